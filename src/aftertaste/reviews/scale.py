@@ -1,0 +1,14 @@
+"""The range and step of a rating."""
+
+from dataclasses import dataclass
+
+from aftertaste.state import State
+
+
+@dataclass(frozen=True)
+class Scale(State):
+    low: float
+    high: float
+    step: float | None = None
+    """The gap between allowed ratings; None where they are continuous."""
+    guessed: bool = True

@@ -1,0 +1,45 @@
+"""The clean table, and what a model must remember to read more of it."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from aftertaste.reviews.scale import Scale
+from aftertaste.state import State
+
+COLUMNS: dict[str, pl.DataType] = {
+    "user": pl.String(),
+    "item": pl.String(),
+    "item_name": pl.String(),
+    "maker": pl.String(),
+    "style": pl.String(),
+    "abv": pl.Float64(),
+    "price": pl.Float64(),
+    "year": pl.Int32(),
+    "time": pl.Datetime("us"),
+    "rating": pl.Float64(),
+    "text": pl.String(),
+}
+"""A clean table has those that apply, then aspects (Float64), features and kept columns."""
+
+
+@dataclass(frozen=True)
+class Schema(State):
+    scale: Scale | None = None
+    aspects: dict[str, Scale] = field(default_factory=dict)
+    features: dict[str, str] = field(default_factory=dict)
+    """Columns that the user named as features, each a "number" (Float64) or a "label" (String)."""
+    sources: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each clean column, the file's columns that it came from."""
+    personal: bool = False
+    """One person's export: every row has the same user."""
+    synthetic: bool = False
+
+
+@dataclass(frozen=True)
+class Reviews:
+    table: pl.DataFrame
+    schema: Schema
+
+    def __len__(self) -> int:
+        return self.table.height
