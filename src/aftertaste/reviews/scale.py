@@ -12,3 +12,7 @@ class Scale(State):
     step: float | None = None
     """The gap between allowed ratings; None where they are continuous."""
     guessed: bool = True
+
+    def describe(self) -> str:
+        steps = f" in steps of {self.step:g}" if self.step else ""
+        return f"{self.low:g} to {self.high:g}{steps}{' (a guess)' if self.guessed else ''}"

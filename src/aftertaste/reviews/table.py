@@ -1,9 +1,11 @@
 """The clean table, and what a model must remember to read more of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from aftertaste.errors import InputError
+from aftertaste.reviews.account import Reading
 from aftertaste.reviews.scale import Scale
 from aftertaste.state import State
 
@@ -40,6 +42,28 @@ class Schema(State):
 class Reviews:
     table: pl.DataFrame
     schema: Schema
+    reading: Reading = field(default_factory=Reading, repr=False, compare=False)
+    repeats: pl.Series | None = field(default=None, repr=False, compare=False)
+    """True for each row that repeats an earlier one; None where no row does."""
 
     def __len__(self) -> int:
         return self.table.height
+
+    def for_training(self) -> "Reviews":
+        """The rated rows, each review once. Raises where the ratings cannot be learned from."""
+        if self.reading.problems:
+            raise InputError(" ".join(self.reading.problems))
+        if "rating" not in self.table.columns:
+            raise InputError("The table has no rating column.")
+        wanted = self.table["rating"].is_not_null()
+        if self.repeats is not None:
+            wanted &= ~self.repeats
+        return replace(self, table=self.table.filter(wanted), repeats=None)
+
+
+@dataclass(frozen=True)
+class Batch:
+    raw: pl.DataFrame
+    """The input's own columns, untouched."""
+    clean: pl.DataFrame
+    """The same rows in the same order. One that could not be split into fields is all null."""

@@ -1,0 +1,28 @@
+"""The apostrophe that stops a spreadsheet from running text as a formula."""
+
+import polars as pl
+import polars.selectors as cs
+
+# Text that already starts with apostrophes gains one more, which makes the escape reversible.
+_FORMULA = r"'*(?:[\t\r]|\s*[=+\-@])"
+_NUMBER = r"^[+-]?[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?$"
+
+
+def escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    escaped = frame.with_columns(_escape(column) for column in frame.select(cs.string()))
+    escaped.columns = _escape(pl.Series(frame.columns, dtype=pl.String)).to_list()
+    return escaped
+
+
+def _escape(texts: pl.Series) -> pl.Series:
+    risky = texts.str.contains(f"^{_FORMULA}")
+    if not risky.any():
+        return texts
+    # A CSV file's numbers pass through as strings, and "-1.5" must stay a number.
+    return ("'" + texts).zip_with(risky & ~texts.str.contains(_NUMBER), texts).alias(texts.name)
+
+
+def unescape_formulas(texts: pl.Series) -> pl.Series:
+    if not texts.str.starts_with("'").any():
+        return texts
+    return texts.str.replace(f"^'({_FORMULA})", "${1}")
