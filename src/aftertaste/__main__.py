@@ -1,0 +1,3 @@
+from aftertaste.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""The `aftertaste` command. Each command is a function in the module of the same name."""
+
+import importlib
+import os
+import sys
+
+import typer
+
+from aftertaste.cli.terminal import logging_to_stderr, progress_bars, say
+from aftertaste.errors import AftertasteError
+
+COMMANDS = (
+    "demo",
+    "inspect",
+    "convert",
+    "train",
+    "predict",
+    "explain",
+    "recommend",
+    "evaluate",
+    "insights",
+    "study",
+    "serve",
+)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Turn a file of reviews into a model that predicts ratings, explains them and "
+        "recommends items.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in COMMANDS:
+        try:
+            module = importlib.import_module(f"{__name__}.{name}")
+        except ModuleNotFoundError:
+            continue
+        app.command()(getattr(module, name))
+    return app
+
+
+def main() -> None:
+    # Our own threads share the cores. BLAS threads that spin beside them only get in the way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with logging_to_stderr(), progress_bars():
+            build_app()(prog_name="aftertaste")
+    except AftertasteError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: there is not enough memory. Use fewer rows, or --model ridge with --memory.")
+        sys.exit(1)

@@ -1,0 +1,53 @@
+"""An evaluation as tables."""
+
+from typing import TYPE_CHECKING
+
+from aftertaste.cli.terminal import show, show_table
+
+if TYPE_CHECKING:
+    from aftertaste.model.results import Evaluation
+    from aftertaste.validation.metrics import Scores
+
+
+def show_evaluation(evaluation: "Evaluation") -> None:
+    rows: list[list[object]] = []
+    for comparison in evaluation.comparisons:
+        lines = [[e.model, *_figures(e.scores), f"{e.coverage:.0%}"] for e in comparison.entries]
+        # Guessing the most common class competes on accuracy alone, so it is shown with the details.
+        baselines = {k: v for k, v in comparison.baselines.items() if k != "most-common"}
+        lines += [[f"({name})", *_figures(scores), ""] for name, scores in baselines.items()]
+        rows += [[comparison.evidence if line is lines[0] else "", *line] for line in lines]
+    headers = ["Evidence", "Model", "MSE", "95% range", "RMSE", "MAE", "R²", "Covers"]
+    data = "synthetic reviews" if evaluation.synthetic else "reviews"
+    show_table(headers, rows, f"Error on {evaluation.rows:,} {data}: {evaluation.method}")
+    show(
+        f"Baselines are in brackets. Covers: how often the {evaluation.level:.0%} interval held the "
+        "rating."
+    )
+    for note in evaluation.notes:
+        show(note)
+
+
+def show_details(evaluation: "Evaluation") -> None:
+    show()
+    for comparison in evaluation.comparisons:
+        scores = {entry.model: entry.scores for entry in comparison.entries}
+        scores |= {f"({name})": baseline for name, baseline in comparison.baselines.items()}
+        accuracies = [[n, s.by_class.accuracy, s.by_class.within_one] for n, s in scores.items()]
+        title = f"Rating classes from {comparison.evidence}"
+        show_table(["Model", "Accuracy", "Within one"], accuracies, title)
+        best = comparison.entries[0]
+        by_class = best.scores.by_class
+        covers = {each.rating: f"{each.share:.0%}" for each in best.coverage_by_rating}
+        confusion = zip(by_class.classes, by_class.confusion, strict=True)
+        rows = [[name, *counts, covers.get(name)] for name, counts in confusion]
+        title = f"{best.model}: true class (down) against predicted (across)"
+        show_table(["", *by_class.classes, "Covers"], rows, title)
+
+
+def _figures(scores: "Scores") -> list[str]:
+    digits = 4 if scores.mse.value < 1 else 3 if scores.mse.value < 10 else 2
+    mse = scores.mse
+    errors = [f"{error.value:.{digits - 1}f}" for error in (scores.rmse, scores.mae)]
+    spread = f"{mse.low:.{digits - 1}f}-{mse.high:.{digits - 1}f}"
+    return [f"{mse.value:.{digits}f}", spread, *errors, f"{round(scores.r2.value, 2) + 0:.2f}"]

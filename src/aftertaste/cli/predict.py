@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import aftertaste as at
+from aftertaste.cli import shared
+from aftertaste.cli.terminal import say, show, show_json
+from aftertaste.errors import OptionError
+
+
+@shared.reads_reviews
+def predict(
+    model: shared.ModelFile,
+    files: Annotated[list[str] | None, Argument(metavar="[FILE]...", help="Rows to score.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Its ending picks the format. By default, CSV is printed."),
+    ] = None,
+    level: shared.Level = 0.9,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add the probability of each rating class.")
+    ] = False,
+    threads: shared.Threads = None,
+    json: shared.Json = False,
+    *,
+    reading: "at.ReadOptions",
+) -> None:
+    """Predict ratings, each with an interval.
+
+    With no FILE, --text, --user, --item, --time and --aspect NAME=VALUE give one row's values.
+    """
+    shared.check_outputs([output], files or [], reading, model)
+    trained = at.load(model)
+    rows: Any = [Path(name) for name in files] if files else one_row(reading)
+    with at.use_threads(threads):
+        batches = trained.predict_batches(rows, level, probabilities, **reading if files else {})
+        if files or output:
+            at.write_table(batches, output, format="json" if json and not output else None)
+        elif json:
+            show_json(next(batches).row(0, named=True))
+        else:
+            _show_answer(next(batches).row(0, named=True), level)
+    if output:
+        say(f"Wrote {output}.")
+
+
+def one_row(reading: "at.ReadOptions") -> dict[str, object]:
+    """The row that the column flags spell out when there is no file."""
+    given: dict[str, Any] = dict(reading)
+    row = {name: given[name] for name in ("text", "user", "item", "time") if name in given}
+    for pair in [*given.get("aspects", ()), *given.get("features", ())]:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise OptionError(
+                f"With no FILE, give a name and a value, as in aroma=4, not {pair!r}."
+            )
+        row[name] = value
+    if not row:
+        raise OptionError('Give a FILE, or values such as --text "Crisp and clean" or --user ana.')
+    return row
+
+
+def describe_answer(answer: dict[str, Any], level: float) -> str:
+    interval = f"{level:.0%} interval {answer['low']:.2f} to {answer['high']:.2f}"
+    return f"{answer['prediction']:.2f}  ({interval}; evidence: {answer['evidence']})"
+
+
+def _show_answer(answer: dict[str, Any], level: float) -> None:
+    show(describe_answer(answer, level))
+    for name, share in answer.items():
+        if name.startswith("p_"):
+            show(f"{name.removeprefix('p_'):>8}  {share:4.0%}")

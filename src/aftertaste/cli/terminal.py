@@ -1,0 +1,110 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from aftertaste.progress import Advance, log, watched_by
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def harmless(text: str) -> str:
+    """Text from a file must not be able to send commands to the terminal."""
+    return _CONTROL_CHARACTERS.sub(" ", text)
+
+
+def say(message: str) -> None:
+    print(harmless(message), file=sys.stderr)
+
+
+def show(text: str = "") -> None:
+    print(harmless(text))
+
+
+def show_json(result: object) -> None:
+    from aftertaste.plain import to_json
+
+    print(to_json(result))
+
+
+def console() -> "Console":
+    """Standard output, where brackets and colons in a string are never markup."""
+    from rich.console import Console
+
+    width = None if sys.stdout.isatty() else 200
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def show_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
+) -> None:
+    """Columns that hold only numbers, or strings that start like one, are aligned right."""
+    from rich import box
+    from rich.table import Table
+
+    cells = [[_cell(value) for value in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, header in enumerate(headers):
+        numeric = all(re.match(r"[-+]?\d|$", row[position]) for row in cells)
+        table.add_column(harmless(header), justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    if title:
+        console().print(harmless(title), style="bold")
+    console().print(table)
+    show()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
+    return "" if value is None else harmless(str(value))
+
+
+class _Saying(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    handler = _Saying()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """A bar for each running task, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def bar(label: str, steps: int | None) -> Iterator[Advance]:
+        with ExitStack() as cleanup:
+            if not bars.tasks:
+                cleanup.enter_context(bars)
+            task = bars.add_task(harmless(label), total=steps)
+            cleanup.callback(bars.remove_task, task)
+            yield partial(bars.advance, task)
+
+    with watched_by(bar):
+        yield

@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import aftertaste as at
+from aftertaste.cli import shared
+from aftertaste.cli.leaderboard import show_evaluation
+from aftertaste.cli.terminal import say, show_json
+
+
+@shared.reads_reviews
+def train(
+    files: shared.Files,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    model: Annotated[str, Option(metavar="NAME", help="The learner, such as ridge.")] = "blend",
+    settings: shared.Settings = None,
+    report: Annotated[Path | None, Option(metavar="OUT.html", help="Write a report too.")] = None,
+    split: shared.SplitKind = "random",
+    holdout: shared.Holdout = 0.1,
+    folds: shared.Folds = None,
+    classes: shared.ClassStarts = None,
+    level: shared.Level = 0.9,
+    seed: shared.Seed = 0,
+    threads: shared.Threads = None,
+    json: shared.Json = False,
+    *,
+    reading: "at.ReadOptions",
+) -> None:
+    """Learn from reviews, print the held-out error and save a model.
+
+    --holdout 0 skips the evaluation.
+    """
+    shared.check_outputs([output, report], files, reading)
+    options = shared.parse_settings(settings, reserved=at.train)
+    reviews = shared.read_and_summarise(files, reading)
+    trained = at.train(
+        reviews,
+        model,
+        split=split,
+        holdout=holdout,
+        folds=folds,
+        classes=shared.parse_classes(classes),
+        level=level,
+        seed=seed,
+        threads=threads,
+        **options,
+    )
+    trained.save(output)
+    if json:
+        facts = {"model": trained.name, "settings": trained.settings, "rows": trained.rows}
+        show_json({**facts, "output": output, "evaluation": trained.evaluation})
+    elif trained.evaluation:
+        show_evaluation(trained.evaluation)
+    chosen = "".join(f", {key}={value}" for key, value in trained.settings.items())
+    say(f"Saved {output} ({trained.name}{chosen}; learned from {trained.rows:,} reviews).")
+    if report:
+        at.report(trained, report, reviews=reviews)
+        say(f"Wrote {report}.")

@@ -1,0 +1,1 @@
+"""Rows as the arrays that learners share."""

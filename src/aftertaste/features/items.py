@@ -1,0 +1,64 @@
+"""What training knew about each item."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aftertaste.arrays import Array, Floats, Ints, Mask
+from aftertaste.features.labels import Index, Labels
+from aftertaste.features.rows import Features
+from aftertaste.state import State
+
+LABEL_FACTS = ("item_name", "maker", "style")
+NUMBER_FACTS = ("abv", "price", "year")
+
+
+@dataclass(frozen=True, eq=False)
+class ItemFacts(State):
+    """For each item of `index`, the last value that any of its rows gave for each fact."""
+
+    index: Index
+    label_names: dict[str, Index]
+    label_codes: dict[str, Ints]
+    numbers: dict[str, Floats]
+
+    @classmethod
+    def of(cls, features: Features) -> "ItemFacts":
+        index, items = features.labels("item").learned
+
+        def per_item(name: str, values: Array, unknown: float) -> Array:
+            rows: Mask = features.known(name) & (items >= 0)
+            facts = np.full(len(index), unknown, values.dtype)
+            facts[items[rows]] = values[rows]
+            return facts
+
+        labels = {n: features.labels(n).learned for n in LABEL_FACTS if features.has(n)}
+        return cls(
+            index,
+            {name: names for name, (names, _) in labels.items()},
+            {name: per_item(name, codes, -1) for name, (_, codes) in labels.items()},
+            {n: per_item(n, features.numbers(n), np.nan) for n in NUMBER_FACTS if features.has(n)},
+        )
+
+    def labels(self, name: str) -> Labels:
+        """One fact, with a row for each item."""
+        if name not in self.label_codes:
+            return Labels.unknown(len(self.index))
+        return Labels(self.label_names[name].names, self.label_codes[name])
+
+    def complete(self, features: Features) -> Features:
+        """Fill in the facts that rows leave out about items that we know."""
+        items = self.index.encode(features.labels("item"))
+        if not (items >= 0).any():
+            return features
+        labels, numbers = dict(features.label_columns), dict(features.number_columns)
+        for name in self.label_codes:
+            if (gaps := (items >= 0) & ~features.known(name)).any():
+                given, found = features.labels(name), self.labels(name).take(items[gaps])
+                values = np.array(given.values(), object)
+                values[gaps] = found.values()
+                labels[name] = Labels.of(values)
+        for name, facts in self.numbers.items():
+            gaps = (items >= 0) & ~features.known(name)
+            numbers[name] = np.where(gaps, facts[items], features.numbers(name))
+        return replace(features, label_columns=labels, number_columns=numbers)

@@ -1,0 +1,134 @@
+"""A sparse matrix held as shards of rows."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from aftertaste.arrays import Array, Floats, Ints, Mask
+from aftertaste.kernels import inline, kernel
+from aftertaste.lanes import aligned_zeros, as_lanes, load, store, zero
+from aftertaste.shards import LocalShards, Shards
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+
+class Csr(NamedTuple):
+    """Compressed rows. Unsigned indices spare kernels a test for negative ones."""
+
+    offsets: Ints  # uint64
+    columns: Ints  # uint32, in no particular order within a row
+    values: Floats  # float32
+
+    @classmethod
+    def of(cls, offsets: Array, columns: Array, values: Array) -> "Csr":
+        kinds = zip((offsets, columns, values), (np.uint64, np.uint32, np.float32), strict=True)
+        return cls(*(np.ascontiguousarray(array, kind) for array, kind in kinds))
+
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets).astype(np.int64)
+
+
+@inline
+def dot_row(rows: Csr, row: int, weights: Array) -> Array:
+    result: Array = zero(weights)
+    for at in range(rows.offsets[row], rows.offsets[row + 1]):
+        result += load(weights, rows.columns[at]) * rows.values[at]
+    return result
+
+
+@inline
+def add_scaled_row(rows: Csr, row: int, scale: Array, out: Array) -> None:
+    for at in range(rows.offsets[row], rows.offsets[row + 1]):
+        column = rows.columns[at]
+        store(out, column, load(out, column) + scale * rows.values[at])
+
+
+@kernel
+def _multiply(rows: Csr, weights: Array, out: Array) -> None:
+    for row in range(len(out)):
+        store(out, row, dot_row(rows, row, weights))
+
+
+@kernel
+def _add_transposed(rows: Csr, per_row: Array, out: Array) -> None:
+    for row in range(len(per_row)):
+        add_scaled_row(rows, row, load(per_row, row), out)
+
+
+def _product(rows: Csr, weights: Floats) -> Floats:
+    out = np.empty((len(rows.offsets) - 1, weights.shape[1]), np.float32)
+    _multiply(rows, as_lanes(weights), as_lanes(out))
+    return out
+
+
+def _add_transposed_product(rows: Csr, per_row: Floats, out: Floats) -> None:
+    _add_transposed(rows, as_lanes(np.ascontiguousarray(per_row, np.float32)), as_lanes(out))
+
+
+def _take_rows(rows: Csr, chosen: Mask) -> Csr:
+    lengths = rows.lengths()
+    kept = np.repeat(chosen, lengths)
+    return Csr.of(np.append(0, np.cumsum(lengths[chosen])), rows.columns[kept], rows.values[kept])
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Products are compiled once for each number of dense columns, so keep to 1, 8 or 16."""
+
+    shards: Shards[Csr]
+    bounds: Ints
+    """Shard `i` holds rows `bounds[i]` up to `bounds[i + 1]`."""
+    width: int
+
+    @classmethod
+    def of(cls, sparse: "csr_matrix", shard_rows: int = 8192) -> "Matrix":
+        bounds = np.append(np.arange(0, max(sparse.shape[0], 1), shard_rows), sparse.shape[0])
+        pieces = [sparse[start:stop] for start, stop in pairwise(bounds)]
+        shards = [Csr.of(piece.indptr, piece.indices, piece.data) for piece in pieces]
+        return cls(LocalShards(shards), bounds, sparse.shape[1])
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
+
+    def beside(self, per_row: Array) -> Shards[Array]:
+        """Cut an array with an entry for each row, and place each piece next to its shard."""
+        return self.shards.beside([per_row[a:b] for a, b in pairwise(self.bounds)])
+
+    def times(self, weights: Floats) -> Floats:
+        """X·weights, for weights of shape (width, k)."""
+        if len(weights) != self.width:
+            raise ValueError(f"{len(weights)} weights do not fit {self.width} columns")
+        weights = np.ascontiguousarray(weights, np.float32)
+        return np.concatenate(list(self.shards.gather(_product, weights)))
+
+    def transposed_times(self, per_row: Floats) -> Floats:
+        """Xᵀ·per_row, for per_row of shape (rows, k)."""
+        if len(per_row) != len(self):
+            raise ValueError(f"{len(per_row)} values do not fit {len(self)} rows")
+        shape = self.width, per_row.shape[1]
+        return self.shards.accumulate(
+            _add_transposed_product, lambda: aligned_zeros(*shape), self.beside(per_row)
+        )[0]
+
+    def take(self, chosen: Mask) -> "Matrix":
+        bounds = np.append(0, np.cumsum(chosen))[self.bounds]
+        return Matrix(self.shards.map(_take_rows, self.beside(chosen)), bounds, self.width)
+
+    def joined(self) -> Csr:
+        """All shards as one, in this process, for learners that visit rows in random order."""
+        shards = list(self.shards.gather(Csr._make))
+        if len(shards) == 1:
+            return shards[0]
+        offsets = np.append(0, np.cumsum(np.concatenate([shard.lengths() for shard in shards])))
+        columns = np.concatenate([shard.columns for shard in shards])
+        return Csr.of(offsets, columns, np.concatenate([shard.values for shard in shards]))
+
+    def to_scipy(self) -> "csr_matrix":
+        from scipy.sparse import csr_matrix
+
+        offsets, columns, values = self.joined()
+        arrays = values, columns.view(np.int32), offsets.astype(np.int64)
+        return csr_matrix(arrays, shape=(len(self), self.width))

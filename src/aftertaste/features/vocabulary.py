@@ -1,0 +1,186 @@
+"""The terms that a model knows, and the count or tf-idf matrix of a corpus over them."""
+
+import functools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.errors import OptionError
+from aftertaste.features.counting import (
+    BREAK,
+    MAX_WORDS,
+    WORD_BITS,
+    Counts,
+    KeyTable,
+    count_terms,
+    weigh,
+)
+from aftertaste.features.labels import Index
+from aftertaste.features.matrix import Csr, Matrix
+from aftertaste.shards import Shards
+from aftertaste.state import State
+from aftertaste.text.characters import is_punctuation
+from aftertaste.text.tokens import Corpus, Tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermOptions(State):
+    ngrams: tuple[int, int] = (1, 2)
+    """The fewest and most words in a term."""
+    weighting: Literal["tfidf", "counts", "binary"] = "tfidf"
+    """tfidf is (1 + ln count) × smoothed idf, with rows scaled to unit length."""
+    min_reviews: int = 2
+    """A term in fewer training reviews than this is left out."""
+    max_words: int = MAX_WORDS
+    max_phrases: int | None = None
+    """Keep only this many terms of two or more words, the most frequent."""
+    max_terms: int = 1 << 20
+    punctuation: bool = False
+    """Count punctuation marks as words. Otherwise they end a phrase."""
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.ngrams[0] <= self.ngrams[1] <= 3:
+            raise OptionError(f"ngrams must be two rising numbers from 1 to 3, not {self.ngrams}.")
+        if min(self.min_reviews, self.max_words, self.max_terms) < 1 or (self.max_phrases or 0) < 0:
+            raise OptionError("min_reviews, max_words, max_phrases and max_terms must be positive.")
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary(State):
+    """Columns run from the most frequent term down, which keeps the busy weights in cache."""
+
+    options: TermOptions
+    words: Index
+    keys: Ints
+    rows_with: Ints
+    """The number of training reviews that hold each term."""
+    rows: int
+
+    def __post_init__(self) -> None:
+        self.require(self.keys.dtype == np.uint64 and self.rows_with.dtype == np.uint32, "integers")
+        self.require(self.keys.shape == self.rows_with.shape == (len(self),), "a count a term")
+
+    @classmethod
+    def fit(cls, corpus: Corpus, options: TermOptions) -> tuple["Vocabulary", Matrix]:
+        """Learn the terms of `corpus`, and return its matrix too."""
+        words = frequent_words(corpus, options.min_reviews, options.max_words, options.punctuation)
+        counted = corpus.shards.map(count_terms, words.find(corpus.words), *options.ngrams)
+        vocabulary = cls(options, words, *_frequent_terms(counted, options), len(corpus))
+        shards = counted.map(_weighed, vocabulary)
+        return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def transform(self, corpus: Corpus) -> Matrix:
+        shards = corpus.shards.map(_counted_and_weighed, self.words.find(corpus.words), self)
+        return Matrix(shards, corpus.bounds, len(self))
+
+    def terms(self, columns: Ints | None = None) -> list[str]:
+        """Spell the given columns, or all."""
+        keys = self.keys if columns is None else self.keys[columns]
+        places = [
+            (keys >> np.uint64(WORD_BITS * back)) & np.uint64(MAX_WORDS) for back in (2, 1, 0)
+        ]
+        names = pl.Series([None, *self.words.names], dtype=pl.String)
+        parts = [names.gather(place) for place in places]
+        return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True))[:, 0].to_list()
+
+    def term_lengths(self) -> Ints:
+        """The number of words in each term."""
+        return _words_in(self.keys)
+
+    def spread(self, corpus: Corpus, columns: Ints, amounts: Floats) -> Floats:
+        """Share each term's amount evenly among the tokens that form it, in a corpus of one row."""
+        words = self.words.find(corpus.words)[corpus.joined().ids]
+        amount_of = dict(zip(columns.tolist(), amounts.tolist(), strict=True))
+        shares = np.zeros(len(words))
+        for length in range(self.options.ngrams[0], min(self.options.ngrams[1], len(words)) + 1):
+            windows = np.lib.stride_tricks.sliding_window_view(words, length)
+            starts = np.flatnonzero((windows != BREAK).all(axis=1))
+            shifts = np.arange(length, dtype=np.uint64)[::-1] * np.uint64(WORD_BITS)
+            keys = ((windows[starts] + 1).astype(np.uint64) << shifts).sum(axis=1)
+            terms, which, repeats = np.unique(
+                self.table.find(keys), return_inverse=True, return_counts=True
+            )
+            each = (
+                np.array([amount_of.get(term, 0.0) for term in terms.tolist()]) / repeats / length
+            )
+            for position in range(length):
+                shares[starts + position] += each[which]
+        return shares
+
+    @cached_property
+    def table(self) -> KeyTable:
+        table = KeyTable()
+        table.add(self.keys, self.rows_with)
+        return table
+
+    @cached_property
+    def scales(self) -> Floats:
+        """Each column's factor, then a zero for terms that have no column."""
+        scales = np.zeros(len(self) + 1, np.float32)
+        if self.options.weighting == "tfidf":
+            scales[:-1] = np.log((1 + self.rows) / (1.0 + self.rows_with)) + 1
+        else:
+            scales[:-1] = 1
+        return scales
+
+
+def frequent_words(corpus: Corpus, min_count: int, most: int, punctuation: bool) -> Index:
+    """Ties go by spelling, so that the order owes nothing to rows outside `corpus`."""
+    used = np.flatnonzero(corpus.word_counts >= min_count)
+    spellings = pl.Series([corpus.words[word] for word in used.tolist()], dtype=pl.String)
+    ranked = pl.DataFrame({"count": -corpus.word_counts[used], "word": spellings})
+    words = ranked.sort("count", "word")["word"].to_list()
+    kept = words if punctuation else [word for word in words if not is_punctuation(word)]
+    return Index(kept[: min(most, MAX_WORDS)])
+
+
+def _words_in(keys: Ints) -> Ints:
+    return 1 + (keys > MAX_WORDS) + (keys >= 1 << 2 * WORD_BITS)
+
+
+def _frequencies(counted: Counts) -> tuple[Ints, Ints]:
+    return counted.keys, counted.rows_with
+
+
+def _frequent_terms(counted: Shards[Counts], options: TermOptions) -> tuple[Ints, Ints]:
+    table = KeyTable()
+    for keys, rows_with in counted.gather(_frequencies):
+        table.add(keys, rows_with)
+    common = table.sums >= options.min_reviews
+    ranked = pl.DataFrame({"rows": table.sums[common], "key": table.keys[common]})
+    ranked = ranked.sort("rows", "key", descending=[True, False])
+    if options.max_phrases is not None:
+        is_phrase = pl.col("key") > MAX_WORDS
+        ranked = ranked.filter(~is_phrase | (is_phrase.cum_sum() <= options.max_phrases))
+    ranked = ranked.head(options.max_terms)
+    return ranked["key"].to_numpy(writable=True), ranked["rows"].to_numpy(writable=True)
+
+
+@functools.cache
+def _count_values(weighting: str) -> Floats:
+    """What each possible count is worth."""
+    counts = np.arange(1 << 16, dtype=np.float32).clip(min=1)
+    values = {"tfidf": 1 + np.log(counts), "counts": counts, "binary": np.ones_like(counts)}
+    return values[weighting]
+
+
+def _weighed(counted: Counts, vocabulary: Vocabulary) -> Csr:
+    column_of_term = vocabulary.table.find(counted.keys)
+    # One spare entry takes the kernel's write for an unknown last term.
+    size = int(counted.rows_with[column_of_term >= 0].sum()) + 1
+    out = np.zeros_like(counted.offsets), np.empty(size, np.uint32), np.empty(size, np.float32)
+    weighting = vocabulary.options.weighting
+    scales = vocabulary.scales[column_of_term]
+    weigh(counted, column_of_term, scales, _count_values(weighting), weighting == "tfidf", out)
+    return Csr(out[0], out[1][:-1], out[2][:-1])
+
+
+def _counted_and_weighed(tokens: Tokens, word_map: Ints, vocabulary: Vocabulary) -> Csr:
+    return _weighed(count_terms(tokens, word_map, *vocabulary.options.ngrams), vocabulary)

@@ -1,0 +1,74 @@
+"""The learner protocol, and the abilities that a learner may add to it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, runtime_checkable
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.rows import Features
+from aftertaste.state import State
+
+
+class Fitted(State, ABC):
+    @abstractmethod
+    def predict(self, features: Features) -> Floats:
+        """A finite value for every row, whatever the row lacks."""
+
+    def settings(self) -> dict[str, Any]:
+        """The options that the fit chose for itself, under the learner's names for them."""
+        return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(ABC):
+    """A frozen set of options. Each field is a key for `--set`; None means "choose it for me"."""
+
+    evidence: ClassVar[Evidence]
+    classifies: ClassVar[bool] = False
+    """The target holds a few distinct values, and so do the predictions."""
+
+    seed: int = 0
+
+    @abstractmethod
+    def fit(self, features: Features, target: Floats) -> Fitted: ...
+
+
+@runtime_checkable
+class CrossFitter(Protocol):
+    """A learner that can fit every fold and the whole for little more than the cost of one."""
+
+    def cross_fit(self, features: Features, target: Floats, folds: Ints) -> tuple[Fitted, Floats]:
+        """The fit on all rows, and each row's prediction from the fit that left out its fold."""
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    @property
+    def classes(self) -> Floats:
+        """The distinct target values, rising."""
+
+    def class_scores(self, features: Features) -> Floats:
+        """Shape (rows, classes). The highest score is the prediction."""
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """One row's prediction, as `base` plus the sum of `tokens` and `parts`."""
+
+    base: float
+    tokens: Floats = field(default_factory=lambda: np.zeros(0))
+    """One amount for each token of the row's `corpus`; empty where text plays no part."""
+    parts: dict[str, float] = field(default_factory=dict)
+    """By column ("user", "item", "style", "aroma"), with "match" for this user's taste for it."""
+
+    @property
+    def total(self) -> float:
+        return self.base + float(self.tokens.sum()) + sum(self.parts.values())
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    def explain(self, row: Features) -> Attribution: ...

@@ -1,0 +1,46 @@
+"""Learners by name, with their options checked."""
+
+import difflib
+import importlib
+from collections.abc import Mapping
+from typing import Any
+
+from aftertaste.errors import OptionError
+from aftertaste.learners.base import Learner
+from aftertaste.learners.options import with_options
+
+DEFAULT = "blend"
+
+# Named, not imported, so that a command loads only the learner that it uses.
+LEARNERS = {
+    "blend": "blend.Blend",
+    "encoder": "blend.EncoderBlend",
+    "mean": "baselines.Mean",
+    "most-common": "baselines.MostCommon",
+    "offsets": "baselines.Offsets",
+    "ridge": "ridge.Ridge",
+    "least-squares": "lasso.LeastSquares",
+    "lasso": "lasso.Lasso",
+    "elastic-net": "lasso.ElasticNet",
+    "bayes": "bayes.NaiveBayes",
+    "svm": "svm.Svm",
+    "svr": "svm.Svr",
+    "factors": "factors.Factors",
+    "user-neighbors": "neighbors.UserNeighbors",
+    "item-neighbors": "neighbors.ItemNeighbors",
+    "aspect-linear": "aspects.AspectLinear",
+    "aspect-sgd": "aspects.AspectSgd",
+    "aspect-tree": "aspects.AspectTree",
+    "aspect-forest": "aspects.AspectForest",
+    "aspect-svr": "aspects.AspectSvr",
+}
+
+
+def make_learner(name: str, options: Mapping[str, Any] | None = None) -> Learner:
+    if name not in LEARNERS:
+        close = difflib.get_close_matches(name, LEARNERS, 1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise OptionError(f"There is no model {name!r}.{hint} Choose from: {', '.join(LEARNERS)}.")
+    module, class_name = LEARNERS[name].split(".")
+    kind: type[Learner] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
+    return with_options(kind, options or {}, owner=name)

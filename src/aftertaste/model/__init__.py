@@ -1,0 +1,1 @@
+"""A trained model: fitting, evaluating, predicting, explaining, recommending and storage."""

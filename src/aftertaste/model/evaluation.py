@@ -1,0 +1,109 @@
+"""Leaderboards: of learners on one file, or of saved models on new rows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from aftertaste.errors import InputError, OptionError
+from aftertaste.features.evidence import Evidence
+from aftertaste.files import PathLike
+from aftertaste.learners.catalog import DEFAULT, make_learner
+from aftertaste.model.calibration import LEVEL, check_level
+from aftertaste.model.model import Model, load
+from aftertaste.model.results import Evaluation
+from aftertaste.model.scoring import Scorecard
+from aftertaste.model.training import (
+    Examples,
+    Plan,
+    router_learner,
+    run_evaluation,
+    separate_reading,
+)
+from aftertaste.reviews import ReadOptions, Source, read
+from aftertaste.shards import use_threads
+from aftertaste.validation.splits import Split
+
+
+def evaluate(
+    reviews: Source,
+    models: str | Sequence[str] | None = None,
+    *,
+    trained: Sequence[Model | PathLike] = (),
+    split: Split = "random",
+    holdout: float = 0.1,
+    folds: int | None = None,
+    seed: int = 0,
+    level: float = LEVEL,
+    classes: Sequence[float] | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Compare learners on the same held-out rows, or `trained` models on rows that are new to all.
+
+    With neither, it compares the default model with the simple one for each kind of evidence.
+    `options` are those of `read`, and of the learners: each takes the ones that it has.
+    """
+    reading, options = separate_reading(options)
+    models = options.pop("model", models)
+    names = [models] if isinstance(models, str) else list(models or ())
+    if trained and (names or options):
+        raise OptionError("Give either saved models or learners to fit, not both.")
+    with use_threads(threads):
+        if trained:
+            return _evaluate_trained(reviews, reading, trained, classes, level)
+        examples = Examples.of(read(reviews, **reading), classes)
+        names = names or [DEFAULT, *_simple_models(examples)]
+        shared = _share_options(names, options)
+        learners = {name: router_learner(name, shared[name], examples, seed) for name in names}
+        return run_evaluation(examples, learners, Plan(split, holdout, folds, seed, level))[0]
+
+
+def _simple_models(examples: Examples) -> list[str]:
+    has = examples.features.has
+    usable = {
+        "ridge": has("text"),
+        "factors": has("user") and has("item"),
+        "aspect-linear": any(map(has, examples.features.schema.aspects)),
+    }
+    return [name for name, is_usable in usable.items() if is_usable]
+
+
+def _share_options(names: list[str], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each learner's options. One that none has goes to all, so that the first refuses it."""
+    takers = {
+        key: [name for name in names if hasattr(make_learner(name), key.replace("-", "_"))] or names
+        for key in options
+    }
+    return {name: {k: v for k, v in options.items() if name in takers[k]} for name in names}
+
+
+def _evaluate_trained(
+    reviews: Source,
+    reading: ReadOptions,
+    trained: Sequence[Model | PathLike],
+    classes: Sequence[float] | None,
+    level: float,
+) -> Evaluation:
+    check_level(level)
+    models = {
+        f"{given.name} #{place}" if isinstance(given, Model) else str(given): (
+            given if isinstance(given, Model) else load(given)
+        )
+        for place, given in enumerate(trained, 1)
+    }
+    first = next(iter(models.values()))
+    examples = Examples.of(read(reviews, like=first.schema, **reading), classes)
+    features, ratings = examples.features, examples.ratings
+    seen = np.any([model.fingerprints.seen(features, ratings) for model in models.values()], axis=0)
+    if seen.all():
+        raise InputError(
+            f"A model has learned from each of these {len(seen):,} rows. Give new ones."
+        )
+    scorecard = Scorecard(features, ratings, examples.classes, level)
+    for name, model in models.items():
+        scorecard.add(name, model.predictor, ~seen)
+    no_evidence = first.predictor.predict_from([Evidence.NONE], features.take(~seen))[0]
+    scorecard.add_baseline("mean", ~seen, no_evidence.prediction)
+    notes = [f"Left out {seen.sum():,} rows that a model had learned from."] if seen.any() else []
+    return scorecard.evaluation("rows that no model had learned from", notes, int(seen.sum()))

@@ -1,0 +1,104 @@
+"""Why a model predicts what it does for one row."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.errors import OptionError
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.rows import Features
+from aftertaste.model.predictor import Predictor
+from aftertaste.text.characters import SENTENCE_ENDS, is_punctuation
+
+_PHRASES = 10
+_PHRASE_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Span:
+    """`text` is the explanation's `text[start:end]`."""
+
+    text: str
+    start: int
+    end: int
+    contribution: float
+
+
+@dataclass(frozen=True)
+class AspectScore:
+    name: str
+    prediction: float
+    low: float
+    high: float
+    """The ends of this aspect's own scale."""
+    sentences: list[str]
+    """The sentences that speak of it."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`prediction` is `base`, plus the contributions of all `words`, plus all `parts`."""
+
+    prediction: float
+    low: float
+    high: float
+    evidence: str
+    base: float
+    """What the model predicts before it has seen anything of this row."""
+    text: str
+    """The text that was read: the one given, less any HTML."""
+    words: list[Span]
+    phrases: list[Span]
+    """The strongest runs of words that pull the same way. These regroup `words`."""
+    parts: dict[str, float]
+    """"user" (their habit), "item" (its standing), "match" (their taste for it), facts, aspects,
+    and "scale" where the prediction was cut to fit the scale."""
+    aspects: list[AspectScore] = field(default_factory=list)
+    """Predicted from the text alone."""
+
+
+def explain_row(predictor: Predictor, row: Features, text: str, level: float) -> Explanation:
+    prediction, low, high, used = (values[0] for values in predictor.predict(row, level))
+    evidence = Evidence(int(used))
+    attribution = predictor.router.explain(predictor.complete(row), evidence)
+    if attribution is None:
+        raise OptionError("This kind of model cannot explain itself. Train the default, or ridge.")
+    parts = {name: amount for name, amount in attribution.parts.items() if amount}
+    if prediction in (predictor.scale.low, predictor.scale.high):
+        parts["scale"] = float(prediction - attribution.total)
+    words, phrases = _spans(row, text, attribution.tokens) if len(attribution.tokens) else ([], [])
+    answer = float(prediction), float(low), float(high)
+    return Explanation(*answer, evidence.label, attribution.base, text, words, phrases, parts)
+
+
+def token_words(row: Features) -> list[str]:
+    return [row.corpus.words[word] for word in row.corpus.joined().ids.tolist()]
+
+
+def token_spans(row: Features) -> Ints:
+    spans = row.corpus.joined().spans
+    assert spans is not None
+    return spans
+
+
+def sentence_numbers(row: Features) -> Ints:
+    """For each token, its sentence. A closing mark belongs to the sentence that it closes."""
+    ends = np.array([word in SENTENCE_ENDS for word in token_words(row)], bool)
+    return np.cumsum(ends) - ends
+
+
+def _spans(row: Features, text: str, amounts: Floats) -> tuple[list[Span], list[Span]]:
+    places = zip(token_spans(row).tolist(), amounts.tolist(), strict=True)
+    words = [Span(text[start:end], start, end, amount) for (start, end), amount in places]
+    # A faint word is left out of phrases, unless strong ones on both sides of it agree.
+    signs = np.sign(amounts) * (np.abs(amounts) >= np.abs(amounts).mean() / 2)
+    bridged = (signs[1:-1] == 0) & (signs[:-2] == signs[2:])
+    signs[1:-1] = np.where(bridged, signs[:-2], signs[1:-1])
+    signs[[is_punctuation(word) for word in token_words(row)]] = 0
+    phrases = []
+    for run in np.split(np.arange(len(words)), np.flatnonzero(np.diff(signs)) + 1):
+        for piece in np.array_split(run, -(-len(run) // _PHRASE_WORDS)) if signs[run[0]] else ():
+            start, end = words[piece[0]].start, words[piece[-1]].end
+            phrases.append(Span(text[start:end], start, end, float(amounts[piece].sum())))
+    return words, sorted(phrases, key=lambda phrase: -abs(phrase.contribution))[:_PHRASES]

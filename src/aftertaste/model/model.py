@@ -1,0 +1,149 @@
+"""The trained model that users hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, Unpack
+
+import numpy as np
+import polars as pl
+
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.rows import Features
+from aftertaste.files import PathLike
+from aftertaste.model.calibration import LEVEL, check_level
+from aftertaste.model.explanation import Explanation, explain_row
+from aftertaste.model.fingerprints import Fingerprints
+from aftertaste.model.predictor import Predictions, Predictor
+from aftertaste.model.results import Evaluation
+from aftertaste.model.storage import load_state, save_state
+from aftertaste.reviews import ReadOptions, Schema, Source, clean_rows, read_batches
+from aftertaste.shards import use_threads
+from aftertaste.state import State
+
+Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
+Rows: TypeAlias = "str | Mapping[str, object] | Values | Source"
+
+_FLAGS = ("", " (new user)", " (new item)", " (new user, new item)")
+_EVIDENCE_LABELS = pl.Series("evidence", [Evidence(k).label + f for f in _FLAGS for k in range(8)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(State):
+    name: str
+    """The learner, as `--model` names it."""
+    settings: dict[str, Any]
+    """The options that were given, and those that validation chose."""
+    rows: int
+    schema: Schema
+    predictor: Predictor
+    fingerprints: Fingerprints
+    evaluation: Evaluation | None = field(default=None, metadata={"saved": False})
+    """How it did on held-out rows. Only a model fresh from `train` has this."""
+
+    def __repr__(self) -> str:
+        return f"<aftertaste.Model {self.name}: {self.rows:,} reviews, {', '.join(self.evidence)}>"
+
+    @property
+    def evidence(self) -> list[str]:
+        """The mixes of evidence that it can answer from."""
+        return [kind.label for kind in self.predictor.router.kinds]
+
+    def predict(
+        self,
+        rows: Rows,
+        *,
+        level: float = LEVEL,
+        probabilities: bool = False,
+        threads: int | None = None,
+        **reading: Unpack[ReadOptions],
+    ) -> pl.DataFrame:
+        """The rows, in order, with `prediction`, `low`, `high` and `evidence`.
+
+        `rows` is a text, a dict of column values, a list of either, a frame, or the `Path` of a
+        file. `probabilities` adds a column `p_<class>` for each rating class.
+        """
+        with use_threads(threads):
+            batches = list(self.predict_batches(rows, level, probabilities, **reading))
+        return batches[0] if len(batches) == 1 else pl.concat(batches, how="diagonal_relaxed")
+
+    def predict_batches(
+        self,
+        rows: Rows,
+        level: float = LEVEL,
+        probabilities: bool = False,
+        **reading: Unpack[ReadOptions],
+    ) -> Iterator[pl.DataFrame]:
+        """As `predict`, a piece at a time, in memory that does not grow with the file."""
+        check_level(level)
+        if (values := _plain_values(rows)) is not None:
+            clean = clean_rows(values, self.schema)
+            yield _beside(clean, self._answers(clean, level, probabilities))
+            return
+        for batch in read_batches(rows, like=self.schema, **reading):
+            yield _beside(batch.raw, self._answers(batch.clean, level, probabilities))
+
+    def explain(
+        self,
+        text: str | Mapping[str, object] | None = None,
+        *,
+        level: float = LEVEL,
+        **values: object,
+    ) -> Explanation:
+        """Split one prediction into contributions. Give a text, column values, or both."""
+        check_level(level)
+        given = dict(text) if isinstance(text, Mapping) else {"text": text}
+        clean = clean_rows([given | values], self.schema)
+        cleaned_text = (clean["text"][0] if "text" in clean.columns else None) or ""
+        row = Features.of(clean, self.schema, spans=True)
+        return explain_row(self.predictor, row, cleaned_text, level)
+
+    def save(self, path: PathLike) -> None:
+        save_state(self, path)
+
+    def _answers(self, clean: pl.DataFrame, level: float, probabilities: bool) -> list[pl.Series]:
+        features = Features.of(clean, self.schema)
+        result = self.predictor.predict(features, level)
+        columns = [pl.Series(name, getattr(result, name)) for name in ("prediction", "low", "high")]
+        columns.append(self._evidence_column(features, result))
+        if probabilities:
+            shares = zip(
+                self.predictor.classes.names, self.predictor.probabilities(result).T, strict=True
+            )
+            columns += [pl.Series(f"p_{name}", share) for name, share in shares]
+        return columns
+
+    def _evidence_column(self, features: Features, result: Predictions) -> pl.Series:
+        """What each row was answered from, with a flag for an id that training never met."""
+        codes, known = result.evidence.astype(np.uint32), self.predictor.known
+        for flag, name in ((8, "user"), (16, "item")):
+            if name in features.label_columns and name in known.labels:
+                codes[features.known(name) & ~known.knows(features, name)] += flag
+        return _EVIDENCE_LABELS.gather(codes)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model that `Model.save` or `aftertaste train` wrote."""
+    model: Model = load_state(path, Model)
+    return model
+
+
+def _plain_values(rows: Any) -> Values | None:
+    """Texts or dicts as a list; None for anything that has to be read."""
+    if isinstance(rows, str | Mapping):
+        return [rows]  # type: ignore[return-value]
+    if getattr(rows, "ndim", None) == 1 or isinstance(rows, pl.Series):
+        return list(rows)
+    is_plain = isinstance(rows, list | tuple) and (
+        not rows or isinstance(rows[0], str | Mapping | None)
+    )
+    return rows if is_plain else None
+
+
+def _beside(table: pl.DataFrame, answers: list[pl.Series]) -> pl.DataFrame:
+    """Add our columns. One of the input's that has the same name is kept as `input_<name>`."""
+    ours, renamed = {answer.name for answer in answers}, {}
+    for name in ours.intersection(table.columns):
+        renamed[name] = f"input_{name}"
+        while renamed[name] in table.columns:
+            renamed[name] = f"input_{renamed[name]}"
+    return (table.rename(renamed) if renamed else table).hstack(answers)

@@ -1,0 +1,134 @@
+"""From rows to predictions: routing by evidence, the scale's limits and the interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste.features.evidence import Evidence, carrying
+from aftertaste.features.items import ItemFacts
+from aftertaste.features.labels import Index
+from aftertaste.features.rows import Features
+from aftertaste.learners.routing import Router, RouterLearner
+from aftertaste.model.calibration import LEVEL, Calibration
+from aftertaste.reviews.scale import Scale
+from aftertaste.state import State
+from aftertaste.validation.classes import Classes
+
+
+class Predictions(NamedTuple):
+    prediction: Floats
+    low: Floats
+    high: Floats
+    evidence: Ints
+    """The `Evidence` used for each row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Acquaintance(State):
+    """The users, items and facts that training met. Any others are no evidence."""
+
+    items: ItemFacts
+    labels: dict[str, Index]
+    numbers: list[str]
+
+    @classmethod
+    def of(cls, features: Features) -> "Acquaintance":
+        columns = [name for name in Evidence.HISTORY.columns(features.schema) if features.has(name)]
+        labels = {n: features.labels(n).learned[0] for n in columns if n in features.label_columns}
+        return cls(ItemFacts.of(features), labels, [n for n in columns if n not in labels])
+
+    def knows(self, features: Features, name: str) -> Mask:
+        if name in self.labels:
+            return self.labels[name].encode(features.labels(name)) >= 0
+        return features.known(name) & (name in self.numbers)
+
+    def recognises(self, features: Features) -> Mask:
+        rows = np.zeros(len(features), bool)
+        for name in (*self.labels, *self.numbers):
+            rows |= self.knows(features, name)
+            if rows.all():
+                break
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor(State):
+    router: Router
+    calibrations: dict[str, Calibration]
+    known: Acquaintance
+    scale: Scale
+    classes: Classes
+
+    @classmethod
+    def fit(
+        cls,
+        learner: RouterLearner,
+        features: Features,
+        ratings: Floats,
+        classes: Classes,
+        final: bool,
+    ) -> "Predictor":
+        scale = features.schema.scale
+        assert scale is not None
+        router, trials = learner.fit_router(features, ratings, final=final)
+        calibrations = {k.label: Calibration.of(t, scale, classes) for k, t in trials.items()}
+        return cls(router, calibrations, Acquaintance.of(features), scale, classes)
+
+    def refit(self, learner: RouterLearner, features: Features, ratings: Floats) -> "Predictor":
+        router = learner.refit_router(self.router, features, ratings)
+        return replace(self, router=router, known=Acquaintance.of(features))
+
+    def predict(self, features: Features, level: float = LEVEL) -> Predictions:
+        return self.predict_from([~Evidence.NONE], features, level)[0]
+
+    def predict_from(
+        self, limits: Sequence[Evidence], features: Features, level: float = LEVEL
+    ) -> list[Predictions]:
+        """Predictions under each limit on the evidence that may be used, sharing the work."""
+        features = self.complete(features)
+        carried = self.carried(features)
+        routes = [self.route(carried & limit) for limit in limits]
+        asked = {k: np.any([route == k for route in routes], axis=0) for k in self.router.kinds}
+        asked = {kind: rows for kind, rows in asked.items() if rows.any()}
+        results = [Predictions(*np.empty((3, len(features))), route) for route in routes]  # type: ignore[call-arg]
+        for kind, answer in self.router.answer(features, asked).items():
+            inside = answer._replace(
+                prediction=answer.prediction.clip(self.scale.low, self.scale.high)
+            )
+            low, high = self.calibrations[kind.label].interval(inside, self.scale, level)
+            for result in results:
+                rows = result.evidence == kind
+                for out, values in zip(result, (inside.prediction, low, high), strict=False):
+                    out[rows] = values[rows[asked[kind]]]
+        return results
+
+    def complete(self, features: Features) -> Features:
+        return self.known.items.complete(features) if "item" in features.label_columns else features
+
+    def carried(self, features: Features) -> Ints:
+        """The evidence of each row, of the kinds that this model uses."""
+        carried = np.zeros(len(features), np.int64)
+        for kind in Evidence(int(np.bitwise_or.reduce(self.router.kinds))):
+            is_history = kind == Evidence.HISTORY
+            carried[
+                self.known.recognises(features) if is_history else carrying(features, kind)
+            ] |= kind
+        return carried
+
+    def route(self, carried: Ints) -> Ints:
+        """The most informed kind that each row's evidence allows."""
+        kinds = [int(kind) for kind in self.router.kinds]
+        best = [next(kind for kind in kinds if kind & mix == kind) for mix in range(8)]
+        return np.array(best)[carried]
+
+    def probabilities(self, predictions: Predictions) -> Floats:
+        """Shape (rows, classes)."""
+        shares = np.empty((len(predictions.prediction), len(self.classes)))
+        for kind in np.unique(predictions.evidence).tolist():
+            rows = predictions.evidence == kind
+            calibration = self.calibrations[Evidence(kind).label]
+            shares[rows] = calibration.probabilities(predictions.prediction[rows])
+        return shares

@@ -1,0 +1,146 @@
+"""The model file: arrays and JSON in a safetensors container. Loading it never runs code.
+
+The tensor `header` holds the format version and a checksum of the rest. `state` holds a tree of
+JSON, whose leaves name the other tensors.
+"""
+
+import functools
+import importlib
+import pkgutil
+from dataclasses import fields
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import safetensors.numpy
+
+from aftertaste import learners
+from aftertaste.arrays import Array
+from aftertaste.errors import ModelFileError
+from aftertaste.files import PathLike, replacing
+from aftertaste.state import State
+
+FORMAT = 1
+
+
+def save_state(state: State, path: PathLike) -> None:
+    packer = _Packer()
+    tree = packer.pack(state)
+    tensors = {**packer.arrays, "state": _json_tensor(tree)}
+    tensors["header"] = _json_tensor({"aftertaste": FORMAT, "sha256": _checksum(tensors)})
+    with replacing(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(tensors))
+
+
+def load_state(path: PathLike, kind: type[State]) -> Any:
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise ModelFileError(
+            f"Cannot open the model {path}: {error.strerror}. Make one with `aftertaste train`."
+        ) from error
+    try:
+        tensors = safetensors.numpy.load(data)
+        header = orjson.loads(tensors.pop("header").tobytes())
+        if header["aftertaste"] > FORMAT:
+            raise ModelFileError(
+                f"{path} has format {header['aftertaste']}, and this release reads up to {FORMAT}. "
+                "Upgrade Aftertaste to open it."
+            )
+        if header["sha256"] != _checksum(tensors):
+            raise ValueError("its checksum does not match")
+        state = _Unpacker(tensors).unpack(orjson.loads(tensors["state"].tobytes()))
+        if not isinstance(state, kind):
+            raise TypeError(f"it holds a {type(state).__name__}")
+    except ModelFileError:
+        raise
+    except Exception as error:  # Whatever failed, the cause is the file.
+        raise ModelFileError(
+            f"{path} is damaged, or is not an Aftertaste model ({error}). "
+            "Copy it again, or train a new one."
+        ) from error
+    return state
+
+
+def _json_tensor(value: Any) -> Array:
+    return np.frombuffer(orjson.dumps(value), np.uint8)
+
+
+def _checksum(tensors: dict[str, Array]) -> str:
+    digest = sha256()
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype.name} {tensor.shape}".encode())
+        digest.update(tensor.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+class _Packer:
+    """Every container becomes `[tag, ...]`. A state that is shared is written once."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+        self._written: dict[int, int] = {}
+
+    def pack(self, value: Any) -> Any:
+        match value:
+            case np.ndarray():
+                self.arrays[name := str(len(self.arrays))] = np.ascontiguousarray(value)
+                return ["array", name]
+            case State() if id(value) in self._written:
+                return ["same", self._written[id(value)]]
+            case State():
+                saved = [f.name for f in fields(value) if f.metadata.get("saved", True)]  # type: ignore[arg-type]
+                packed = {name: self.pack(getattr(value, name)) for name in saved}
+                self._written[id(value)] = len(self._written)
+                return ["state", type(value).__name__, packed]
+            case dict():
+                return ["dict", {key: self.pack(item) for key, item in value.items()}]
+            case tuple():
+                return ["tuple", [self.pack(item) for item in value]]
+            case list():
+                return ["list", value]
+            case np.generic():
+                return self.pack(value.item())
+            case float() if not np.isfinite(value):
+                return ["float", str(value)]
+        return value
+
+
+class _Unpacker:
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self._arrays = arrays
+        self._read: list[State] = []
+
+    def unpack(self, packed: Any) -> Any:
+        match packed:
+            case ["array", name]:
+                return self._arrays[name]
+            case ["same", position]:
+                return self._read[position]
+            case ["state", name, saved]:
+                values = {key: self.unpack(item) for key, item in saved.items()}
+                self._read.append(_state_class(name)(**values))
+                return self._read[-1]
+            case ["dict", items]:
+                return {key: self.unpack(item) for key, item in items.items()}
+            case ["tuple", items]:
+                return tuple(map(self.unpack, items))
+            case ["list", items]:
+                return items
+            case ["float", spelled]:
+                return float(spelled)
+        return packed
+
+
+def _state_class(name: str) -> type[State]:
+    if name not in State.by_name:
+        _import_learners()
+    return State.by_name[name]
+
+
+@functools.cache
+def _import_learners() -> None:
+    for module in pkgutil.walk_packages(learners.__path__, f"{learners.__name__}."):
+        importlib.import_module(module.name)

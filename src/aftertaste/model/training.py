@@ -1,0 +1,144 @@
+"""Training a model, and evaluating one or several on held-out rows."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from aftertaste.arrays import Floats, Mask
+from aftertaste.errors import InputError
+from aftertaste.features.rows import Features
+from aftertaste.learners.catalog import DEFAULT, make_learner
+from aftertaste.learners.routing import RouterLearner, WithFallbacks
+from aftertaste.model.calibration import LEVEL, check_level
+from aftertaste.model.fingerprints import Fingerprints
+from aftertaste.model.model import Model
+from aftertaste.model.predictor import Predictor
+from aftertaste.model.results import Evaluation
+from aftertaste.model.scoring import Scorecard
+from aftertaste.progress import task, track
+from aftertaste.reviews import ReadOptions, Reviews, Source, read
+from aftertaste.shards import use_threads
+from aftertaste.validation.classes import Classes
+from aftertaste.validation.splits import Split, evaluation_splits
+
+MIN_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rated reviews, ready for learners."""
+
+    features: Features
+    ratings: Floats
+    classes: Classes
+
+    @classmethod
+    def of(cls, reviews: Reviews, classes: Sequence[float] | None = None) -> "Examples":
+        rated = reviews.for_training()
+        if len(rated) < MIN_ROWS or rated.schema.scale is None:
+            raise InputError(
+                f"Too few rated rows: there are {len(rated)}, and at least {MIN_ROWS} are needed. "
+                "`aftertaste inspect` shows how the file was read."
+            )
+        ratings = rated.table["rating"].to_numpy(writable=True)
+        return cls(
+            Features.of(rated.table, rated.schema), ratings, Classes.of(rated.schema.scale, classes)
+        )
+
+    def take(self, rows: Mask) -> "Examples":
+        return Examples(self.features.take(rows), self.ratings[rows], self.classes)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to evaluate."""
+
+    split: Split = "random"
+    holdout: float = 0.1
+    folds: int | None = None
+    seed: int = 0
+    level: float = LEVEL
+
+
+def train(
+    reviews: Source,
+    model: str = DEFAULT,
+    *,
+    split: Split = "random",
+    holdout: float = 0.1,
+    folds: int | None = None,
+    seed: int = 0,
+    level: float = LEVEL,
+    classes: Sequence[float] | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Model:
+    """Evaluate a learner on held-out rows, then let it learn from all of them.
+
+    `options` are the learner's, and those of `read`. `holdout=0` skips the evaluation.
+    """
+    reading, options = separate_reading(options)
+    make_learner(model, options)  # A mistyped option is reported before a long read.
+    with use_threads(threads):
+        examples = Examples.of(read(reviews, **reading), classes)
+        return fit_model(examples, model, options, Plan(split, holdout, folds, seed, level))
+
+
+def fit_model(examples: Examples, name: str, options: Mapping[str, Any], plan: Plan) -> Model:
+    features, ratings = examples.features, examples.ratings
+    learner = router_learner(name, options, examples, plan.seed)
+    evaluation, tried = None, []
+    if plan.holdout:
+        evaluation, tried = run_evaluation(examples, {name: learner}, plan)
+    with task("Learning from every row"):
+        # What one large holdout's fit chose still stands. A small file's folds chose on less.
+        if len(tried) == 1 and plan.holdout <= 0.25:
+            predictor, chosen = (
+                tried[0].refit(learner, features, ratings),
+                tried[0].router.settings(),
+            )
+        else:
+            predictor = Predictor.fit(learner, features, ratings, examples.classes, final=True)
+            chosen = predictor.router.settings()
+    given = make_learner(name, options)
+    settings = {key: getattr(given, key.replace("-", "_")) for key in options} | chosen
+    fingerprints = Fingerprints.of(features, ratings)
+    return Model(name, settings, len(ratings), features.schema, predictor, fingerprints, evaluation)
+
+
+def run_evaluation(
+    examples: Examples, learners: Mapping[str, RouterLearner], plan: Plan
+) -> tuple[Evaluation, list[Predictor]]:
+    """The leaderboard, and the last learner's predictor from each round."""
+    check_level(plan.level)
+    features, ratings = examples.features, examples.ratings
+    rounds, method = evaluation_splits(features, plan.split, plan.holdout, plan.folds, plan.seed)
+    scorecard, predictors = Scorecard(features, ratings, examples.classes, plan.level), []
+    for held in track(rounds, "Evaluating", len(rounds)):
+        training = examples.take(~held)
+        scorecard.add_baselines(training.features, held)
+        for name, learner in learners.items():
+            started = time.perf_counter()
+            predictor = Predictor.fit(
+                learner, training.features, training.ratings, examples.classes, final=False
+            )
+            scorecard.seconds[name] += (time.perf_counter() - started) / len(rounds)
+            scorecard.add(name, predictor, held)
+        predictors.append(predictor)
+    return scorecard.evaluation(method, []), predictors
+
+
+def router_learner(
+    name: str, options: Mapping[str, Any], examples: Examples, seed: int
+) -> RouterLearner:
+    learner = make_learner(name, {"seed": seed, **options})
+    return (
+        learner if isinstance(learner, RouterLearner) else WithFallbacks(learner, examples.classes)
+    )
+
+
+def separate_reading(options: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:
+    """The options that `read` takes, and the rest."""
+    for_reading: Any = {k: v for k, v in options.items() if k in ReadOptions.__annotations__}
+    return for_reading, {k: v for k, v in options.items() if k not in for_reading}

@@ -1,0 +1,7 @@
+"""Map and reduce over shards: the only package that knows where work runs."""
+
+from aftertaste.shards.base import Shards
+from aftertaste.shards.local import LocalShards
+from aftertaste.shards.threads import map_ranges, parallel, thread_count, use_threads
+
+__all__ = ["LocalShards", "Shards", "map_ranges", "parallel", "thread_count", "use_threads"]

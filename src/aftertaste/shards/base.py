@@ -1,0 +1,51 @@
+"""What every home for shards offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, Generic, TypeVar
+
+from aftertaste.arrays import Floats
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Shards(ABC, Generic[T]):
+    """Consecutive pieces of a data set.
+
+    Each method calls `function(shard, *args)` for every shard. An argument that is itself a
+    `Shards` is paired with this one, piece by piece; any other is given whole to every call.
+    Functions are module-level and leave their arguments unchanged, so that they can run anywhere.
+    """
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def beside(self, values: Sequence[U]) -> "Shards[U]":
+        """Place one value next to each shard."""
+
+    @abstractmethod
+    def map(self, function: Callable[..., U], *args: Any) -> "Shards[U]":
+        """Leave the results where the shards are."""
+
+    @abstractmethod
+    def gather(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
+        """Bring the results here, in order."""
+
+    @abstractmethod
+    def accumulate(
+        self, function: Callable[..., U], zeros: Callable[[], Floats], *args: Any
+    ) -> tuple[Floats, list[U]]:
+        """Give `function` a last argument to add to. Return the sum, and what each call returned."""
+
+    def runs(self) -> list[range]:
+        """The shards that share an accumulator.
+
+        An accumulator for each shard would cost as much as the kernel. The runs depend on the data
+        alone, and are summed in order, so the number of workers cannot change a result.
+        """
+        count = min(len(self), max(4, len(self) // 16 * 2))
+        cuts = [len(self) * run // count for run in range(count + 1)]
+        return [range(start, stop) for start, stop in pairwise(cuts)]

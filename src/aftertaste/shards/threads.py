@@ -1,0 +1,73 @@
+"""The thread pool. Kernels release the GIL, so threads run them side by side."""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+from aftertaste.errors import OptionError
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    if chosen := _threads.get():
+        return chosen
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def use_threads(count: int | None) -> Iterator[None]:
+    """Run the block's work on `count` threads; None leaves the number as it is."""
+    if count is not None and count < 1:
+        raise OptionError(f"threads must be 1 or more, not {count}.")
+    token = _threads.set(count or _threads.get())
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+@functools.cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One pool for each process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(threads, thread_name_prefix=f"aftertaste-{process}")
+
+
+def _run_alone(function: Callable[[T], U], item: T) -> U:
+    # A task that waited for the pool from inside the pool could wait for ever.
+    with use_threads(1):
+        return function(item)
+
+
+def parallel(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Yield `function(item)` in order, with only a few results held at a time."""
+    work, threads = list(items), thread_count()
+    if threads == 1 or len(work) < 2:
+        yield from map(function, work)
+        return
+    pool = _pool(threads, os.getpid())
+    running: deque[Future[U]] = deque()
+    try:
+        for item in work:
+            running.append(pool.submit(copy_context().run, _run_alone, function, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def map_ranges(function: Callable[[int, int], U], count: int, size: int = 8192) -> list[U]:
+    """Call `function(start, stop)` on consecutive ranges that cover `count` rows."""
+    starts = range(0, count, size)
+    return list(parallel(lambda start: function(start, min(start + size, count)), starts))

@@ -1,0 +1,1 @@
+"""Text as token ids, and the work done on words."""

@@ -1,0 +1,190 @@
+"""Tokenise once: a column of text becomes word ids with row offsets, shard by shard."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, pairwise
+
+import numpy as np
+import polars as pl
+
+from aftertaste.arrays import Array, Ints, Mask
+from aftertaste.kernels import kernel
+from aftertaste.shards import LocalShards, Shards
+from aftertaste.text.characters import character_classes, normal_form
+from aftertaste.text.scanner import join_spans, scan
+
+SHARD_BYTES = 1 << 21
+ROW_BYTES = 32
+"""What a row costs beside its text, so that a shard of very short texts stays small too."""
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """One shard. Row `i` holds `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: Ints
+    offsets: Ints
+    digests: Ints
+    """A hash of each row's words, which finds copies without keeping the text."""
+    spans: Ints | None = None
+    """Each token's first and past-the-last character in its text, if asked for."""
+    tags: Ints | None = None
+    """Each token's part of speech, where a tagger has read it in context."""
+
+    def keep(self, tokens: Mask | Ints, offsets: Ints) -> "Tokens":
+        """The chosen tokens, with the arrays that run beside them."""
+        spans, tags = (
+            None if extra is None else extra[tokens] for extra in (self.spans, self.tags)
+        )
+        return Tokens(self.ids[tokens], offsets, self.digests, spans, tags)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    words: list[str]
+    """What each id stands for. After `take`, some words may no longer occur."""
+    shards: Shards[Tokens]
+    bounds: Ints
+    """Shard `i` holds rows `bounds[i]` up to `bounds[i + 1]`."""
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """Tokens in each row."""
+        return np.concatenate(list(self.shards.gather(_lengths)))
+
+    @cached_property
+    def digests(self) -> Ints:
+        return np.concatenate(list(self.shards.gather(getattr, "digests")))
+
+    @cached_property
+    def word_counts(self) -> Ints:
+        size = len(self.words)
+        counts, _ = self.shards.accumulate(_add_word_counts, lambda: np.zeros(size))
+        return counts.astype(np.int64)
+
+    def beside(self, per_row: Array) -> Shards[Array]:
+        """Cut an array with an entry for each row, and place each piece next to its shard."""
+        return self.shards.beside([per_row[a:b] for a, b in pairwise(self.bounds)])
+
+    def take(self, chosen: Mask) -> "Corpus":
+        bounds = np.concatenate([[0], np.cumsum(chosen)])[self.bounds]
+        return Corpus(self.words, self.shards.map(_take_rows, self.beside(chosen)), bounds)
+
+    def joined(self) -> Tokens:
+        """All shards as one, in this process, for learners that visit rows in random order."""
+        shards = list(self.shards.gather(replace))
+        if len(shards) == 1:
+            return shards[0]
+        offsets = np.concatenate([[0], np.cumsum(self.lengths)])
+        return Tokens(np.concatenate([shard.ids for shard in shards]), offsets, self.digests)
+
+
+def shard_bounds(texts: pl.Series) -> Ints:
+    """Cut rows into shards of a fixed amount of text, whatever the number of workers."""
+    if len(texts) < 2:
+        return np.array([0, len(texts)])
+    sizes = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64) + ROW_BYTES
+    shard_of_row = (np.cumsum(sizes) - sizes) // SHARD_BYTES
+    return np.concatenate([[0], np.flatnonzero(np.diff(shard_of_row)) + 1, [len(texts)]])
+
+
+def tokenize(texts: pl.Series, *, spans: bool = False) -> Corpus:
+    bounds = shard_bounds(texts)
+    pieces = LocalShards([texts.slice(int(a), int(b - a)) for a, b in pairwise(bounds)])
+    return merge_shards(pieces.map(tokenize_shard, spans), bounds)
+
+
+def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[list[str], Tokens]:
+    """The shard's distinct words, and its tokens as positions in that list."""
+    data, bounds = _utf8_buffers(texts)
+    size = int(bounds[-1] - bounds[0])
+    ids = np.empty(size, np.uint32)
+    offsets, digests = np.zeros(len(texts) + 1, np.int64), np.empty(len(texts), np.uint64)
+    byte_spans = np.empty((size * spans, 2), np.int64)
+    capacity, found = 1 << min(size.bit_length(), 15), -1
+    while found < 0:
+        slots, distinct = np.zeros(4 * capacity, np.uint32), np.empty((capacity, 3), np.uint64)
+        found = scan(
+            data, bounds, character_classes(), slots, distinct, ids, offsets, digests, byte_spans
+        )
+        capacity *= 8
+    used = offsets[-1]
+    places = _character_spans(data, bounds, offsets, byte_spans[:used]) if spans else None
+    return _spell(data, distinct[:found]), Tokens(ids[:used].copy(), offsets, digests, places)
+
+
+def merge_shards(shards: Shards[tuple[list[str], Tokens]], bounds: Ints) -> Corpus:
+    """Give every word one id across the shards."""
+    numbering: defaultdict[str, int] = defaultdict(count().__next__)
+    new_ids = [_number(words, numbering) for words in shards.gather(_words_of)]
+    return Corpus(list(numbering), shards.map(_renumber, shards.beside(new_ids)), bounds)
+
+
+def _number(words: Iterable[str], numbering: defaultdict[str, int]) -> Ints:
+    return np.fromiter(map(numbering.__getitem__, words), np.uint32)
+
+
+def _utf8_buffers(texts: pl.Series) -> tuple[Ints, Ints]:
+    """The bytes of all texts end to end, and where each starts. A null text is empty."""
+    if len(texts) == 1:
+        # Spares a single prediction the import of PyArrow.
+        encoded = (texts.item() or "").encode()
+        return np.frombuffer(encoded, np.uint8), _read_only(np.array([0, len(encoded)], np.int64))
+    array = texts.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, bounds, data = array.buffers()
+    starts = np.frombuffer(bounds, np.int64)[array.offset : array.offset + len(array) + 1]
+    return _read_only(np.frombuffer(data or b"", np.uint8)), _read_only(starts)
+
+
+def _read_only(array: Ints) -> Ints:
+    """Numba compiles anew for read-only arrays, so give it one kind only."""
+    array.flags.writeable = False
+    return array
+
+
+def _spell(data: Ints, distinct: Ints) -> list[str]:
+    joined = np.empty(int((distinct[:, 2] - distinct[:, 1]).sum()) + len(distinct), np.uint8)
+    join_spans(data, distinct, joined)
+    words = joined.tobytes().lower().replace(b"`", b"'").decode().split(" ")[:-1]
+    return [word if word.isascii() else normal_form(word) for word in words]
+
+
+def _character_spans(data: Ints, bounds: Ints, offsets: Ints, byte_spans: Ints) -> Ints:
+    characters_before = np.concatenate([[0], np.cumsum((data & 0xC0) != 0x80)])
+    row_starts = np.repeat(characters_before[bounds[:-1]], np.diff(offsets))
+    spans: Ints = (characters_before[byte_spans] - row_starts[:, None]).astype(np.int32)
+    return spans
+
+
+def _words_of(shard: tuple[list[str], Tokens]) -> list[str]:
+    return shard[0]
+
+
+def _renumber(shard: tuple[list[str], Tokens], new_ids: Ints) -> Tokens:
+    return replace(shard[1], ids=new_ids.take(shard[1].ids))
+
+
+def _lengths(tokens: Tokens) -> Ints:
+    return np.diff(tokens.offsets)
+
+
+def _add_word_counts(tokens: Tokens, out: Array) -> None:
+    _count_ids(tokens.ids, out)
+
+
+@kernel
+def _count_ids(ids: Ints, out: Array) -> None:
+    for word in ids:
+        out[word] += 1
+
+
+def _take_rows(tokens: Tokens, chosen: Mask) -> Tokens:
+    lengths = _lengths(tokens)
+    offsets = np.concatenate([[0], np.cumsum(lengths[chosen])])
+    kept = tokens.keep(np.repeat(chosen, lengths), offsets)
+    return replace(kept, digests=tokens.digests[chosen])

@@ -1,0 +1,1 @@
+"""Holding rows out, and scoring predictions on them."""

@@ -1,0 +1,90 @@
+"""How good predictions are, with the uncertainty of each figure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.validation.classes import Classes
+
+_RESAMPLES = 400
+_MAX_BLOCKS = 1000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% bootstrap interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    classes: list[str]
+    accuracy: float
+    within_one: float
+    confusion: list[list[int]]
+    """Rows are true classes, columns predicted ones."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    rows: int
+    mse: Estimate
+    rmse: Estimate
+    mae: Estimate
+    r2: Estimate
+    by_class: ClassScores
+
+
+def mean_squared_error(truth: Floats, predicted: Floats) -> float:
+    return float(np.mean(np.square(predicted - truth)))
+
+
+def score(
+    truth: Floats, predicted: Floats, classes: Classes, rows: Ints | None = None, seed: int = 0
+) -> Scores:
+    """`rows` numbers the reviews where one is predicted several times, so that it counts once."""
+    reviews = np.arange(len(truth)) if rows is None else np.unique(rows, return_inverse=True)[1]
+    errors, centred = predicted - truth, truth - truth.mean()
+    quantities = [errors**2, np.abs(errors), centred, centred**2]
+    squared, absolute, first, second = bootstrap_means(quantities, reviews, seed)
+    variance = second - first**2
+    # With no variance to explain, nothing is explained.
+    r2 = 1 - np.divide(squared, variance, out=np.ones_like(squared), where=variance > 1e-12)
+    estimates = [estimate(draws) for draws in (squared, np.sqrt(squared), absolute, r2)]
+    by_class = score_classes(classes.assign(truth), classes.assign(predicted), classes.names)
+    return Scores(int(reviews.max()) + 1, *estimates, by_class=by_class)  # type: ignore[misc]
+
+
+def score_classes(truth: Ints, predicted: Ints, names: list[str]) -> ClassScores:
+    count = len(names)
+    confusion = np.bincount(truth * count + predicted, minlength=count**2).reshape(count, count)
+    apart = np.abs(truth - predicted)
+    return ClassScores(
+        names, float(np.mean(apart == 0)), float(np.mean(apart <= 1)), confusion.tolist()
+    )
+
+
+def bootstrap_means(quantities: list[Floats], units: Ints, seed: int) -> Floats:
+    """For each quantity, its mean over all rows and then over each resample of `units`.
+
+    Units are dealt at random into blocks and the blocks are resampled, which gives the same spread
+    at a cost that does not grow with the rows.
+    """
+    random = np.random.default_rng(seed)
+    count = min(int(units.max()) + 1, _MAX_BLOCKS)
+    block = (random.permutation(int(units.max()) + 1) % count)[units]
+    draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    weights = np.vstack([np.ones(count), draws])
+    sums = np.array([np.bincount(block, quantity, count) for quantity in quantities])
+    means: Floats = sums @ weights.T / (weights @ np.bincount(block, minlength=count))
+    return means
+
+
+def estimate(draws: Floats) -> Estimate:
+    """From one row of `bootstrap_means`, or a function of several."""
+    low, high = np.quantile(draws[1:], [0.025, 0.975])
+    return Estimate(float(draws[0]), float(low), float(high))

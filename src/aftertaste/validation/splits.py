@@ -1,0 +1,85 @@
+"""Which rows to hold out."""
+
+from typing import Literal, get_args
+
+import numpy as np
+
+from aftertaste.arrays import Ints, Mask
+from aftertaste.errors import InputError, OptionError
+from aftertaste.features.rows import Features
+from aftertaste.validation.groups import related_rows
+
+Split = Literal["random", "time", "user", "item"]
+
+SMALL_FILE = 2000
+"""Below this many rows, one holdout is too noisy, and repeated cross-validation replaces it."""
+
+
+def assign_folds(features: Features, count: int, seed: int, split: Split = "random") -> Ints:
+    """A fold for each row. Where groups are few or huge, there may be fewer folds than `count`."""
+    folds = np.unique((_positions(features, split, seed) * count).astype(int), return_inverse=True)[
+        1
+    ]
+    if folds.max(initial=0) == 0:
+        raise _inseparable(split)
+    return folds.astype(np.int8 if count < 128 else np.int32)
+
+
+def hold_out(features: Features, fraction: float, seed: int, split: Split = "random") -> Mask:
+    """About `fraction` of the rows: the latest ones, or whole groups drawn at random."""
+    positions = _positions(features, split, seed)
+    # Cut between groups, at the place that comes nearest to the fraction.
+    places, sizes = np.unique(positions, return_counts=True)
+    shares = np.cumsum(sizes[::-1])[::-1] / len(features)
+    cut = np.argmin(np.abs(np.log(shares / fraction)))
+    if not fraction / 10 <= shares[cut] <= (1 + fraction) / 2:
+        raise _inseparable(split)
+    held: Mask = positions >= places[cut]
+    return held
+
+
+def evaluation_splits(
+    features: Features, split: Split, holdout: float, folds: int | None, seed: int
+) -> tuple[list[Mask], str]:
+    """The held-out rows of each round of an evaluation, and the method in words."""
+    if split not in get_args(Split):
+        raise OptionError(f"split must be one of {', '.join(get_args(Split))}, not {split!r}.")
+    if not 0 < holdout < 1:
+        raise OptionError(f"holdout must be a fraction between 0 and 1, not {holdout}.")
+    if folds is not None and (folds < 2 or split == "time"):
+        raise OptionError("folds must be 2 or more, and cannot be used with a split by time.")
+    small = len(features) < SMALL_FILE
+    by = {"random": "at random", "time": "as the latest"}.get(split, f"by {split}")
+    if split == "time" or not (folds or small):
+        held = hold_out(features, max(holdout, 0.25) if small else holdout, seed, split)
+        return [held], f"{held.mean():.0%} of the rows, held out {by}"
+    repeats = 1 if folds else 2 if len(features) > 300 else 3
+    rounds = [assign_folds(features, folds or 5, seed + repeat, split) for repeat in range(repeats)]
+    method = f"{rounds[0].max() + 1}-fold cross-validation {by}"
+    masks = [fold_of_row == fold for fold_of_row in rounds for fold in range(fold_of_row.max() + 1)]
+    return masks, method + (f", repeated {repeats} times" if repeats > 1 else "")
+
+
+def _positions(features: Features, split: Split, seed: int) -> np.ndarray:
+    """Line the groups up between 0 and 1, and give each row the middle of its group's stretch."""
+    if split != "random" and not features.has(split):
+        raise InputError(f"A split by {split} needs a {split} column. Name it with --{split}.")
+    groups = related_rows(features, split if split in ("user", "item") else None)
+    if split == "time":
+        # A group counts as its latest row, so that training never sees the future.
+        latest = np.full(len(features), -np.inf)
+        np.fmax.at(latest, groups, features.numbers("time"))
+        rank = np.unique(latest[groups], return_inverse=True)[1]
+    else:
+        rank = np.random.default_rng(seed).permutation(len(features))[groups]
+    sizes = np.bincount(rank)
+    return np.asarray(((np.cumsum(sizes) - sizes / 2) / len(features))[rank])
+
+
+def _inseparable(split: Split) -> InputError:
+    cause = {
+        "random": "are copies of one text, or repeats of one user and item pair",
+        "time": "have the same time",
+    }.get(split, f"belong to one {split}")
+    advice = "Add different reviews." if split == "random" else "Use --split random."
+    return InputError(f"The rows cannot be split: nearly all of them {cause}. {advice}")
