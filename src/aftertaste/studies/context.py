@@ -1,0 +1,88 @@
+"""What every study is given, and how one is declared."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Mask
+from aftertaste.features.rows import Features
+from aftertaste.figures import Chart, Table
+from aftertaste.model.training import Examples
+from aftertaste.reviews import Reviews
+from aftertaste.validation.classes import Classes
+from aftertaste.validation.splits import SMALL_FILE, hold_out
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """One data set's rated reviews, with one split that all studies share."""
+
+    name: str
+    reviews: Reviews
+    """Row for row the same as `features` and `ratings`."""
+    examples: Examples
+    seed: int = 0
+    others: tuple["Context", ...] = ()
+    """The data sets to compare this one with."""
+    _results: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def features(self) -> Features:
+        return self.examples.features
+
+    @property
+    def ratings(self) -> Floats:
+        return self.examples.ratings
+
+    @property
+    def classes(self) -> Classes:
+        return self.examples.classes
+
+    @cached_property
+    def held(self) -> Mask:
+        """The test rows: a tenth, as in the papers, or a quarter of a small file."""
+        return hold_out(self.features, 0.25 if len(self.ratings) < SMALL_FILE else 0.1, self.seed)
+
+    def once(self, work: Callable[..., T], *args: Hashable) -> T:
+        """`work(self, *args)`, remembered for any other study that asks."""
+        if (key := (work, *args)) not in self._results:
+            self._results[key] = work(self, *args)
+        result: T = self._results[key]
+        return result
+
+    def sample(self, rows: Mask, most: int) -> Mask:
+        """At most `most` of `rows`, at random. A study that drops rows must say so."""
+        chosen = np.flatnonzero(rows)
+        if len(chosen) <= most:
+            return rows
+        kept = np.zeros(len(rows), bool)
+        kept[np.random.default_rng(self.seed).choice(chosen, most, replace=False)] = True
+        return kept
+
+
+class Findings(NamedTuple):
+    finding: str
+    """One or two plain sentences."""
+    figures: list[Table | Chart]
+
+
+class Unsuited(Exception):
+    """The data cannot support a study. The message is the reason, as a sentence."""
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    """The key for `--only`."""
+    title: str
+    run: Callable[[Context], Findings]
+    """May raise `Unsuited`."""
+    needs: tuple[str, ...] = ()
+    """Clean columns that must hold something; "aspects" stands for any aspect."""
+    source: str = ""
+    """The paper's figure or table that it repeats."""

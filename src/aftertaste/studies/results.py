@@ -1,0 +1,41 @@
+"""What `study` returns."""
+
+from dataclasses import dataclass
+
+from aftertaste.figures import Section, Skipped
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    reviews: int
+    """Rated reviews, each counted once."""
+    with_text: int
+    users: int
+    items: int
+    scale: str
+    mean: float
+    deviation: float
+    synthetic: bool
+
+    def describe(self) -> str:
+        counts = [(self.with_text, "with text"), (self.users, "users"), (self.items, "items")]
+        facts = "".join(f", {count:,} {what}" for count, what in counts if count)
+        made = "generated " if self.synthetic else ""
+        return f"{self.name}: {self.reviews:,} {made}reviews{facts}; ratings from {self.scale}."
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    data: list[DataSet]
+    """The set that was studied, then those it was compared with."""
+    synthetic: bool
+    """Some of the reviews are generated, so the figures say nothing of real ones."""
+    seed: int
+    sections: list[Section]
+    skipped: list[Skipped]
+    seconds: dict[str, float]
+    """By study. Work that several share counts for the first that needs it."""
+
+    def __getitem__(self, name: str) -> Section:
+        return {section.name: section for section in self.sections}[name]

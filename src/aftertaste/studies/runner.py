@@ -1,0 +1,138 @@
+"""Choosing studies, running them in turn and recording why any were skipped."""
+
+import difflib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from aftertaste.errors import InputError, OptionError
+from aftertaste.figures import Section, Skipped
+from aftertaste.model.training import Examples
+from aftertaste.progress import task, track
+from aftertaste.reviews import ReadOptions, Reviews, Source, read
+from aftertaste.shards import use_threads
+from aftertaste.studies import history, text
+from aftertaste.studies.context import Context, Study, Unsuited
+from aftertaste.studies.results import DataSet, StudyResults
+
+GROUPS: dict[str, Sequence[Study]] = {"text": text.STUDIES, "history": history.STUDIES}
+STUDIES = {each.name: each for group in GROUPS.values() for each in group}
+
+_FLAGS = {"aspects": "--aspect", **{role: f"--{role}" for role in ("text", "user", "item", "time")}}
+
+
+def study(
+    reviews: Source,
+    *,
+    only: str | Sequence[str] = (),
+    compare: Sequence[Source] | Mapping[str, Source] = (),
+    seed: int = 0,
+    threads: int | None = None,
+    classes: Sequence[float] | None = None,
+    **reading: Unpack[ReadOptions],
+) -> StudyResults:
+    """Run the papers' experiments. One that the data cannot support is skipped, with the reason.
+
+    `only` names studies, or the groups "text" and "history". `compare` holds other data sets, by
+    name if you like; `classes` and the read options do not apply to those.
+    """
+    chosen = choose_studies([only] if isinstance(only, str) else only)
+    with use_threads(threads):
+        main = _context(read(reviews, **reading), None, 1, seed, classes)
+        others = [
+            _context(read(source), name, number, seed, None)
+            for number, (name, source) in enumerate(_named(compare), 2)
+        ]
+        contexts = _with_distinct_names([main, *others])
+        return _run(chosen, replace(contexts[0], others=tuple(contexts[1:])))
+
+
+def choose_studies(names: Sequence[str]) -> list[Study]:
+    """In the papers' order, whatever the order of `names`. No names means all."""
+    for name in names:
+        if name not in STUDIES and name not in GROUPS:
+            close = difflib.get_close_matches(name, [*STUDIES, *GROUPS], 1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            choices = ", ".join([*STUDIES, *GROUPS])
+            raise OptionError(f"There is no study {name!r}.{hint} Choose from: {choices}.")
+    return [
+        each
+        for group, studies in GROUPS.items()
+        for each in studies
+        if not names or each.name in names or group in names
+    ]
+
+
+def _named(compare: Sequence[Source] | Mapping[str, Source]) -> list[tuple[str | None, Source]]:
+    if isinstance(compare, Mapping):
+        return list(compare.items())
+    return [(None, each) for each in (compare if isinstance(compare, list | tuple) else [compare])]
+
+
+def _context(
+    reviews: Reviews, name: str | None, number: int, seed: int, classes: Sequence[float] | None
+) -> Context:
+    files = [file.name for file in reviews.reading.files]
+    from_file = files[0] if files and Path(files[0]).suffix else f"set {number}"
+    rated = reviews.for_training()
+    return Context(name or from_file, rated, Examples.of(rated, classes), seed)
+
+
+def _with_distinct_names(contexts: list[Context]) -> list[Context]:
+    names = [context.name for context in contexts]
+    return [
+        replace(context, name=f"{context.name} ({number})")
+        if names.count(context.name) > 1
+        else context
+        for number, context in enumerate(contexts, 1)
+    ]
+
+
+def _run(studies: list[Study], context: Context) -> StudyResults:
+    sections, skipped, seconds = [], [], {}
+    for each in track(studies, "Studies", len(studies)):
+        started = time.perf_counter()
+        try:
+            _check_columns(each, context)
+            with task(each.title):
+                finding, figures = each.run(context)
+        except (Unsuited, InputError) as reason:
+            skipped.append(Skipped(each.name, each.title, str(reason)))
+        else:
+            sections.append(Section(each.name, each.title, finding, figures, each.source))
+            seconds[each.name] = round(time.perf_counter() - started, 2)
+    data = [_describe(each) for each in (context, *context.others)]
+    synthetic = any(each.synthetic for each in data)
+    return StudyResults(data, synthetic, context.seed, sections, skipped, seconds)
+
+
+def _check_columns(each: Study, context: Context) -> None:
+    features = context.features
+    for need in each.needs:
+        columns = features.schema.aspects if need == "aspects" else [need]
+        if not any(features.has(column) for column in columns):
+            what = "aspect ratings" if need == "aspects" else f"a {need} column"
+            advice = (
+                f" If the file has that, name it with {_FLAGS[need]}." if need in _FLAGS else ""
+            )
+            raise Unsuited(f"It needs {what}.{advice}")
+
+
+def _describe(context: Context) -> DataSet:
+    table, schema = context.reviews.table, context.reviews.schema
+    users, items = (len(context.features.labels(name).names) for name in ("user", "item"))
+    with_text = int((table["text"].str.len_bytes() > 0).sum()) if "text" in table.columns else 0
+    assert schema.scale is not None
+    return DataSet(
+        context.name,
+        table.height,
+        with_text,
+        users,
+        items,
+        schema.scale.describe(),
+        float(context.ratings.mean()),
+        float(context.ratings.std()),
+        schema.synthetic,
+    )
