@@ -1,0 +1,143 @@
+"""What the sampler found, as posterior means."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.features.labels import Index
+from aftertaste.features.rows import Features
+from aftertaste.learners.base import Attribution, Fitted
+from aftertaste.learners.factors.terms import CODE_BITS, Coded, Coding, Term, level_keys
+from aftertaste.shards import map_ranges
+
+TERM_SHIFT = 2 * CODE_BITS
+MAX_TERMS = 127
+_PIECE = 8192
+
+
+class _Layout(NamedTuple):
+    """The terms as arrays, so that one search finds the levels of them all."""
+
+    firsts: Ints
+    seconds: Ints
+    slopes: Ints
+    tags: Ints
+    part_names: list[str]
+    to_parts: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class FittedFactors(Fitted):
+    """Everything is in the ratings' units."""
+
+    mean: float
+    coding: Coding
+    users: Floats
+    """An offset and then factors for each user, and in the last row for one who is unknown."""
+    items: Floats
+    """Likewise, followed by a row for a new item of each style and then for one of no style."""
+    user_variances: Floats
+    """The noise of a user's ratings, plus what is unknown about their vector."""
+    item_variances: Floats
+    user_covariance: Floats
+    """Of the prior of a user's vector."""
+    terms: tuple[Term, ...]
+    term_variances: Floats
+    keys: Ints
+    """Every level of every term, rising, and a last that matches nothing."""
+    amounts: Floats
+
+    def predict(self, features: Features) -> Floats:
+        return np.asarray(self._parts(features).sum(axis=0) + self.mean)
+
+    def parts(self, features: Features) -> dict[str, Floats]:
+        """Amounts that add up, with `mean`, to the prediction. Every row has the same names."""
+        return dict(zip(self._layout.part_names, self._parts(features), strict=True))
+
+    def explain(self, row: Features) -> Attribution:
+        parts = {name: float(amounts[0]) for name, amounts in self.parts(row).items()}
+        # What is expected of a stranger is no part of this row's story.
+        unknown = [
+            n for n in ("user", "item") if self.coding.labels[n].encode(row.labels(n))[0] < 0
+        ]
+        if "user" in unknown:
+            parts["style" if "item" in unknown and "style" in parts else "item"] += parts.pop(
+                "match"
+            )
+        base = self.mean + sum(parts.pop(name) for name in unknown)
+        return Attribution(base, parts={name: part for name, part in parts.items() if part})
+
+    def uncertainty(self, features: Features) -> Floats:
+        """The standard deviation of each row's rating about its prediction."""
+        coded, variances = self.coding.encode(features), np.empty(len(features))
+
+        def fill(start: int, stop: int) -> None:
+            piece = Coded(coded.codes[:, start:stop], coded.scores[:, start:stop])
+            unmet = (self._levels(piece) < 0) * piece.scores[self._layout.slopes] ** 2
+            variances[start:stop] = np.einsum("t,tr->r", self.term_variances, unmet)
+
+        map_ranges(fill, len(features), _PIECE)
+        users, items = self.vector_rows(coded.codes)
+        return np.sqrt(variances + self.user_variances[users] + self.item_variances[items])
+
+    def without_users(self) -> "FittedFactors":
+        personal = np.array([*(term.first == "user" for term in self.terms), False])
+        kept = ~personal[np.minimum(self.keys >> TERM_SHIFT, len(self.terms))]
+        return replace(
+            self,
+            coding=replace(self.coding, labels=self.coding.labels | {"user": Index([])}),
+            users=self.users[-1:].copy(),
+            user_variances=self.user_variances[-1:].copy(),
+            keys=self.keys[kept],
+            amounts=self.amounts[kept],
+        )
+
+    def vector_rows(self, codes: Ints) -> tuple[Ints, Ints]:
+        """Each row's place in `users` and in `items`."""
+        at = self.coding.columns
+        users, items = codes[at["user"]], codes[at["item"]]
+        if "style" in at:
+            styles, first_style = codes[at["style"]], len(self.coding.labels["item"])
+            items = np.where((items < 0) & (styles >= 0), first_style + styles, items)
+        return users, items
+
+    def _parts(self, features: Features) -> Floats:
+        codes, scores = self.coding.encode(features)
+        parts = np.empty((len(self._layout.part_names), len(features)))
+
+        def fill(start: int, stop: int) -> None:
+            piece, out = Coded(codes[:, start:stop], scores[:, start:stop]), parts[:, start:stop]
+            amounts = self.amounts.take(self._levels(piece)) * piece.scores[self._layout.slopes]
+            np.einsum("pt,tr->pr", self._layout.to_parts, amounts, out=out)
+            user_rows, item_rows = self.vector_rows(piece.codes)
+            users, items = self.users.take(user_rows, axis=0), self.items.take(item_rows, axis=0)
+            out[0], out[1] = users[:, 0], items[:, 0]
+            out[2] += (users[:, 1:] * items[:, 1:]).sum(axis=1)
+
+        if len(features) <= _PIECE:
+            fill(0, len(features))
+        else:
+            map_ranges(fill, len(features), _PIECE)
+        return parts
+
+    def _levels(self, coded: Coded) -> Ints:
+        """Shape (terms, rows): places in `keys`, or -1 for a level that training never met."""
+        layout = self._layout
+        wanted = level_keys(coded.codes[layout.firsts], coded.codes[layout.seconds]) | layout.tags
+        found = self.keys.searchsorted(wanted)
+        return np.where(self.keys.take(found) == wanted, found, -1)
+
+    @cached_property
+    def _layout(self) -> _Layout:
+        at = self.coding.columns
+        names = list(dict.fromkeys(["user", "item", "match", *(t.part for t in self.terms)]))
+        firsts, seconds, slopes = (
+            np.array([at[getattr(term, column)] for term in self.terms], np.intp)
+            for column in ("first", "second", "slope")
+        )
+        tags = np.arange(len(self.terms), dtype=np.int64)[:, None] << TERM_SHIFT
+        to_parts = np.array([[term.part == name for term in self.terms] for name in names], float)
+        return _Layout(firsts, seconds, slopes, tags, names, to_parts)

@@ -1,0 +1,146 @@
+"""The sampler's state for the users, or for the items."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.lanes import as_lanes
+from aftertaste.learners.factors.draws import (
+    BATCH,
+    Block,
+    Links,
+    Scratch,
+    add_cross,
+    draw_changes,
+    multiply,
+    subtract_products,
+)
+from aftertaste.learners.factors.traits import Traits
+from aftertaste.shards import map_ranges, parallel
+
+# Variances are in units of the ratings' own.
+_OFFSET_VARIANCE = 0.1
+_FACTOR_VARIANCE = 0.05
+_GUESS_WEIGHT = 10
+_TRAIT_RATE = 1.0
+_SHARD_COST = 150_000
+_COST_OF_A_VECTOR = 20
+"""In ratings."""
+
+
+def link(own: Ints, count: int, partners: Ints) -> Links:
+    rows = np.argsort(own, kind="stable")
+    starts = np.concatenate([[0], np.cumsum(np.bincount(own, minlength=count))])
+    return Links(starts, rows.astype(np.uint32), partners[rows])
+
+
+class Prior:
+    """Vectors are normal about a linear function of their traits, with a learned covariance."""
+
+    def __init__(self, traits: Traits, size: int) -> None:
+        self.traits = traits
+        self.guess = np.diag([_OFFSET_VARIANCE, *[_FACTOR_VARIANCE] * (size - 1)])
+        self.precision = np.linalg.inv(self.guess)
+        self.coefficients = np.zeros((len(traits.groups), size))
+        self._strengths = np.ones(traits.groups.max() + 1)
+        self._gram = (traits.matrix.T @ traits.matrix).astype(np.float64)
+
+    def draw(self, crossed: Floats, squares: Floats, random: np.random.Generator) -> None:
+        """Redraw from traitsᵀ·vectors and vectorsᵀ·vectors (Simm and others' Macau)."""
+        groups, size = self.traits.groups, len(squares)
+        root = np.linalg.inv(np.linalg.cholesky(self._gram + np.diag(self._strengths[groups])))
+        explained = root @ crossed
+        scatter = squares - explained.T @ explained + _GUESS_WEIGHT * self.guess
+        freedom = len(self.traits.matrix) + _GUESS_WEIGHT + size
+        # Bartlett's decomposition of a Wishart draw.
+        bartlett = np.tril(random.standard_normal((size, size)), -1)
+        np.fill_diagonal(bartlett, np.sqrt(random.chisquare(freedom - np.arange(size))))
+        spread = np.linalg.solve(bartlett, np.linalg.cholesky(scatter + size * self.guess).T)
+        self.precision = np.linalg.inv(spread.T @ spread)
+        self.coefficients = root.T @ (explained + random.standard_normal(crossed.shape) @ spread)
+        sizes = ((self.coefficients @ self.precision) * self.coefficients).sum(axis=1)
+        shape = 1 + np.bincount(groups) * size / 2
+        self._strengths = random.standard_gamma(shape) / (
+            _TRAIT_RATE + np.bincount(groups, sizes) / 2
+        )
+
+
+class Side:
+    def __init__(
+        self, codes: Ints, links: Links, traits: Traits, rank: int, random: np.random.Generator
+    ) -> None:
+        self.codes, self.links, self.size = codes, links, rank + 1
+        self.prior = Prior(traits, self.size)
+        count, self.width = len(traits.matrix), -(-self.size // 16) * 16
+        self.vectors, self.design, self._pulls, self._changes = (
+            Block.zeros(count, self.width) for _ in range(4)
+        )
+        """`design` is how the other side sees `vectors`: with 1 for the offset."""
+        self.design.numbers[:, 0] = 1
+        self.total, self.total_squares = np.zeros((2, count, self.width), np.float32)
+        costs = links.starts + _COST_OF_A_VECTOR * np.arange(count + 1)
+        cuts = np.linspace(0, costs[-1], 2 * round(costs[-1] / _SHARD_COST / 2) + 1)[1:-1]
+        self._shards = [
+            (slice(*bounds), Scratch.of(self.width), random.spawn(1)[0])
+            for bounds in pairwise(np.unique([0, *np.searchsorted(costs, cuts), count]).tolist())
+        ]
+        self._random = random
+
+    def draw(self, other: "Side", residuals: Floats, weights: Floats, keep: bool) -> None:
+        """Redraw every vector and then their prior, and update `residuals`."""
+        prior, traits = self.prior, self.prior.traits.matrix
+        precision = self._padded(prior.precision, self.width)
+        pull_of_traits = self._padded(prior.coefficients @ prior.precision, traits.shape[1])
+
+        def draw_shard(shard: tuple[slice, Scratch, np.random.Generator]) -> Floats:
+            own, scratch, random = shard
+            vectors, changes = self.vectors.numbers[own], self._changes.numbers[own]
+            pulls = Block(self._pulls.numbers[own], self._pulls.lanes[own])
+            multiply(traits[own], pull_of_traits.lanes, pulls.lanes)
+            multiply(vectors, precision.lanes, self._changes.lanes[own])
+            pulls.numbers[:] -= changes
+            batches = -(-len(vectors) // BATCH)
+            noise = as_lanes(random.standard_normal((batches * self.size, BATCH), np.float32))
+            links = self.links._replace(starts=self.links.starts[own.start : own.stop + 1])
+            draw_changes(
+                links, residuals, weights, other.design.lanes, precision.lanes,
+                self.size, noise, scratch, pulls, changes,
+            )  # fmt: skip
+            if keep:
+                # The mean of a draw is a steadier estimate than the draw (Rao and Blackwell).
+                pulls.numbers[:] += vectors
+                self.total[own] += pulls.numbers
+            vectors += changes
+            if keep:
+                self.total_squares[own] += vectors * vectors
+            self.design.numbers[own] = vectors
+            self.design.numbers[own, 0] = 1
+            sums = Block.zeros(traits.shape[1] + self.width, self.width)
+            add_cross(traits[own], self.vectors.lanes[own], sums.lanes[: -self.width])
+            add_cross(vectors, self.vectors.lanes[own], sums.lanes[-self.width :])
+            return sums.numbers[:, : self.size].astype(np.float64)
+
+        sums = np.sum(list(parallel(draw_shard, self._shards)), axis=0)
+        changes, design = self._changes.lanes, other.design.lanes
+        map_ranges(
+            lambda a, b: subtract_products(
+                changes, self.codes[a:b], design, other.codes[a:b], residuals[a:b]
+            ),
+            len(residuals),
+            _SHARD_COST,
+        )
+        prior.draw(sums[: -self.width], sums[-self.width :][: self.size], self._random)
+
+    def offset_surprises(self) -> tuple[Floats, float]:
+        """How far each offset lies from what its prior expects, and the precision of that."""
+        row = self.prior.precision[0] / self.prior.precision[0, 0]
+        of_traits = (self.prior.coefficients @ row).astype(np.float32)
+        expected = np.einsum("ij,j->i", self.prior.traits.matrix, of_traits)
+        actual = np.einsum("ij,j->i", self.vectors.numbers[:, : self.size], row.astype(np.float32))
+        return actual - expected, float(self.prior.precision[0, 0])
+
+    def _padded(self, matrix: Floats, rows: int) -> Block:
+        block = Block.zeros(rows, self.width)
+        block.numbers[: len(matrix), : self.size] = matrix
+        return block

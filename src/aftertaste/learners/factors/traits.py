@@ -1,0 +1,63 @@
+"""What is known of a user or an item apart from its ratings. It sets the mean of their prior."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.learners.factors.draws import Links
+
+_COMPONENTS = 30
+_POWER_STEPS = 3
+_STYLES = 48
+
+
+class Traits(NamedTuple):
+    matrix: Floats
+    """A row for each user or item. Zero columns pad the width to a multiple of four."""
+    groups: Ints
+    """Columns of one group share the strength of their prior."""
+
+    @classmethod
+    def of(cls, *blocks: Floats) -> "Traits":
+        widths = [block.shape[1] for block in blocks]
+        padding = np.zeros((len(blocks[0]), -sum(widths) % 4), np.float32)
+        groups = np.repeat(np.arange(len(blocks) + 1), [*widths, padding.shape[1]])
+        return cls(np.hstack([*blocks, padding], dtype=np.float32), groups)
+
+
+def activity(links: Links) -> list[Floats]:
+    """A constant, and how much each has rated or been rated."""
+    counts = np.log1p(np.diff(links.starts))[:, None]
+    counts[-1] = counts[:-1].min(initial=counts[-1, 0] if len(counts) == 1 else np.inf)
+    return [np.ones_like(counts), counts - counts.mean()]
+
+
+def company(links: Links, partners: int, random: np.random.Generator) -> Floats:
+    """Who rated what, as its leading principal components: SVD++ in a few columns."""
+    from scipy.sparse import csr_array
+
+    counts = np.diff(links.starts)
+    shares = np.repeat(np.maximum(counts, 1) ** -0.5, counts).astype(np.float32)
+    shares[links.starts[-2] :] = 0
+    rated = csr_array((shares, links.partners, links.starts), shape=(len(counts), partners))
+    directions = random.standard_normal((partners, min(_COMPONENTS, partners)), np.float32)
+    for _ in range(_POWER_STEPS):
+        directions = _orthonormal(rated.T @ (rated @ directions))
+    components: Floats = rated @ directions
+    components -= components.mean(axis=0)
+    return components
+
+
+def commonest(codes: Ints) -> Floats:
+    """One column for each of the most frequent labels."""
+    counts = np.bincount(codes[codes >= 0])
+    frequent = np.argsort(-counts, kind="stable")[:_STYLES]
+    return (codes[:, None] == frequent[counts[frequent] > 2]).astype(np.float32)
+
+
+def _orthonormal(columns: Any) -> Floats:
+    wide = columns.astype(np.float64)
+    squares, axes = np.linalg.eigh(wide.T @ wide)
+    real = squares > squares.max(initial=0) * 1e-10
+    return np.asarray(wide @ (axes[:, real] / np.sqrt(squares[real])), np.float32)
