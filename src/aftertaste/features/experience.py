@@ -1,0 +1,40 @@
+"""How many reviews a reviewer had written before each one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.errors import InputError
+from aftertaste.features.labels import Index
+from aftertaste.features.rows import Features
+from aftertaste.state import State
+
+
+@dataclass(frozen=True, eq=False)
+class Experience(State):
+    """When each user wrote their training reviews. No other rows are ever counted."""
+
+    users: Index
+    times: Floats
+    """The distinct times, rising."""
+    reviews: Ints
+    """Rising keys that order the reviews by user, then by time."""
+
+    @classmethod
+    def of(cls, features: Features) -> "Experience":
+        dated = features.known("user") & features.known("time")
+        if not dated.any():
+            raise InputError(
+                "experience counts a reviewer's earlier reviews, so it needs a user and a time. "
+                "Name the columns with --user and --time."
+            )
+        users, codes = features.labels("user").take(dated).learned
+        times, ranks = np.unique(features.numbers("time")[dated], return_inverse=True)
+        return cls(users, times, np.sort(codes.astype(np.int64) * (len(times) + 1) + ranks))
+
+    def before(self, features: Features) -> Ints:
+        """Strictly earlier reviews. A row with no time is taken to be written after them all."""
+        first = self.users.encode(features.labels("user")).astype(np.int64) * (len(self.times) + 1)
+        own = first + np.searchsorted(self.times, features.numbers("time"))
+        return np.asarray(np.searchsorted(self.reviews, own) - np.searchsorted(self.reviews, first))

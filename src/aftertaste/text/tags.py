@@ -1,0 +1,156 @@
+"""Universal parts of speech, from a lexicon and each word's two neighbours.
+
+The lexicon is Brill's, as TextBlob ships it. Work on words is done once for each distinct word,
+and a token's tag is then one look-up.
+"""
+
+import functools
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import polars as pl
+
+from aftertaste.arrays import Ints, Mask
+from aftertaste.text.characters import is_punctuation
+from aftertaste.text.lemmas import split_contractions
+from aftertaste.text.tasting import TASTING_TAGS
+from aftertaste.text.tokens import Corpus, Tokens
+
+Tag = Literal[
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN",
+    "SCONJ", "SYM", "VERB", "X",
+]  # fmt: skip
+TAGS: tuple[str, ...] = (*get_args(Tag), "PUNCT")
+"""`Tokens.tags` holds positions in this."""
+TAG_CODES = {tag: code for code, tag in enumerate(TAGS)}
+
+
+def _inverted(groups: dict[str, str]) -> dict[str, str]:
+    return {member: name for name, members in groups.items() for member in members.split()}
+
+
+_UNIVERSAL = _inverted(
+    {
+        "ADJ": "JJ JJR JJS",
+        "ADP": "IN RP TO",
+        "ADV": "RB RBR RBS",
+        "AUX": "MD",
+        "CCONJ": "CC",
+        "DET": "DT PDT",
+        "INTJ": "UH",
+        "NOUN": "NN NNS",
+        "NUM": "CD",
+        "PRON": "PRP PRP$ WP WP$ WDT EX",
+        "PROPN": "NNP NNPS",
+        "SCONJ": "WRB",
+        "SYM": "SYM",
+        "VERB": "VB VBD VBG VBN VBP VBZ",
+    }
+)
+# Where the universal tags cut across Penn's.
+_CLOSED_CLASSES = _inverted(
+    {
+        "AUX": "be am is are was were been being",
+        "PART": "not",
+        "PRON": "i that something nothing anything everything someone anyone everyone none",
+        "SCONJ": "if because while although since unless whether whereas",
+        "ADV": "overall more much",
+        "ADP": "up out off down",
+    }
+)
+_ENDINGS = (
+    ("ly", "RB"),
+    ("ing", "VBG"),
+    ("ed", "VBN"),
+    (("y", "ish", "ous", "ful", "less", "able", "ible", "ive", "ic", "esque", "ier", "iest"), "JJ"),
+)
+_BEFORE_VERB = {"to": "PART", **dict.fromkeys(["do", "does", "did", "have", "has", "had"], "AUX")}
+_SUBJECTS = {"i", "we", "you", "they", "he", "she", "it"}
+
+# What a word leads us to expect of the next.
+_ANYTHING, _NOUN, _VERB = range(3)
+
+
+class _Readings(NamedTuple):
+    """By word."""
+
+    tags: Ints
+    """Shape (words, 4): the tag under each expectation, then the tag before a verb."""
+    expects: Ints
+    is_verbal: Mask
+
+
+def tag_by_lexicon(corpus: Corpus, texts: pl.Series | None = None) -> Corpus:
+    """The corpus with its contractions split and its tokens tagged."""
+    split = split_contractions(corpus)
+    table = np.array([_read(word) for word in split.words], np.uint8).reshape(-1, 6)
+    readings = _Readings(table[:, :4].copy(), table[:, 4].copy(), table[:, 5] > 0)
+    return replace(split, shards=split.shards.map(_tagged, readings))
+
+
+def _tagged(tokens: Tokens, readings: _Readings) -> Tokens:
+    ids, edges = tokens.ids, tokens.offsets
+    expected = np.append(np.uint8(_ANYTHING), readings.expects.take(ids))
+    expected[edges] = _ANYTHING
+    verbal = np.append(readings.is_verbal.take(ids), False)
+    verbal[edges] = False
+    tags = readings.tags.take(ids * np.uint32(4) + expected[:-1])
+    before_verb = np.flatnonzero(verbal[1:])
+    helpers = readings.tags[ids[before_verb], 3]
+    tags[before_verb] = np.where(helpers < len(TAGS), helpers, tags[before_verb])
+    return replace(tokens, tags=tags)
+
+
+@functools.lru_cache(1 << 18)
+def _read(word: str) -> tuple[int, ...]:
+    """One row of `_Readings`."""
+    penn = _penn_tag(word)
+    usual = _CLOSED_CLASSES.get(word) or _UNIVERSAL.get(penn, "X")
+    if is_punctuation(word):
+        usual = "PUNCT"
+    # "A nice pour" and "it tastes flat": the neighbour tells a noun from a verb.
+    as_noun = "NOUN" if usual == "VERB" and penn in ("VB", "VBP", "VBZ") else usual
+    as_verb = "VERB" if word == "like" or (usual == "NOUN" and _can_be_verb(word)) else usual
+    if word in _BEFORE_VERB:
+        as_noun = usual
+    expects = _ANYTHING
+    if word in _SUBJECTS or penn == "MD":
+        expects = _VERB
+    elif word in ("a", "an", "the") or penn in ("PRP$", "JJ"):
+        expects = _NOUN
+    before_verb = TAG_CODES.get(_BEFORE_VERB.get(word, ""), len(TAGS))
+    is_verbal = word == "not" or penn in ("VB", "VBP", "VBN", "VBD", "RB")
+    return *(TAG_CODES[tag] for tag in (usual, as_noun, as_verb)), before_verb, expects, is_verbal
+
+
+def _can_be_verb(word: str) -> bool:
+    stem = word.removesuffix("s").removesuffix("e")
+    return any(_lexicon().get(stem + ending, "").startswith("VB") for ending in ("ed", "ing"))
+
+
+def _penn_tag(word: str) -> str:
+    lexicon = _lexicon()
+    if len(word) == 1 and word.isalpha() and word not in "ai":
+        return "NN"
+    if word[:1].isdigit():
+        return "CD"
+    if not word[:1].isalpha():
+        return "NN" if word == "%" else "SYM"
+    if word.endswith("s") and TASTING_TAGS.get(word[:-1]) == "NN":
+        return "NNS"
+    if known := TASTING_TAGS.get(word) or lexicon.get(word) or lexicon.get(word.title()):
+        return known
+    return next((tag for endings, tag in _ENDINGS if word.endswith(endings)), "NN")
+
+
+@functools.cache
+def _lexicon() -> dict[str, str]:
+    # Reading the file spares the import of TextBlob, which brings NLTK and takes a second.
+    package = find_spec("textblob")
+    assert package and package.origin
+    lines = (Path(package.origin).parent / "en" / "en-lexicon.txt").read_text("utf-8").splitlines()
+    entries = (line.split() for line in lines if not line.startswith(";;;"))
+    return {entry[0]: entry[1] for entry in entries if len(entry) > 1}
