@@ -1,0 +1,109 @@
+"""The phrases that set each group apart, and that lift or sink it."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from aftertaste.analysis.groupings import Grouping
+from aftertaste.analysis.wording import Wording, content_words
+from aftertaste.arrays import Floats, Mask
+from aftertaste.text.tokens import tokenize
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+PHRASES_A_GROUP = 4
+_CANDIDATES = 12
+_FAINTEST = 1 / 6
+_LEAST_SURPRISE = 3.0
+"""Half the likelihood-ratio statistic: about one chance in a hundred."""
+
+
+class PhraseTally:
+    """Counts, batch by batch, the reviews of each group that hold each phrase."""
+
+    def __init__(self, groups: Grouping, wording: Wording) -> None:
+        from scipy.sparse import csr_matrix
+
+        self._groups, self._wording = groups, wording
+        self._counts = csr_matrix((len(groups), len(wording.phrases)), dtype=np.int32)
+        self._texts = np.zeros(len(groups))
+
+    def add(self, rows: slice, has_text: Mask, presence: "csr_matrix") -> None:
+        from scipy.sparse import csr_matrix
+
+        codes = self._groups.codes[rows]
+        members = np.flatnonzero((codes >= 0) & has_text)
+        shape = len(self._groups), len(codes)
+        membership = csr_matrix((np.ones(len(members), np.int32), (codes[members], members)), shape)
+        self._counts += membership @ presence
+        self._texts += np.bincount(codes[members], minlength=len(self._groups))
+
+    def table(self, names: pl.Series) -> pl.DataFrame:
+        """`names` has, for each group, the text whose words are never given as its phrases."""
+        candidates = self._candidates()
+        chosen = candidates.filter(np.fromiter(self._choose(candidates, names), bool))
+        phrases = pl.Series(self._wording.phrases, dtype=pl.String)
+        return chosen.select(
+            self._groups.keys.gather(chosen["code"]).alias("group"),
+            phrases.gather(chosen["term"]).alias("phrase"),
+            *("effect", "reviews", "share", "share_elsewhere"),
+        )
+
+    def _candidates(self) -> pl.DataFrame:
+        """A group's phrases, by how surprisingly often it gets them times how much they matter."""
+        totals, cells = np.asarray(self._counts.sum(axis=0)).ravel(), self._counts.tocoo()
+        # One reviewer's turn of phrase says nothing of a group, unless it is all there is.
+        kept = cells.data >= np.minimum(self._texts, 2)[cells.row]
+        code, term, reviews = cells.row[kept], cells.col[kept], cells.data[kept]
+        inside, outside = self._texts[code], self._texts.sum() - self._texts[code]
+        elsewhere = totals[term] - reviews
+        surprise = _surprise(reviews, inside * (elsewhere + 0.5) / (outside + 1))
+        effect = self._wording.effects[term]
+        frame = pl.DataFrame(
+            {"code": code, "term": term, "effect": effect, "reviews": reviews}
+            | {"share": reviews / inside, "share_elsewhere": elsewhere / np.maximum(outside, 1)}
+            | {"lifts": effect > 0, "weight": np.abs(effect) * np.sqrt(surprise)}
+        ).filter((surprise >= _LEAST_SURPRISE) | ((inside == 1) & (surprise > 0)))
+        # Beside "worst" and "nasty", a faint word of praise is noise.
+        frame = frame.filter(pl.col("weight") >= pl.max("weight").over("code") * _FAINTEST)
+        ranked = frame.sort(
+            "code", "lifts", "weight", "term", descending=[False, True, True, False]
+        )
+        return ranked.filter(pl.int_range(pl.len()).over("code", "lifts") < _CANDIDATES)
+
+    def _choose(self, candidates: pl.DataFrame, names: pl.Series) -> Iterator[bool]:
+        corpus = tokenize(names)
+        tokens = corpus.joined()
+        words = [content_words(phrase) for phrase in self._wording.phrases]
+        rows = candidates.select("code", "lifts", "term").iter_rows()
+        for (code, _), run in groupby(rows, key=lambda row: row[:2]):
+            own = tokens.ids[tokens.offsets[code] : tokens.offsets[code + 1]].tolist()
+            name = {corpus.words[word] for word in own}
+            yield from distinct((words[term] for _, _, term in run), PHRASES_A_GROUP, name)
+
+
+def distinct(phrases: Iterable[frozenset[str]], most: int, taken: set[str]) -> Iterator[bool]:
+    """Whether to name each phrase: "great beer" adds nothing after "great"."""
+    for words in phrases:
+        is_new = most > 0 and taken.isdisjoint(words)
+        if is_new:
+            most, taken = most - 1, taken | words
+        yield is_new
+
+
+def joined(phrases: pl.DataFrame) -> pl.DataFrame:
+    """A row for each group, with its phrases as `lifts` and `sinks`."""
+    phrase, effect = pl.col("phrase"), pl.col("effect")
+    sides = {"lifts": phrase.filter(effect > 0), "sinks": phrase.filter(effect < 0)}
+    lists = {name: side.str.join(", ") for name, side in sides.items()}
+    return phrases.group_by("group").agg(**lists).with_columns(pl.col(*sides).replace("", None))
+
+
+def _surprise(seen: Any, expected: Floats) -> Floats:
+    """The Poisson log-likelihood ratio of a count above its expectation; zero for one below."""
+    ratio = np.maximum(seen / expected, 1)
+    return np.asarray(np.maximum(expected * (ratio * np.log(ratio) - ratio + 1), 0))

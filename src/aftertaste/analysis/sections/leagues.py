@@ -1,0 +1,84 @@
+"""The best and worst of each grouping, or its course where the groups have an order."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from aftertaste.analysis.results import Standings
+from aftertaste.analysis.sections.kinds import Exhibit, League, Place
+from aftertaste.analysis.sections.spelling import points, shortened
+from aftertaste.analysis.standings import LEVEL
+from aftertaste.figures import Chart, Series
+
+_EACH_END = 6
+_MOST_POINTS = 300
+_TITLES = {"item": "Items", "maker": "Makers", "style": "Styles", "calendar year": "By year"}
+_CORRECTIONS = {
+    "user": "corrected for harsh and generous reviewers and ",
+    "item": "corrected for the items rated and ",
+    None: "",
+}
+
+
+def extremes(standings: Standings, each_end: int = _EACH_END) -> pl.DataFrame:
+    """The best and the worst groups, from the top down."""
+    ranked = standings.table.sort("standing", descending=True, maintain_order=True)
+    if ranked.height <= 2 * each_end:
+        return ranked
+    return pl.concat([ranked.head(each_end), ranked.tail(each_end)])
+
+
+def describe_standings(standings: Standings) -> str:
+    best, worst = _places(extremes(standings, 1))
+    by = shortened(standings.by)
+    if best.low <= worst.high:
+        return f"No {by} is clearly rated above another: their intervals overlap."
+    return (
+        f"The best-rated {by} is {best.name}, at {points(best.standing)}, and the worst is "
+        f"{worst.name}, at {points(worst.standing)}."
+    )
+
+
+def standings_section(standings: Standings, mean: float) -> Exhibit:
+    table, by = standings.table, shortened(standings.by)
+    charted = standings.ordered and table.height > 2
+    shown = extremes(standings, _EACH_END // 2 if standings.ordered else _EACH_END)
+    above, below = int((table["low"] > mean).sum()), int((table["high"] < mean).sum())
+    league = League(
+        f"{above:,} of {table.height:,} stand clearly above the mean rating, and {below:,} below",
+        _places(shown),
+        table.height - shown.height,
+        mean,
+        f"A standing is the mean rating, {_CORRECTIONS[standings.corrected_for]}drawn toward the "
+        f"typical {by} where reviews are few. Bars are {LEVEL:.0%} intervals.",
+    )
+    title = _TITLES.get(by, f"By {by}")
+    finding = describe_standings(standings)
+    return Exhibit(
+        f"by-{by}", title, finding, [_course(standings)] if charted else [], league=league
+    )
+
+
+def _places(table: pl.DataFrame) -> list[Place]:
+    places = [Place(**row) for row in table.iter_rows(named=True)]
+    return [replace(p, group=shortened(p.group, 200), name=shortened(p.name)) for p in places]
+
+
+def _course(standings: Standings) -> Chart:
+    table, by = standings.table.tail(_MOST_POINTS), shortened(standings.by)
+    first, last = _places(table[[0, -1]])
+    verb = "rises" if last.low > first.high else "falls" if last.high < first.low else None
+    title = (
+        f"The standing {verb} from {points(first.standing)} ({first.name}) to "
+        f"{points(last.standing)} ({last.name})"
+        if verb
+        else f"The standing shows no clear change between {first.name} and {last.name}"
+    )
+    lines = [Series("Standing", *(table[c].to_list() for c in ("standing", "low", "high")))]
+    if standings.corrected_for:
+        lines.append(Series("Plain mean", table["mean"].to_list()))
+    note = f"The band is a {LEVEL:.0%} interval."
+    if table.height < standings.table.height:
+        note += f" Only the last {table.height} are drawn."
+    x, counts = table["name"].to_list(), table["reviews"].to_list()
+    return Chart("lines", title, by[:1].upper() + by[1:], "Rating", x, lines, counts, note)

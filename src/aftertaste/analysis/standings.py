@@ -1,0 +1,117 @@
+"""Each group's standing: its mean rating, corrected for who rated it and for how few did."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from aftertaste.analysis.groupings import Grouping
+from aftertaste.arrays import Floats, Ints
+from aftertaste.reviews import Scale
+
+LEVEL = 0.95
+_Z = 1.959964
+_SWEEPS = 12
+_SHRINKAGE = 3.0
+_BORROWED_ROWS = 10
+"""A group's own scatter is steadied by this many rows' worth of the usual scatter."""
+_TINY = 1e-12
+
+
+def unexplained(ratings: Floats, factors: Sequence[Ints]) -> tuple[Floats, Floats]:
+    """What is left of the ratings after an offset for each label of each factor, fitted jointly;
+    and each row's offset for the last factor."""
+    residuals = ratings - ratings.mean()
+    # Slot 0 collects the rows whose label is unknown, and is never given an offset.
+    slots = [codes.astype(np.intp) + 1 for codes in factors]
+    weights = [np.bincount(rows) + _SHRINKAGE for rows in slots]
+    offsets = [np.zeros(len(weight)) for weight in weights]
+    for _ in range(_SWEEPS):
+        for rows, weight, offset in zip(slots, weights, offsets, strict=True):
+            change = (np.bincount(rows, residuals) - _SHRINKAGE * offset) / weight
+            change[0] = 0
+            offset += change
+            residuals -= change[rows]
+    return residuals, offsets[-1][slots[-1]] if slots else np.zeros(len(ratings))
+
+
+def habits(ratings: Floats, raters: Ints, rated: Sequence[Ints]) -> Floats:
+    """For each row, how generous its rater is in their *other* rows, given what those rate.
+
+    Someone with one review has no known habit. Counting the row itself would put down part of
+    every bad experience to a harsh reviewer, and so flatten the standings.
+    """
+    known, result = raters >= 0, np.zeros(len(ratings))
+    if not known.any():
+        return result
+    residuals, offsets = unexplained(ratings, [*rated, raters])
+    gaps, codes = (residuals + offsets)[known], raters[known]
+    counts, sums = np.bincount(codes), np.bincount(codes, gaps)
+    used = counts > 0
+    means = sums / np.maximum(counts, 1)
+    within = _pooled_variance(gaps - means[codes], int(used.sum()), float(gaps.var()))
+    between = _prior(means[used], within / counts[used], _TINY)[1]
+    result[known] = (sums[codes] - gaps) / (counts[codes] - 1 + within / between)
+    return result - result.mean()
+
+
+def standings_table(
+    groups: Grouping, ratings: Floats, corrected: Floats, raters: Ints, scale: Scale
+) -> pl.DataFrame:
+    """A row for each group, in the order of its keys.
+
+    The standing is the empirical-Bayes estimate: the mean of the corrected ratings, drawn toward
+    the typical group by as much as its uncertainty warrants.
+    """
+    rows = groups.codes >= 0
+    codes, values = groups.codes[rows], corrected[rows]
+    counts = np.bincount(codes, minlength=len(groups))
+    means = np.bincount(codes, values) / counts
+    errors = _mean_variances(codes, values - means[codes], raters[rows], float(values.var()))
+    # A handful of groups says little about how far groups lie apart, so they are hardly drawn in.
+    centre, between = _prior(means, errors, values.var() / len(groups) + _TINY)
+    trust = between / (between + errors)
+    standing = centre + trust * (means - centre)
+    reach = _Z * np.sqrt(trust * errors + (1 - trust) ** 2 / np.sum(1 / (between + errors)))
+    estimates = {"standing": standing, "low": standing - reach, "high": standing + reach}
+    return pl.DataFrame(
+        {
+            "group": groups.keys,
+            "reviews": counts,
+            "mean": np.bincount(codes, ratings[rows]) / counts,
+        }
+        | {name: column.clip(scale.low, scale.high) for name, column in estimates.items()}
+    )
+
+
+def _pooled_variance(deviations: Floats, groups: int, total: float) -> float:
+    """The scatter within groups. Where most have one row, all the scatter stands in for it."""
+    squares = float(deviations @ deviations) + _BORROWED_ROWS * total
+    return squares / (len(deviations) - groups + _BORROWED_ROWS) + _TINY
+
+
+def _mean_variances(codes: Ints, deviations: Floats, raters: Ints, total: float) -> Floats:
+    """The variance of each group's mean. One rater's rows in a group count as partly one opinion."""
+    counts = np.bincount(codes)
+    borrowed = _BORROWED_ROWS * _pooled_variance(deviations, len(counts), total)
+    alone = (np.bincount(codes, deviations**2) + borrowed) / (counts - 1 + _BORROWED_ROWS)
+    voices = np.where(raters >= 0, raters, -1 - np.arange(len(raters)))
+    cells = (
+        pl.DataFrame({"group": codes, "voice": voices, "deviation": deviations})
+        .group_by("group", "voice", maintain_order=True)
+        .agg(pl.sum("deviation"), pl.len().cast(pl.Float64))
+    )
+    group, _, sums, sizes = (column.to_numpy() for column in cells)
+    freedom = counts - np.bincount(group, sizes**2) / counts
+    together = (np.bincount(group, sums**2) + borrowed) / (freedom + _BORROWED_ROWS)
+    return np.asarray(np.maximum(alone, together) / counts)
+
+
+def _prior(means: Floats, errors: Floats, least: float) -> tuple[float, float]:
+    """The centre and variance of the true means behind noisy ones, by maximum likelihood."""
+    centre, between = 0.0, max(float(means.var()), least)
+    for _ in range(20):
+        weights = 1 / (between + errors)
+        centre = float(np.average(means, weights=weights))
+        between = max(float(np.average((means - centre) ** 2 - errors, weights=weights**2)), least)
+    return centre, between

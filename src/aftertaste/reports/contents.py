@@ -1,0 +1,197 @@
+"""Which sections each kind of result gets, and in what order."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from aftertaste.analysis import Insights, insights
+from aftertaste.analysis.sections import accuracy, activity, data, leagues, words
+from aftertaste.analysis.sections.spelling import evidence_words, points, shortened
+from aftertaste.errors import OptionError
+from aftertaste.figures import Section, Skipped
+from aftertaste.files import PathLike, check_output
+from aftertaste.model.model import Model
+from aftertaste.model.results import Evaluation
+from aftertaste.reports.document import KeyFigure, Report
+from aftertaste.reviews import Reviews, Source, read
+from aftertaste.studies.results import StudyResults
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_ACCURACY = "Leaderboard, predicted against actual, interval coverage and error by activity"
+_ANALYSIS = "Data profile, strongest words, sample reviews, contradictions and standings"
+
+
+def report(
+    result: Model | Evaluation | Insights | StudyResults,
+    path: PathLike | None = None,
+    *,
+    reviews: "Source | None" = None,
+) -> Report:
+    """Make a report and, given a path, write it: as JSON for .json, otherwise as one HTML file.
+
+    For a model or an evaluation, the `reviews` that it was made from add the analyst's sections.
+    """
+    if path is not None:
+        check_output(path)
+    match result:
+        case Model():
+            made = _of_model(result, result.evaluation, reviews)
+        case Evaluation():
+            made = _of_model(None, result, reviews)
+        case Insights():
+            made = _of_insights(result)
+        case StudyResults():
+            made = _of_studies(result)
+        case _:
+            raise OptionError(
+                "A report is made from the result of train, evaluate, insights or study, "
+                f"not from {type(result).__name__}."
+            )
+    if path is not None:
+        made.save(path)
+    return made
+
+
+def _of_insights(found: Insights) -> Report:
+    unmeasured = Skipped("accuracy", _ACCURACY, "These describe a model: use `train --report`.")
+    return Report(
+        "What the reviews say",
+        found.profile.source,
+        found.synthetic,
+        [data.describe_data(found.profile, found.synthetic), *_drivers(found)],
+        _data_figures(found),
+        [],
+        *_sorted_out([*_standings(found), *_text(found), *_closing(found), unmeasured]),
+    )
+
+
+def _of_model(
+    model: Model | None, evaluation: Evaluation | None, source: "Source | None"
+) -> Report:
+    reviews = None if source is None else read(source)
+    table = None if reviews is None else _table_behind(model, evaluation, reviews)
+    found = None if reviews is None else insights(reviews)
+    summary, key_figures = [], []
+    parts: list[Section | Skipped] = []
+    if found:
+        summary.append(data.describe_data(found.profile, found.synthetic))
+        key_figures = _data_figures(found)[: 1 if evaluation else None]
+    elif model:
+        kinds = evidence_words(model.evidence[0])
+        summary.append(
+            f"This {model.name} model learned from {model.rows:,} reviews, using {kinds}."
+        )
+    if evaluation:
+        summary.append(accuracy.describe_accuracy(evaluation))
+        key_figures += _accuracy_figures(evaluation)
+        parts += [
+            accuracy.leaderboard_section(evaluation),
+            accuracy.calibration_section(evaluation),
+        ]
+        parts.append(activity.activity_section(evaluation, table))
+    else:
+        reason = "The model was trained with --holdout 0, or was loaded from a file."
+        parts.append(Skipped("accuracy", _ACCURACY, reason))
+    if found:
+        summary += _drivers(found)
+        parts += [*_text(found, model), *_standings(found), *_closing(found)]
+    else:
+        parts.append(Skipped("analysis", _ANALYSIS, "The reviews were not given: pass reviews=."))
+    return Report(
+        "How well ratings can be predicted",
+        found.profile.source if found else "",
+        bool((model and model.schema.synthetic) or (evaluation and evaluation.synthetic)),
+        summary,
+        key_figures,
+        evaluation.notes if evaluation else [],
+        *_sorted_out(parts),
+    )
+
+
+def _table_behind(
+    model: Model | None, evaluation: Evaluation | None, reviews: Reviews
+) -> "pl.DataFrame":
+    table = reviews.for_training().table
+    if evaluation:
+        rows, ratings = evaluation.predictions["row"], evaluation.predictions["rating"]
+        same = (rows < table.height).all() and (table["rating"].gather(rows) == ratings).all()
+        if not same or (model and model.rows != table.height):
+            raise OptionError(
+                "These are not the reviews that were evaluated. Pass the same ones, read the same "
+                "way, as in reviews=at.read(...)."
+            )
+    return table
+
+
+def _of_studies(results: StudyResults) -> Report:
+    first, sections = results.data[0], results.sections
+    key_figures = [KeyFigure(f"{first.reviews:,}", "rated reviews")]
+    key_figures += _counted(items=first.items, users=first.users)
+    key_figures.append(KeyFigure(points(first.mean), "mean rating"))
+    return Report(
+        "Experiments in rating prediction",
+        first.name,
+        results.synthetic,
+        [
+            " ".join(each.describe() for each in results.data),
+            f"Below {'is one study' if len(sections) == 1 else f'are {len(sections)} studies'} of "
+            "them. Each opens with its finding, and names the paper's figure that it repeats.",
+        ],
+        key_figures,
+        [],
+        sections,
+        results.skipped,
+    )
+
+
+def _text(found: Insights, model: Model | None = None) -> Iterator[Section | Skipped]:
+    if found.words is not None and found.contradictions is not None:
+        yield words.words_section(found.words, found.text_r2 or 0)
+        yield words.examples_section(found.examples, model)
+        yield words.contradictions_section(found, found.contradictions)
+
+
+def _standings(found: Insights) -> list[Section]:
+    return [leagues.standings_section(s, found.profile.mean) for s in found.standings.values()]
+
+
+def _closing(found: Insights) -> list[Section | Skipped]:
+    skipped = [Skipped(s.name, shortened(s.title, 120), s.reason) for s in found.skipped]
+    return [data.data_section(found.profile), *skipped]
+
+
+def _drivers(found: Insights) -> list[str]:
+    sentences = [] if found.words is None else [words.describe_words(found.words)]
+    sentences += [leagues.describe_standings(s) for s in list(found.standings.values())[:1]]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _data_figures(found: Insights) -> list[KeyFigure]:
+    profile, counts = found.profile, found.profile.counts
+    scale = f"{profile.scale.low:g} to {profile.scale.high:g}"
+    return [
+        KeyFigure(f"{profile.rows:,}", "rated reviews"),
+        *_counted(items=counts.get("items", 0), users=counts.get("users", 0)),
+        KeyFigure(points(profile.mean), f"mean rating, from {scale}"),
+    ]
+
+
+def _counted(**counts: int) -> list[KeyFigure]:
+    return [KeyFigure(f"{count:,}", name) for name, count in counts.items() if count > 1]
+
+
+def _accuracy_figures(evaluation: Evaluation) -> list[KeyFigure]:
+    entry = accuracy.headline(evaluation).entries[0]
+    return [
+        KeyFigure(points(entry.scores.mae.value), "average miss, in rating points"),
+        KeyFigure(f"{max(entry.scores.r2.value, 0):.0%}", "of the variance explained"),
+        KeyFigure(f"{entry.coverage:.0%}", f"inside their {evaluation.level:.0%} interval"),
+    ]
+
+
+def _sorted_out(parts: Iterable[Section | Skipped]) -> tuple[list[Section], list[Skipped]]:
+    every = list(parts)
+    return [p for p in every if isinstance(p, Section)], [
+        p for p in every if isinstance(p, Skipped)
+    ]

@@ -1,0 +1,173 @@
+"""A report as one HTML page. Jinja escapes every value; only our own SVG is marked as markup."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+import aftertaste
+from aftertaste.analysis import Quote
+from aftertaste.analysis.sections.kinds import League
+from aftertaste.analysis.sections.spelling import points, shortened
+from aftertaste.figures import Cell, Chart, Table
+from aftertaste.model.explanation import Span
+
+if TYPE_CHECKING:
+    from aftertaste.reports.document import Report
+
+_MOST_ROWS = 150
+_LONGEST_CELL = 700
+_LONGEST_QUOTE = 560
+_THIN_BINS_NAMED = 8
+_HALF_PAGE = 52
+"""Characters."""
+
+
+def render_page(report: "Report") -> str:
+    page = _environment().get_template("report.html")
+    return page.render(report=report, version=aftertaste.__version__)
+
+
+@functools.cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("aftertaste.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["chart"] = lambda figure: isinstance(figure, Chart)
+    filters = svg, thin_bins, numbers, laid_out, highlighted, axis, with_code, points
+    environment.filters |= {function.__name__: function for function in filters}
+    return environment
+
+
+def svg(chart: Chart) -> Markup:
+    from aftertaste.reports.charts import draw
+
+    return Markup(draw(chart) if chart.x and chart.series else "")
+
+
+def thin_bins(chart: Chart) -> str:
+    """The counts behind the hollow marks. A ranking prints all its counts itself."""
+    from aftertaste.reports.charts import THIN
+
+    if not chart.counts or chart.kind not in ("bars", "lines"):
+        return ""
+    pairs = zip(_labels(chart), chart.counts, strict=True)
+    thin = [f"{count} at {shortened(label, 24)}" for label, count in pairs if 0 < count < THIN]
+    named = ": " + ", ".join(thin) if len(thin) <= _THIN_BINS_NAMED else "; Numbers has the counts"
+    return f"Hollow marks rest on fewer than {THIN} reviews{named}." if thin else ""
+
+
+def numbers(chart: Chart) -> Table:
+    """The chart's values, for screen readers and for copying."""
+    if chart.kind == "heatmap":
+        by_series: list[list[Cell]] = [[series.name, *series.values] for series in chart.series]
+        return Table(chart.title, [chart.y_label, *_labels(chart)], by_series)
+    columns: list[tuple[str, Any]] = [(chart.x_label, _labels(chart))]
+    for series in chart.series:
+        columns.append((series.name or chart.y_label, series.values))
+        columns += [("From", series.lows), ("To", series.highs)] if series.lows else []
+    columns += [("Reviews", chart.counts)] if chart.counts else []
+    names, values = zip(*columns, strict=True)
+    return Table(chart.title, list(names), [list(row) for row in zip(*values, strict=True)])
+
+
+def _labels(chart: Chart) -> list[str]:
+    return [x if isinstance(x, str) else f"{x:.4g}" if x % 1 else f"{x:.0f}" for x in chart.x]
+
+
+@dataclass(frozen=True)
+class Layout:
+    rows: list[tuple[str, ...]]
+    kinds: list[str]
+    """For each column, "number", "prose" or "name"."""
+    wide: bool
+    omitted: int
+
+
+def laid_out(table: Table) -> Layout:
+    columns = [_spelled(cells) for cells in zip(*table.rows[:_MOST_ROWS], strict=True)]
+    lengths = [max(map(len, cells)) for cells in columns]
+    kinds = [
+        "number"
+        if all(re.fullmatch(r"[-+−]?\d[-+\d.,%–x to]*|", cell) for cell in cells)
+        else ("prose" if length > 40 else "name")
+        for cells, length in zip(columns, lengths, strict=True)
+    ]
+    wide = sum(max(length, 6) + 2 for length in lengths) > _HALF_PAGE
+    rows = list(zip(*columns, strict=True))
+    return Layout(rows, kinds or ["name"] * len(table.columns), wide, len(table.rows) - len(rows))
+
+
+def _spelled(cells: tuple[Cell, ...]) -> list[str]:
+    """A column's fractions share their number of decimals, so that the points line up."""
+    fractions = [abs(cell) for cell in cells if isinstance(cell, float) and cell % 1 > 0]
+    largest = max(fractions, default=math.inf)
+    decimals = 0 if largest >= 1000 else 1 if largest >= 100 else 2 if largest >= 10 else 3
+
+    def spell(cell: Cell) -> str:
+        if isinstance(cell, str):
+            return shortened(cell, _LONGEST_CELL)
+        if cell is None or math.isnan(cell):
+            return ""
+        return f"{cell:,.{decimals if isinstance(cell, float) else 0}f}"
+
+    return [spell(cell) for cell in cells]
+
+
+def highlighted(quote: Quote) -> list[tuple[str, str, float]]:
+    """The text in pieces, each with its class (or none) and its contribution."""
+    text, words = quote.text, _excerpt(quote.words)
+    start = words[0].start if words[:1] != quote.words[:1] else 0
+    end = words[-1].end if words[-1:] != quote.words[-1:] else len(text)
+    strongest = max((abs(word.contribution) for word in words), default=0)
+    pieces, done = [("… " if start else "", "", 0.0)], start
+    for word in words:
+        if abs(word.contribution) > strongest / 4 and word.start >= done:
+            side = "lift" if word.contribution > 0 else "sink"
+            strong = " strong" if abs(word.contribution) > strongest * 0.6 else ""
+            pieces += [
+                (text[done : word.start], "", 0.0),
+                (word.text, side + strong, word.contribution),
+            ]
+            done = word.end
+    return [*pieces, (text[done:end] + " …" * (end < len(text)), "", 0.0)]
+
+
+def _excerpt(words: list[Span]) -> list[Span]:
+    """The stretch of a long review whose words weigh most. Verdicts often come last."""
+    if not words:
+        return words
+    ends = np.array([word.end for word in words])
+    stops = np.searchsorted(ends, [word.start + _LONGEST_QUOTE for word in words], side="right")
+    weights = np.cumsum([0, *(word.contribution**2 for word in words)])
+    first = int(np.argmax(weights[stops] - weights[:-1]))
+    return words[first : max(stops[first], first + 1)]
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+
+    def at(self, value: float) -> str:
+        return f"{100 * (value - self.low) / ((self.high - self.low) or 1):.1f}%"
+
+
+def axis(league: League) -> Axis:
+    ends = [league.mean, *(end for place in league.places for end in (place.low, place.high))]
+    return Axis(min(ends), max(ends))
+
+
+def with_code(text: str) -> Markup:
+    """Messages mark commands with backticks, as they do in the terminal."""
+    pieces = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(p) if at % 2 else p for at, p in pieces)
