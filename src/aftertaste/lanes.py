@@ -166,6 +166,7 @@ def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
 
 
 maximum = _lanewise(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered(">", a, b), a, b))
+minimum = _lanewise(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered("<", a, b), a, b))
 greater = _lanewise(lambda ir_, a, b: ir_.uitofp(ir_.fcmp_ordered(">", a, b), a.type))
 """1 in the lanes where the first is greater, and 0 in the others."""
 
