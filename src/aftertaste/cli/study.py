@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -24,6 +24,10 @@ def study(
         Path | None, Option("--output", "-o", metavar="OUT.html", help="Write a report too.")
     ] = None,
     classes: shared.ClassStarts = None,
+    tagger: Annotated[
+        Literal["lexicon", "spacy"], Option(help="The source of lemmas and parts of speech.")
+    ] = "lexicon",
+    southern: Annotated[bool, Option("--southern", help="December to February is summer.")] = False,
     seed: shared.Seed = 0,
     threads: shared.Threads = None,
     json: shared.Json = False,
@@ -49,6 +53,8 @@ def study(
         seed=seed,
         threads=threads,
         classes=shared.parse_classes(classes),
+        tagger=tagger,
+        southern=southern,
     )
     if json:
         show_json(results)

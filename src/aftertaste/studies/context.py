@@ -12,6 +12,7 @@ from aftertaste.features.rows import Features
 from aftertaste.figures import Chart, Table
 from aftertaste.model.training import Examples
 from aftertaste.reviews import Reviews
+from aftertaste.text.words import Tagger
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.splits import SMALL_FILE, hold_out
 
@@ -29,6 +30,9 @@ class Context:
     seed: int = 0
     others: tuple["Context", ...] = ()
     """The data sets to compare this one with."""
+    tagger: Tagger = "lexicon"
+    southern: bool = False
+    """December to February is summer."""
     _results: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property

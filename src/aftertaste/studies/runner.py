@@ -9,6 +9,7 @@ from typing import Unpack
 
 from aftertaste.errors import InputError, OptionError
 from aftertaste.figures import Section, Skipped
+from aftertaste.learners.options import with_options
 from aftertaste.model.training import Examples
 from aftertaste.progress import task, track
 from aftertaste.reviews import ReadOptions, Reviews, Source, read
@@ -16,6 +17,8 @@ from aftertaste.shards import use_threads
 from aftertaste.studies import history, text
 from aftertaste.studies.context import Context, Study, Unsuited
 from aftertaste.studies.results import DataSet, StudyResults
+from aftertaste.text.spacy_tags import load_spacy
+from aftertaste.text.words import Tagger, WordOptions
 
 GROUPS: dict[str, Sequence[Study]] = {"text": text.STUDIES, "history": history.STUDIES}
 STUDIES = {each.name: each for group in GROUPS.values() for each in group}
@@ -31,22 +34,27 @@ def study(
     seed: int = 0,
     threads: int | None = None,
     classes: Sequence[float] | None = None,
+    tagger: Tagger = "lexicon",
+    southern: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> StudyResults:
     """Run the papers' experiments. One that the data cannot support is skipped, with the reason.
 
     `only` names studies, or the groups "text" and "history". `compare` holds other data sets, by
-    name if you like; `classes` and the read options do not apply to those.
+    name if you like; `classes` and the read options do not apply to those. `tagger` is
+    the source of lemmas and tags, and `southern` names the seasons of the southern hemisphere.
     """
     chosen = choose_studies([only] if isinstance(only, str) else only)
+    if with_options(WordOptions, {"tagger": tagger}, "study").tagger == "spacy":
+        load_spacy()  # Its absence is reported before any work.
     with use_threads(threads):
         main = _context(read(reviews, **reading), None, 1, seed, classes)
         others = [
             _context(read(source), name, number, seed, None)
             for number, (name, source) in enumerate(_named(compare), 2)
         ]
-        contexts = _with_distinct_names([main, *others])
-        return _run(chosen, replace(contexts[0], others=tuple(contexts[1:])))
+        main, *others = _with_distinct_names([main, *others])
+        return _run(chosen, replace(main, others=tuple(others), tagger=tagger, southern=southern))
 
 
 def choose_studies(names: Sequence[str]) -> list[Study]:

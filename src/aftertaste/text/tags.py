@@ -26,6 +26,24 @@ Tag = Literal[
 TAGS: tuple[str, ...] = (*get_args(Tag), "PUNCT")
 """`Tokens.tags` holds positions in this."""
 TAG_CODES = {tag: code for code, tag in enumerate(TAGS)}
+TAG_NAMES = {
+    "ADJ": "adjectives",
+    "NOUN": "nouns",
+    "VERB": "verbs",
+    "ADV": "adverbs",
+    "NUM": "numbers",
+    "PROPN": "proper nouns",
+    "PRON": "pronouns",
+    "DET": "determiners",
+    "ADP": "prepositions",
+    "AUX": "auxiliaries",
+    "CCONJ": "conjunctions",
+    "SCONJ": "subordinators",
+    "PART": "particles",
+    "INTJ": "interjections",
+    "SYM": "symbols",
+    "X": "foreign words",
+}
 
 
 def _inverted(groups: dict[str, str]) -> dict[str, str]:

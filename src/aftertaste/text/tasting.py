@@ -8,8 +8,8 @@ _BY_PENN_TAG = {
         minerally chalky flinty leathery meaty gamy savory buttery creamy silky velvety chewy syrupy
         watery fizzy foamy frothy fluffy bubbly sudsy spritzy prickly zesty tangy racy juicy fleshy
         plush lush tart sour crisp hazy cloudy murky opaque amber tan ruby drinkable sessionable
-        quaffable crushable refreshing cloying astringent medium light bodied balanced brut semisweet
-        bittersweet fine firm round roasted concentrated rounded structured baked okay ok
+        quaffable crushable refreshing cloying astringent medium light bodied balanced brut
+        semisweet bittersweet fine firm round roasted concentrated rounded structured baked okay ok
         orangish reddish brownish yellowish
     """,
     "NN": """
@@ -20,8 +20,8 @@ _BY_PENN_TAG = {
         cassis currant plum prune raisin fig cherry berry lime peach melon mango clove coriander
         licorice anise vanilla oak cedar graphite mocha espresso biscuit cracker zest rind pith
         snifter tulip growler bomber pint tap draft brew blend varietal vintage haze bite kick
-        chardonnay riesling merlot cabernet sauvignon pinot noir syrah zinfandel viognier raspberry blossom
-        cola aging
+        chardonnay riesling merlot cabernet sauvignon pinot noir syrah zinfandel viognier raspberry
+        blossom cola aging
     """,
     "VB": "pour sip quaff decant linger",
 }

@@ -1,5 +1,45 @@
-"""The experiments of Braun and Timpe, *Text based rating predictions from beer and wine reviews*."""
+"""The experiments of Braun and Timpe's paper on predicting beer and wine ratings from text."""
 
-from aftertaste.studies.context import Study
+from collections.abc import Callable
 
-STUDIES: list[Study] = []
+from aftertaste.studies.context import Context, Findings, Study
+from aftertaste.studies.text import (
+    classifiers,
+    comparison,
+    profile,
+    regressions,
+    sentiment,
+    subjects,
+    typical,
+)
+
+
+def _study(
+    name: str,
+    title: str,
+    run: Callable[[Context], Findings],
+    place: str,
+    needs: tuple[str, ...] = ("text",),
+) -> Study:
+    return Study(name, title, run, needs, place and f"Braun and Timpe, {place}")
+
+
+STUDIES = [
+    _study("ratings", "Ratings and classes", profile.ratings, "Figures 1, 7, 10 and 11", ()),
+    _study("length", "Length and rating", profile.length, "Figures 2 to 5, 8 and 9"),
+    _study("months", "Ratings by month", profile.months, "Figure 6", ("time",)),
+    _study("preparation", "A review before and after", profile.preparation, "Figure 12"),
+    _study("bayes", "Naive Bayes", classifiers.bayes, "Figure 13"),
+    _study("preprocessing", "Features for ridge", regressions.preprocessing, "Figure 14"),
+    _study("regularisers", "Penalties", regressions.regularisers, "Section 6.3"),
+    _study("svm", "Support vectors", classifiers.support_vectors, "Sections 6.2 and 6.4"),
+    _study("classes", "Regression as classes", classifiers.classes, "Figures 19 to 21"),
+    _study("balanced", "Balanced classes", classifiers.balanced, "Section 7.3"),
+    _study("words", "Positive and negative words", sentiment.words, "Figures 15 to 18"),
+    _study("class-words", "The words of each class", typical.class_words, "Section 7.1.1"),
+    _study("parts-of-speech", "Parts of speech", regressions.parts_of_speech, "Figure 22"),
+    _study("seasons", "Season from text", subjects.seasons, "Section 7.5", ("text", "time")),
+    _study("styles", "Style from text", subjects.styles, "Section 7.6", ("text", "style")),
+    _study("stated-scores", "Scores stated in the text", regressions.stated_scores, ""),
+    _study("compare", "Data sets side by side", comparison.compare, "Figure 13 and Section 7.2"),
+]

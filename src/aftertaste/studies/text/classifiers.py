@@ -1,0 +1,127 @@
+"""Ratings as classes: naive Bayes, support vectors, and regression rounded to a class."""
+
+from typing import Any
+
+import numpy as np
+
+from aftertaste.figures import Cell, Chart, Table
+from aftertaste.learners.base import Learner
+from aftertaste.learners.baselines import Mean, MostCommon
+from aftertaste.learners.bayes import FittedBayes, NaiveBayes
+from aftertaste.learners.ridge import Ridge
+from aftertaste.learners.svm import Svm, Svr
+from aftertaste.studies.context import Context, Findings, Unsuited
+from aftertaste.studies.text import charts
+from aftertaste.studies.text.lab import Lab, Trial
+
+BASELINE = "most common class"
+TFIDF_SMOOTHING = 0.03
+"""Adding 1 to tf-idf weights, which are far smaller than counts, would drown them."""
+_SMALLEST_CLASS = 0.01
+_FEWEST_IN_CLASS = 15
+
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "basic": {},
+    "reduced vocabulary": {"select": "deviation"},
+    "bigrams": {"ngrams": (2, 2)},
+    "lemmas": {"lemmas": True},
+    "chi-squared selection": {"select": "chi2"},
+    "tf-idf": {"weighting": "tfidf", "alpha": TFIDF_SMOOTHING},
+    "complement": {"complement": True},
+}
+PAPER_BAYES = NaiveBayes(select="deviation")
+"""The variant that did best in the paper."""
+
+
+def bayes_trials(lab: Lab) -> dict[str, Trial]:
+    return {name: lab.trial(NaiveBayes(**options)) for name, options in _VARIANTS.items()}
+
+
+def bayes(context: Context) -> Findings:
+    lab = Lab.of(context)
+    trials, baseline = bayes_trials(lab), lab.trial(MostCommon())
+    best = charts.best_by_accuracy(trials)
+    rows: list[list[Cell]] = [
+        [name, t.accuracy, t.scores.by_class.within_one, t.fit.terms_used, t.chosen]
+        for name, t in trials.items()
+        if isinstance(t.fit, FittedBayes)
+    ]
+    winners = sum(trial.accuracy > baseline.accuracy for trial in trials.values())
+    title = f"{winners} of {len(trials)} naive Bayes variants beat the most common class"
+    return Findings(
+        f"The best naive Bayes variant ({best}) puts {trials[best].accuracy:.1%} of reviews in the "
+        f"right class, against {baseline.accuracy:.1%} for always guessing the most common one.",
+        [
+            _ranking(title, {BASELINE: baseline, **trials}, lab),
+            Table(
+                "The variants", ["variant", "accuracy", "within one class", "terms", "tuned"], rows
+            ),
+        ],
+    )
+
+
+def support_vectors(context: Context) -> Findings:
+    lab = Lab.of(context)
+    machines = _trials(lab, {"linear SVM": Svm(), "RBF SVM": Svm(kernel="rbf")})
+    regressions = _trials(lab, {"linear SVR": Svr(), "RBF SVR": Svr(kernel="rbf")})
+    others = _trials(lab, {BASELINE: MostCommon(), "mean": Mean(), "ridge": Ridge()})
+    svm, svr = charts.best_by_accuracy(machines), charts.best_by_r2(regressions)
+    everything = others | machines | regressions
+    title = f"The most accurate is {charts.best_by_accuracy(everything)}"
+    return Findings(
+        f"The {svm} is right for {machines[svm].accuracy:.1%} of reviews, against "
+        f"{others[BASELINE].accuracy:.1%} for the most common class. The {svr} has an R² of "
+        f"{regressions[svr].r2:.3f}, against {others['ridge'].r2:.3f} for ridge.",
+        [
+            _ranking(title, everything, lab),
+            charts.score_table("On tf-idf of words and bigrams", everything),
+        ],
+    )
+
+
+def classes(context: Context) -> Findings:
+    return _classified(Lab.of(context), "")
+
+
+def balanced(context: Context) -> Findings:
+    lab = Lab.of(context)
+    sizes = np.bincount(lab.labels)
+    large = np.flatnonzero(sizes >= max(_FEWEST_IN_CLASS, _SMALLEST_CLASS * len(lab.labels)))
+    if len(large) < 2:
+        raise Unsuited(f"It needs two classes of {_FEWEST_IN_CLASS} reviews or more.")
+    rows = np.zeros(len(lab.labels), bool)
+    for side in lab.held, ~lab.held:
+        members = [side & (lab.labels == label) for label in large]
+        fewest = min(int(each.sum()) for each in members)
+        rows |= np.any([context.sample(each, fewest) for each in members], axis=0)
+    rare = np.count_nonzero(sizes) - len(large)
+    opening = f"With {len(large)} classes of {rows.sum() // len(large):,} reviews each"
+    return _classified(lab.take(rows), opening + (f" ({rare} too rare to use), " if rare else ", "))
+
+
+def _classified(lab: Lab, opening: str) -> Findings:
+    learners = {"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()}
+    trials, baseline = _trials(lab, learners), lab.trial(MostCommon())
+    figures: list[Table | Chart] = [
+        charts.score_table("Accuracy by class", {BASELINE: baseline, **trials}, lab.note)
+    ]
+    for name, trial in trials.items():
+        scores = trial.scores.by_class
+        title = f"With {name}, {scores.within_one:.0%} of reviews are within one class of the truth"
+        figures.append(charts.confusion_chart(title, scores))
+    finding = (
+        f"{opening}ridge rounded to the nearest class is right for {trials['ridge'].accuracy:.1%} "
+        f"of reviews, naive Bayes with a reduced vocabulary for "
+        f"{trials['naive Bayes'].accuracy:.1%} and the SVM for "
+        f"{trials['linear SVM'].accuracy:.1%}, against {baseline.accuracy:.1%} for the most common class."
+    )
+    return Findings(finding[0].upper() + finding[1:], figures)
+
+
+def _trials(lab: Lab, learners: dict[str, Learner]) -> dict[str, Trial]:
+    return {name: lab.trial(learner) for name, learner in learners.items()}
+
+
+def _ranking(title: str, trials: dict[str, Trial], lab: Lab) -> Chart:
+    hits = {name: trial.accuracy for name, trial in trials.items()}
+    return charts.accuracy_ranking(title, hits, int(lab.held.sum()), lab.note)

@@ -1,0 +1,85 @@
+"""Several data sets side by side."""
+
+from itertools import combinations
+
+from aftertaste.figures import Cell, Chart, Series, Table
+from aftertaste.learners.baselines import MostCommon
+from aftertaste.learners.ridge import Ridge
+from aftertaste.studies.context import Context, Findings, Unsuited
+from aftertaste.studies.text.classifiers import BASELINE, bayes_trials
+from aftertaste.studies.text.lab import Lab
+from aftertaste.studies.text.sentiment import SHOWN, strongest_words
+
+_COMPARED = 100
+
+
+def compare(context: Context) -> Findings:
+    if not context.others:
+        raise Unsuited("It needs another data set, as in `study --compare beer.csv wine.csv`.")
+    labs = {each.name: _lab(each) for each in (context, *context.others)}
+    ridge = {name: lab.trial(Ridge()) for name, lab in labs.items()}
+    rows: list[list[Cell]] = [
+        [
+            name,
+            len(lab.held),
+            len(lab.examples.classes),
+            ridge[name].scores.mse.value,
+            ridge[name].r2,
+        ]
+        for name, lab in labs.items()
+    ]
+    note = " ".join(f"{name}: {lab.sampled}" for name, lab in labs.items() if lab.sampled)
+    note = f"Each MSE is in its own scale's units; R² can be compared. {note}".strip()
+    easiest = max(ridge, key=lambda name: ridge[name].r2)
+    words, shared = _word_tables(labs)
+    return Findings(
+        f"Text explains ratings best in {easiest} (R² {ridge[easiest].r2:.3f}). Of each set's "
+        f"{_COMPARED} strongest words either way, all sets share {shared['positive']} positive "
+        f"and {shared['negative']} negative ones.",
+        [
+            Table("Ridge on each set", ["data", "reviews", "classes", "MSE", "R²"], rows, note),
+            _accuracies(labs),
+            *words,
+        ],
+    )
+
+
+def _lab(context: Context) -> Lab:
+    if not context.features.has("text"):
+        raise Unsuited(f"{context.name} has no review text.")
+    return Lab.of(context)
+
+
+def _accuracies(labs: dict[str, Lab]) -> Chart:
+    series, gains = [], {}
+    for name, lab in labs.items():
+        variants = {f"naive Bayes, {kind}": trial for kind, trial in bayes_trials(lab).items()}
+        trials = {BASELINE: lab.trial(MostCommon()), **variants, "ridge": lab.trial(Ridge())}
+        hits = [trial.accuracy for trial in trials.values()]
+        series.append(Series(name, list(hits)))
+        gains[name] = max(hits[1:]) - hits[0]
+    title = f"Text gains most over the most common class in {max(gains, key=gains.__getitem__)}"
+    return Chart("ranking", title, "model", "accuracy", list(trials), series)
+
+
+def _word_tables(labs: dict[str, Lab]) -> tuple[list[Table], dict[str, int]]:
+    """A table for each sign, and how many words all the sets share."""
+    extremes = {name: strongest_words(lab, _COMPARED) for name, lab in labs.items()}
+    tables, shared = [], {}
+    for sign in "positive", "negative":
+        words = {name: each.terms(getattr(each, sign)) for name, each in extremes.items()}
+        groups = {"all sets": list(words)}
+        if len(words) > 2:
+            groups |= {" and ".join(pair): list(pair) for pair in combinations(words, 2)}
+        groups |= {f"only {name}": [name] for name in words}
+        found = {label: _in_just(names, words) for label, names in groups.items()}
+        rows: list[list[Cell]] = [[k, len(v), ", ".join(v[:SHOWN])] for k, v in found.items()]
+        shared[sign] = len(found["all sets"])
+        title = f"The {_COMPARED} most {sign} words of each set"
+        tables.append(Table(title, ["found in", "words", "the strongest"], rows))
+    return tables, shared
+
+
+def _in_just(names: list[str], words: dict[str, list[str]]) -> list[str]:
+    """The words that these sets have and no other does."""
+    return [w for w in words[names[0]] if [n for n in words if w in words[n]] == names]

@@ -1,0 +1,131 @@
+"""The reviews with text, split once, and the fits on them that studies share."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste.features.rows import Features
+from aftertaste.learners.base import Fitted, Learner
+from aftertaste.learners.ridge import Ridge
+from aftertaste.model.training import Examples
+from aftertaste.studies.context import Context, Unsuited
+from aftertaste.text.words import Tagger
+from aftertaste.validation.metrics import Scores, score
+
+FEWEST_ROWS = 50
+MOST_ROWS = 400_000
+MOST_TOKENS = 40_000_000
+"""Some sixty models are fitted, so a larger file is sampled."""
+
+PAPER_WORDS: dict[str, Any] = {"ngrams": (1, 1), "weighting": "counts", "max_words": 200_000}
+"""The paper's bag of words."""
+
+
+class Trial(NamedTuple):
+    fit: Fitted
+    predicted: Floats
+    """For the test rows."""
+    scores: Scores
+
+    @property
+    def accuracy(self) -> float:
+        return self.scores.by_class.accuracy
+
+    @property
+    def r2(self) -> float:
+        return self.scores.r2.value
+
+    @property
+    def chosen(self) -> str:
+        return ", ".join(f"{key}={value:g}" for key, value in self.fit.settings().items())
+
+
+@dataclass(frozen=True, eq=False)
+class Lab:
+    examples: Examples
+    table: pl.DataFrame
+    held: Mask
+    seed: int
+    tagger: Tagger
+    sampled: str = ""
+    """Says so, if these are not all the reviews with text."""
+    _trials: dict[Learner, Trial] = field(default_factory=dict, init=False, repr=False)
+
+    @staticmethod
+    def of(context: Context) -> "Lab":
+        return context.once(_open_lab)
+
+    @property
+    def features(self) -> Features:
+        return self.examples.features
+
+    @cached_property
+    def training(self) -> Examples:
+        return self.examples.take(~self.held)
+
+    @cached_property
+    def testing(self) -> Examples:
+        return self.examples.take(self.held)
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each row's class."""
+        return self.examples.classes.assign(self.examples.ratings)
+
+    @property
+    def note(self) -> str:
+        sizes = f"Trained on {np.sum(~self.held):,} reviews and tested on {self.held.sum():,}."
+        return f"{sizes} {self.sampled}".strip()
+
+    def take(self, rows: Mask) -> "Lab":
+        """Each row stays on its side of the split."""
+        held = self.held[rows]
+        if len(held) < FEWEST_ROWS or held.all() or not held.any():
+            raise Unsuited(f"It needs {FEWEST_ROWS} suitable reviews, and there are {len(held)}.")
+        if rows.all():
+            return self
+        return replace(
+            self, examples=self.examples.take(rows), table=self.table.filter(rows), held=held
+        )
+
+    def trial(self, learner: Learner) -> Trial:
+        """Learn ratings from the training rows, and predict those of the test rows."""
+        if learner not in self._trials:
+            classes, target = self.examples.classes, self.training.ratings
+            if learner.classifies:
+                target = classes.centres[classes.assign(target)]
+            fit = self.fit(learner, target)
+            predicted = fit.predict(self.testing.features)
+            if not learner.classifies:
+                predicted = predicted.clip(target.min(), target.max())
+            scores = score(self.testing.ratings, predicted, classes, seed=self.seed)
+            self._trials[learner] = Trial(fit, predicted, scores)
+        return self._trials[learner]
+
+    def fit(self, learner: Learner, target: Floats) -> Fitted:
+        """On the training rows, with the study's seed and tagger."""
+        shared: dict[str, Any] = {"tagger": self.tagger} if hasattr(learner, "tagger") else {}
+        return replace(learner, seed=self.seed, **shared).fit(self.training.features, target)
+
+
+def paper_ridge(**options: Any) -> Ridge:
+    return Ridge(**PAPER_WORDS | options)
+
+
+def _open_lab(context: Context) -> Lab:
+    table, features = context.reviews.table, context.features
+    whole = Lab(context.examples, table, context.held, context.seed, context.tagger)
+    with_text = features.known("text")
+    tokens = max(int(features.corpus.lengths.sum()), 1)
+    rows = context.sample(with_text, min(MOST_ROWS, int(with_text.sum()) * MOST_TOKENS // tokens))
+    lab = whole.take(rows)
+    if rows is with_text:
+        return lab
+    # Features of its own, so that tagging and every word list cover the sample alone.
+    examples = replace(lab.examples, features=Features.of(lab.table, features.schema))
+    sampled = f"This is a random sample of {rows.sum():,} of {with_text.sum():,} reviews with text."
+    return replace(lab, examples=examples, sampled=sampled)

@@ -1,0 +1,121 @@
+"""The words and phrases that ridge finds most positive and most negative."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.features.matrix import Csr
+from aftertaste.figures import Cell, Chart, Series, Table
+from aftertaste.learners.linear import LinearText
+from aftertaste.learners.ridge import Ridge
+from aftertaste.studies.context import Context, Findings, Unsuited
+from aftertaste.studies.text.lab import Lab, paper_ridge
+
+SHOWN = 15
+_CONTEXT_CHARACTERS = 40
+
+
+class Extremes(NamedTuple):
+    """Columns of a fit, the strongest first."""
+
+    fit: LinearText
+    positive: Ints
+    negative: Ints
+
+    @classmethod
+    def of(cls, lab: Lab, learner: Ridge, words_in_term: int, count: int) -> "Extremes":
+        fit = lab.trial(learner).fit
+        assert isinstance(fit, LinearText)
+        vocabulary = fit.encoder.vocabulary
+        # A weight that rests on a handful of reviews is mostly noise.
+        common = vocabulary.rows_with >= np.clip(vocabulary.rows // 500, 2, 20)
+        columns = np.flatnonzero(common & (vocabulary.term_lengths() == words_in_term))
+        rising = columns[np.argsort(fit.weights[columns], kind="stable")]
+        weights = fit.weights[rising]
+        return cls(fit, rising[weights > 0][::-1][:count], rising[weights < 0][:count])
+
+    def terms(self, columns: Ints) -> list[str]:
+        return self.fit.encoder.vocabulary.terms(columns)
+
+
+def strongest_words(lab: Lab, count: int) -> Extremes:
+    return Extremes.of(lab, paper_ridge(), 1, count)
+
+
+def words(context: Context) -> Findings:
+    lab = Lab.of(context)
+    single = strongest_words(lab, SHOWN)
+    if not (len(single.positive) and len(single.negative)):
+        raise Unsuited("Too few words recur for any to count as positive or negative.")
+    up, down = single.fit.weights[single.positive], single.fit.weights[single.negative]
+    best, worst = single.terms(single.positive)[0], single.terms(single.negative)[0]
+    ratio = -down.mean() / up.mean()
+    columns = np.concatenate([single.positive, single.negative[::-1]])
+    title = f"The most negative words weigh {ratio:.1f} times as much as the most positive"
+    weights = [Series("weight", single.fit.weights[columns].tolist())]
+    note = f"Ridge on word counts: a weight is the change in rating for each use. {lab.note}"
+    return Findings(
+        f'Each "{best}" adds {up[0]:.2f} to the rating, and each "{worst}" takes {-down[0]:.2f} '
+        f"off it. {title}.",
+        [
+            Chart("ranking", title, "word", "weight", single.terms(columns), weights, note=note),
+            *_tables(lab, single, "words", ""),
+            *_tables(
+                lab,
+                Extremes.of(lab, Ridge(), 2, SHOWN),
+                "phrases",
+                "Weights of ridge on tf-idf, which cannot be compared with those of the words.",
+            ),
+        ],
+    )
+
+
+def _tables(lab: Lab, extremes: Extremes, what: str, note: str) -> list[Table]:
+    fit, rated = extremes.fit, lab.training.ratings
+    shown = np.concatenate([extremes.positive, extremes.negative])
+    matrix = fit.encoder.transform(lab.training.features)
+    wanted = np.isin(np.arange(matrix.width), shown)
+    found = list(matrix.shards.gather(_entries, matrix.beside(np.arange(len(matrix))), wanted))
+    rows, columns = (np.concatenate(part) for part in zip(*found, strict=True))
+    texts = lab.table["text"].filter(~lab.held)
+
+    def describe(column: int, term: str) -> list[Cell]:
+        users = rows[columns == column]
+        example = _example(term, texts.gather(users), rated[users])
+        return [term, float(fit.weights[column]), len(users), float(rated[users].mean()), example]
+
+    headers = [what[:-1], "weight", "reviews", "their mean rating", "example"]
+    return [
+        Table(
+            f"The most {sign} {what}",
+            headers,
+            list(map(describe, each, extremes.terms(each))),
+            note,
+        )
+        for sign, each in (("positive", extremes.positive), ("negative", extremes.negative))
+        if len(each)
+    ]
+
+
+def _entries(rows: Csr, numbers: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """The row and column of each entry in the wanted columns."""
+    at = np.flatnonzero(wanted.take(rows.columns)).astype(np.uint64)
+    return numbers[np.searchsorted(rows.offsets, at, side="right") - 1], rows.columns[at]
+
+
+def _example(term: str, texts: pl.Series, rated: Floats) -> str:
+    """The words around a term, in the review whose rating is most usual for it."""
+    text = " ".join(texts[int(np.abs(rated - np.median(rated)).argmin())].split())
+    pattern = r"\W+".join(re.escape(word).replace("'", ".") for word in term.split())
+    match = re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)
+    start, end = match.span() if match else (0, 0)
+    first = (
+        text.find(" ", start - _CONTEXT_CHARACTERS, start) + 1 if start > _CONTEXT_CHARACTERS else 0
+    )
+    last = end + _CONTEXT_CHARACTERS
+    first = first or max(start - _CONTEXT_CHARACTERS, 0)
+    last = max(text.rfind(" ", end, last), end) if last < len(text) else len(text)
+    return "…" * (first > 0) + text[first:last] + "…" * (last < len(text))

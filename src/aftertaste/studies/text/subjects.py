@@ -1,0 +1,144 @@
+"""Other things that a review's text gives away: its season, and the style of what it reviews."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from aftertaste.arrays import Ints
+from aftertaste.features.labels import Labels
+from aftertaste.features.rows import Texts
+from aftertaste.figures import Chart, Table
+from aftertaste.learners.base import Learner
+from aftertaste.learners.baselines import MostCommon
+from aftertaste.learners.bayes import NaiveBayes
+from aftertaste.learners.svm import Svm
+from aftertaste.studies.context import Context, Findings, Unsuited
+from aftertaste.studies.text import charts
+from aftertaste.studies.text.classifiers import BASELINE, PAPER_BAYES
+from aftertaste.studies.text.lab import Lab
+from aftertaste.studies.text.names import without_own_words
+from aftertaste.studies.text.typical import typical_words
+from aftertaste.text.tokens import tokenize
+from aftertaste.validation.metrics import ClassScores, score_classes
+from aftertaste.validation.splits import hold_out
+
+SEASONS = ["winter", "spring", "summer", "autumn"]
+BEER_STYLES = {"lager": "lager", "IPA": "ipa|india pale ale", "stout": "stout"}
+_FEWEST_OF_STYLE = 10
+
+
+def seasons(context: Context) -> Findings:
+    lab = Lab.of(context)
+    lab = lab.take(lab.features.known("time"))
+    month = lab.table["time"].dt.month().to_numpy().astype(int)
+    labels = (month + 6 * context.southern) % 12 // 3
+    if len(np.unique(labels)) < 2:
+        raise Unsuited("All reviews are from the same season.")
+    learners = {BASELINE: MostCommon(), "naive Bayes": PAPER_BAYES, "linear SVM": Svm()}
+    scores = _classify(lab, labels, SEASONS, learners)
+    best = _best(scores)
+    title = f"Text tells the season of {scores[best].accuracy:.0%} of reviews"
+    months = f"December to February is {SEASONS[2 * context.southern]}."
+    return Findings(
+        f"Naive Bayes with a reduced vocabulary names the season of "
+        f"{scores['naive Bayes'].accuracy:.1%} of reviews and the SVM of "
+        f"{scores['linear SVM'].accuracy:.1%}, against {scores[BASELINE].accuracy:.1%} for the "
+        "most common season.",
+        [
+            _ranking(title, scores, lab, f"{months} {lab.note}"),
+            charts.confusion_chart(f"{title}, by {best}", scores[best], "season"),
+            typical_words("season", lab.features, labels, SEASONS),
+        ],
+    )
+
+
+def styles(context: Context) -> Findings:
+    lab = Lab.of(context)
+    names, labels = style_groups(lab.features.labels("style"))
+    lab, labels = lab.take(labels >= 0), labels[labels >= 0]
+    hidden = _style_words(names)
+    learners = {
+        BASELINE: MostCommon(),
+        "naive Bayes": NaiveBayes(without_words=hidden),
+        "linear SVM": Svm(without_words=hidden),
+    }
+    setups = {"as in the paper": lab}
+    if lab.features.has("item"):
+        setups["on new items with names masked"] = _without_names(lab)
+    findings: list[str] = []
+    figures: list[Table | Chart] = []
+    for setup, each in setups.items():
+        scores = _classify(each, labels, names, learners)
+        best = _best(scores)
+        title = f"Text tells the style of {scores[best].accuracy:.1%} of reviews, {setup}"
+        findings.append(f"{scores[best].accuracy:.1%} {setup} ({best})")
+        figures += [
+            _ranking(title, scores, each, f"Removed: {', '.join(hidden)}. {each.note}"),
+            charts.confusion_chart(f"{title}, by {best}", scores[best], "style"),
+            typical_words(
+                "style", each.features, labels, names, f"Set up {setup}.", without_words=hidden
+            ),
+        ]
+    return Findings(
+        f"Telling {', '.join(names[:-1])} and {names[-1]} apart, with those words removed, the "
+        f"best accuracy is {', and '.join(findings)}.",
+        figures,
+    )
+
+
+def style_groups(styles: Labels) -> tuple[list[str], Ints]:
+    """The paper's three if the data have them, or the three most common. Other rows get -1."""
+    matches = np.array(
+        [
+            [bool(re.search(rf"\b({words})s?\b", name, re.IGNORECASE)) for name in styles.names]
+            + [False]
+            for words in BEER_STYLES.values()
+        ]
+    )
+    labels = np.where(matches.sum(axis=0) == 1, matches.argmax(axis=0), -1)[styles.codes]
+    if np.bincount(labels[labels >= 0], minlength=3).min() >= _FEWEST_OF_STYLE:
+        return list(BEER_STYLES), labels
+    counts = Counter(styles.codes[styles.codes >= 0].tolist()).most_common(3)
+    common = [code for code, count in counts if count >= _FEWEST_OF_STYLE]
+    if len(common) < 2:
+        raise Unsuited(f"It needs two styles with {_FEWEST_OF_STYLE} reviews or more.")
+    labels = np.select([styles.codes == code for code in common], range(len(common)), -1)
+    return [styles.names[code] for code in common], labels
+
+
+def _style_words(names: list[str]) -> tuple[str, ...]:
+    words = tokenize(pl.Series(names)).words
+    return tuple(word + end for word in words if word.isalnum() for end in ("", "s", "'s"))
+
+
+def _without_names(lab: Lab) -> Lab:
+    """Whole items are held out, and each review loses the words of its item, maker and style."""
+    naming = [name for name in ("item", "item_name", "maker", "style") if name in lab.table.columns]
+    names = lab.table.select(pl.concat_str(naming, separator=" ", ignore_nulls=True)).to_series()
+    texts = Texts(lab.table["text"])
+    texts.corpus = without_own_words(lab.features.corpus, tokenize(names))
+    features = replace(lab.features, texts=texts, text_rows=None)
+    held = hold_out(lab.features, max(float(lab.held.mean()), 0.1), lab.seed, "item")
+    return replace(lab, examples=replace(lab.examples, features=features), held=held)
+
+
+def _classify(
+    lab: Lab, labels: Ints, names: list[str], learners: dict[str, Learner]
+) -> dict[str, ClassScores]:
+    scores = {}
+    for name, learner in learners.items():
+        predicted = lab.fit(learner, labels[~lab.held].astype(float)).predict(lab.testing.features)
+        scores[name] = score_classes(labels[lab.held], predicted.astype(int), names)
+    return scores
+
+
+def _best(scores: dict[str, ClassScores]) -> str:
+    return max(scores.keys() - {BASELINE}, key=lambda name: (scores[name].accuracy, name))
+
+
+def _ranking(title: str, scores: dict[str, ClassScores], lab: Lab, note: str) -> Chart:
+    hits = {name: each.accuracy for name, each in scores.items()}
+    return charts.accuracy_ranking(title, hits, int(lab.held.sum()), note)

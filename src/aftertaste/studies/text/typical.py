@@ -1,0 +1,70 @@
+"""The words that set one group of reviews apart from the others."""
+
+from typing import Any
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.features.rows import Features
+from aftertaste.features.text_matrix import TextEncoder, TextOptions
+from aftertaste.figures import Cell, Table
+from aftertaste.learners.bayes import ClassSums
+from aftertaste.studies.context import Context, Findings
+from aftertaste.studies.text.lab import Lab
+
+SHOWN = 10
+_RAREST = 0.005
+"""A typical word is in at least this share of its group's reviews."""
+_PRIOR_SHARE = 0.1
+"""The prior weighs as much as this share of the average group."""
+
+
+def class_words(context: Context) -> Findings:
+    lab = Lab.of(context)
+    names = lab.examples.classes.names
+    table = typical_words("class", lab.features, lab.labels, names, note=lab.sampled)
+    (low, *_, lowest), (high, *_, highest) = table.rows[0], table.rows[-1]
+    return Findings(
+        f"Typical of class {high}: {_first_few(highest)}. Of class {low}: {_first_few(lowest)}.",
+        [table],
+    )
+
+
+def typical_words(
+    what: str, features: Features, labels: Ints, names: list[str], note: str = "", **options: Any
+) -> Table:
+    """Each group's most probable words, as the paper ranks them, and its most typical."""
+    counting = TextOptions(ngrams=(1, 1), weighting="binary", mask_scores=True, **options)
+    encoder, matrix = TextEncoder.fit(features, counting)
+    counts, sizes = ClassSums.of(matrix, labels, len(names))
+    scores = np.where(counts >= _RAREST * sizes, log_odds(counts), 0)
+
+    def leaders(values: Floats, count: int) -> str:
+        top = np.argsort(-values, kind="stable")[:count]
+        return ", ".join(encoder.vocabulary.terms(top[values[top] > 0]))
+
+    rows: list[list[Cell]] = [
+        [name, int(sizes[at]), leaders(counts[:, at], 4), leaders(scores[:, at], SHOWN)]
+        for at, name in enumerate(names)
+        if sizes[at]
+    ]
+    columns = [what, "reviews", "most probable words", "most typical words"]
+    method = "Typical words are ranked by log-odds against all other reviews, with a prior."
+    return Table(f"The words of each {what}", columns, rows, f"{method} {note}".strip())
+
+
+def log_odds(counts: Floats) -> Floats:
+    """For counts of shape (words, groups): each word's log-odds in a group against the rest.
+
+    A Dirichlet prior from all groups together shrinks them, and each is lowered by two standard
+    errors, so that neither a rare word nor a slight excess of "the" comes first.
+    """
+    everywhere = counts.sum(axis=1, keepdims=True)
+    prior = 1 + everywhere * _PRIOR_SHARE / counts.shape[1]
+    inside, outside = counts + prior, everywhere - counts + prior
+    odds = [each / (each.sum(axis=0) - each).clip(min=1) for each in (inside, outside)]
+    return np.asarray(np.log(odds[0] / odds[1]) - 2 * np.sqrt(1 / inside + 1 / outside))
+
+
+def _first_few(words: Cell) -> str:
+    return ", ".join(str(words).split(", ")[:4]) or "no word"
