@@ -3,9 +3,10 @@
 from aftertaste.reviews.account import Reading
 from aftertaste.reviews.markup import clean_text
 from aftertaste.reviews.options import ReadOptions, Source
-from aftertaste.reviews.reader import input_files, read, read_batches
+from aftertaste.reviews.reader import convert, read, read_batches, read_without_text
 from aftertaste.reviews.rows import clean_rows
 from aftertaste.reviews.scale import Scale
+from aftertaste.reviews.sources import input_files
 from aftertaste.reviews.synthetic import generate
 from aftertaste.reviews.table import COLUMNS, Batch, Reviews, Schema
 from aftertaste.reviews.writing import output_format, write_table
@@ -21,10 +22,12 @@ __all__ = [
     "Source",
     "clean_rows",
     "clean_text",
+    "convert",
     "generate",
     "input_files",
     "output_format",
     "read",
     "read_batches",
+    "read_without_text",
     "write_table",
 ]

@@ -25,12 +25,12 @@ class LeftOut:
     """Line numbers in a text file; row numbers, from 1, in any other table."""
     examples: list[str] = field(default_factory=list)
 
-    def describe(self, most: int | None = 5) -> str:
+    def describe(self, most: int | None = 5, verb: str = "Left out") -> str:
         count, shown = len(self.lines), self.lines[:most]
         what = counted(count, "row") if self.column is None else counted(count, "value")
         where = ", ".join(map(str, shown)) + (", …" if len(shown) < count else "")
         return (
-            f"Left out {what}{f' of {self.column}' if self.column else ''}: {self.reason}"
+            f"{verb} {what}{f' of {self.column}' if self.column else ''}: {self.reason}"
             f"{f' ({quoted(self.examples)})' if self.examples else ''}; "
             f"{self.file}, line{'s' * (count > 1)} {where}."
         )

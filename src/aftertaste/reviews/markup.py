@@ -11,7 +11,7 @@ _INLINE = (
     r"(?i)<!--[^<>]*-->|</?(?:a|b|i|u|s|em|strong|span|font|img|sub|sup|small|big|strike|center"
     rf"|code|pre|tt|del|ins|spoiler|html|body|tbody|th){_ATTRIBUTES}"
 )
-_ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
+ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
 _UPDATED = r"^(?:\s*UPDATED:\s*(?:[A-Za-z]{3,9}\.? [0-9]{1,2}, [0-9]{4})?)+"
 _MOST_LAYERS = 8
 
@@ -37,7 +37,7 @@ def clean_text(texts: pl.Series) -> pl.Series:
     # Scraped text is often escaped twice, and cleaning a clean text must change nothing.
     for _ in range(_MOST_LAYERS):
         marked = marked.str.replace_all(_BREAK, "\n").str.replace_all(_INLINE, "")
-        entities = marked.str.extract_all(_ENTITY).explode().drop_nulls().unique()
+        entities = marked.str.extract_all(ENTITY).explode().drop_nulls().unique()
         meanings = {e: meaning for e in entities if (meaning := html.unescape(e)) != e}
         if not meanings:
             break

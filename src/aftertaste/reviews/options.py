@@ -1,5 +1,6 @@
 """What can be read, and the options that say how."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
@@ -29,6 +30,7 @@ class ReadOptions(TypedDict, total=False):
     item: str | None
     time: str | None
     aspects: Sequence[str]
+    """Each a column, or a column and its scale, as in "aroma=1:10"."""
     features: Sequence[str]
     keep: Sequence[str]
     """Columns to carry into the table with no role."""
@@ -70,14 +72,19 @@ def check_options(options: ReadOptions) -> Settings:
     if dates not in (None, "day-first", "month-first"):
         raise OptionError(f"--dates is day-first or month-first, not {dates!r}.")
     roles = ("rating", "text", "user", "item", "time")
+    aspects, scales = [], _scales(options.get("scale"))
+    for aspect in _listed(options.get("aspects")):
+        if scaled := re.fullmatch(r"(.+)=(-?\d+\.?\d*):(-?\d+\.?\d*)", aspect):
+            scales[scaled[1]] = _scale([float(scaled[2]), float(scaled[3])])
+        aspects.append(scaled[1] if scaled else aspect)
     return Settings(
         named={role: names for role in roles if (names := _listed(options.get(role)))},
-        aspects=_listed(options.get("aspects")),
+        aspects=tuple(aspects),
         features=_listed(options.get("features")),
         keep=_listed(options.get("keep")),
         ignore=_listed(options.get("ignore")),
         missing=_listed(options.get("missing")),
-        scales=_scales(options.get("scale")),
+        scales=scales,
         items=options.get("items"),
         dates=dates,
         encoding=options.get("encoding"),

@@ -24,6 +24,9 @@ COLUMNS: dict[str, pl.DataType] = {
 }
 """A clean table has those that apply, then aspects (Float64), features and kept columns."""
 
+ME = "me"
+"""The user of a personal export."""
+
 
 @dataclass(frozen=True)
 class Schema(State):
@@ -36,6 +39,8 @@ class Schema(State):
     personal: bool = False
     """One person's export: every row has the same user."""
     synthetic: bool = False
+    dates: str | None = None
+    """"day-first" or "month-first", where the file's dates could be read either way."""
 
 
 @dataclass(frozen=True)
@@ -51,14 +56,20 @@ class Reviews:
 
     def for_training(self) -> "Reviews":
         """The rated rows, each review once. Raises where the ratings cannot be learned from."""
+        return replace(self, table=self.table.filter(self.training_rows()), repeats=None)
+
+    def training_rows(self) -> pl.Series:
+        """True for each row that `for_training` keeps."""
         if self.reading.problems:
             raise InputError(" ".join(self.reading.problems))
         if "rating" not in self.table.columns:
-            raise InputError("The table has no rating column.")
-        wanted = self.table["rating"].is_not_null()
-        if self.repeats is not None:
-            wanted &= ~self.repeats
-        return replace(self, table=self.table.filter(wanted), repeats=None)
+            raise InputError("The table has no rating column. Name it with --rating COLUMN.")
+        rated = self.table["rating"].is_not_null()
+        return rated if self.repeats is None else rated & ~self.repeats
+
+    def labelled(self) -> pl.DataFrame:
+        """The table as it is written: synthetic reviews carry a column that says so."""
+        return self.table.with_columns(synthetic=True) if self.schema.synthetic else self.table
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-import orjson
 import polars as pl
 import polars.selectors as cs
 
 from aftertaste.errors import OptionError, OutputError
 from aftertaste.files import PathLike, replacing
+from aftertaste.reviews.formats.raw import as_json
 from aftertaste.reviews.formulas import escape_formulas
 from aftertaste.reviews.table import Reviews
 
@@ -31,11 +31,10 @@ def write_table(
 
     Synthetic `Reviews` get a `synthetic` column, which `read` takes as their label.
     """
-    path = None if path == "-" else path
+    path = None if str(path) == "-" else path
     write = _WRITERS[output_format(path, format)]
     if isinstance(frames, Reviews):
-        table = frames.table
-        frames = table.with_columns(synthetic=True) if frames.schema.synthetic else table
+        frames = frames.labelled()
     batches = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
     batches = itertools.chain([next(batches, pl.DataFrame())], batches)
     if path is None:
@@ -49,7 +48,7 @@ def write_table(
 
 def output_format(path: PathLike | None, format: str | None = None) -> str:
     """The format that `write_table` would use, so that a wrong ending is refused before work."""
-    chosen = format or ("csv" if path in (None, "-") else Path(path or "").suffix[1:].lower())
+    chosen = format or ("csv" if str(path or "-") == "-" else Path(path or "").suffix[1:].lower())
     chosen = {"ndjson": "jsonl", "pq": "parquet"}.get(chosen, chosen)
     if chosen not in _WRITERS:
         endings = ", ".join(f".{name}" for name in _WRITERS)
@@ -59,13 +58,6 @@ def output_format(path: PathLike | None, format: str | None = None) -> str:
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     """Turn into text the values that a cell cannot hold."""
-
-    def as_json(values: pl.Series) -> pl.Series:
-        texts = [
-            v if v is None else orjson.dumps(v, default=str).decode() for v in values.to_list()
-        ]
-        return pl.Series(values.name, texts, pl.String)
-
     return frame.with_columns(
         *map(as_json, frame.select(cs.nested())),
         cs.binary().bin.encode("hex"),

@@ -1,0 +1,94 @@
+"""Telling a file's format from its content, whatever its name says."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from aftertaste.errors import InputError
+from aftertaste.reviews import limits, names
+from aftertaste.reviews.formats.delimited import open_delimited
+from aftertaste.reviews.formats.json_records import open_json
+from aftertaste.reviews.formats.parquet import BATCH_ROWS, open_parquet
+from aftertaste.reviews.formats.raw import Chunk, RawTable, numbered
+from aftertaste.reviews.options import Settings
+from aftertaste.reviews.sources import stem
+from aftertaste.reviews.streams import File, Text
+
+_HEAD_CHARACTERS = 200_000
+_KEY_LINE = re.compile(r"([\w./-]{1,64}|\w[\w ]{1,30}):(?: |$)")
+
+
+def open_tables(
+    part: File | pl.DataFrame, settings: Settings, wanted: Collection[str]
+) -> list[RawTable]:
+    """The tables in a file: none if it is empty, and one for each sheet of a spreadsheet."""
+    if isinstance(part, pl.DataFrame):
+        return [_frame_table(part)]
+    magic = part.head(4)
+    if magic == b"PAR1":
+        tables = [open_parquet(part)]
+    elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from aftertaste.reviews.formats.sheets import open_sheets
+
+        tables = open_sheets(part, wanted, settings.sheet)
+    else:
+        text = Text.of(part, settings.encoding)
+        head = text.head(_HEAD_CHARACTERS)
+        tables = [_open_text(text, head, wanted)] if head.strip() else []
+        if text.encoding != "utf-8":
+            tables = [replace(table, format=f"{table.format}, {text.encoding}") for table in tables]
+    return [replace(t, found=True, stem=stem(part.name)) for t in tables] if part.found else tables
+
+
+def _frame_table(frame: pl.DataFrame) -> RawTable:
+    def chunks() -> Iterator[Chunk]:
+        for start in range(0, frame.height or 1, 4 * BATCH_ROWS):
+            yield numbered(frame.slice(start, 4 * BATCH_ROWS), start + 1)
+
+    limits.check_columns("The frame", frame.width)
+    return RawTable("the frame", "frame", chunks, whole=lambda: numbered(frame))
+
+
+def _open_text(text: Text, head: str, wanted: Collection[str]) -> RawTable:
+    start = head.lstrip()
+    if "\0" in start[:400] or re.match(
+        r"(?i)<(!doctype|html|\?xml)|%PDF|version https://git", start
+    ):
+        raise InputError(
+            f"{text.file.name} is not a table in a format that can be read. Unpack it if it is a "
+            "tar archive, or save it as CSV (UTF-8), JSON, Parquet or xlsx."
+        )
+    if re.match(r"\{\s*[ub]?'", start):
+        from aftertaste.reviews.formats.dict_lines import open_dict_lines
+
+        return open_dict_lines(text)
+    if re.match(r'\{\s*["}]|\[\s*[\[{\]]', start):
+        return open_json(text, start)
+    if keys := _snap_keys(start):
+        from aftertaste.reviews.formats.snap import open_snap
+
+        return open_snap(text, keys)
+    return open_delimited(text, head, wanted)
+
+
+def _snap_keys(head: str) -> list[str]:
+    if not _KEY_LINE.match(head):
+        return []
+    lines = [line for line in head.splitlines() if line.strip()]
+    counts = Counter(match[1] for line in lines if (match := _KEY_LINE.match(line)))
+    records = next(iter(counts.values()), 0)
+    # "Aroma: pine" at the start of a line of text is no key.
+    families = {
+        key.split("/")[0] + "/" for key, n in counts.items() if "/" in key and 2 * n >= records
+    }
+    if families:
+        keys = [key for key in counts if key.startswith(tuple(families))]
+    else:
+        keys = [
+            k for k, n in counts.items() if 2 * n >= records or k.islower() and names.is_familiar(k)
+        ]
+    mostly_keys = 2 * sum(counts[key] for key in keys) > len(lines)
+    return keys if mostly_keys and len(keys) > 1 else []

@@ -1,0 +1,156 @@
+"""What columns are called, in English, French, German and Spanish.
+
+Names are compared by `key`, so case, accents, spaces and punctuation never matter. Each list is in
+order of preference.
+"""
+
+import functools
+import re
+import unicodedata
+
+_THINGS = (
+    "item product beer wine movie film book business restaurant hotel listing app game album "
+    "place recipe course anime whisky coffee"
+)
+
+
+def _each(stems: str, endings: str) -> str:
+    return " ".join(stem + ending for ending in endings.split() for stem in stems.split())
+
+
+_LISTS = {
+    "user": "user "
+    + _each("user reviewer customer author member taster rater profile client", "id")
+    + " uid idutilisateur idusuario idclient idcliente kundennummer benutzerid "
+    + _each("user profile reviewer customer author taster member critic screen", "name")
+    + " userprofilename userusername authorusername reviewer taster customer member rater critic"
+    " judge nickname person reviewedby utilisateur client degustateur pseudo membre benutzer"
+    " benutzername nutzer kunde verkoster rezensent bewerter mitglied usuario cliente catador",
+    "item": _each(_THINGS, "id") + " beerbeerid winewineid productproductid parentasin asin sku"
+    " gmapid offeringid clothingid packagename isbn isbn13 iid idproduit idproducto produktid"
+    " artikelnummer",
+    "item_name": _each(_THINGS, "name title") + f" {_THINGS} whiskey drink drugname biere vin"
+    " produit article livre bier wein produkt produktname artikel buch cerveza vino producto"
+    " articulo pelicula libro nomduproduit nombredelproducto",
+    "maker": "maker breweryname brewery brewername brewer winery wineryname producer brand"
+    " brandname manufacturer distillery roaster artist director breweryid brewerid beerbrewerid"
+    " wineryid brasserie producteur domaine marque fabricant brauerei hersteller weingut marke"
+    " cerveceria bodega productor marca fabricante",
+    "style": "style beerstyle stylename beertype variety varietal winevariant winetype grape genre"
+    " genres category maincategory productcategory categories cepage categorie stil bierstil sorte"
+    " rebsorte kategorie estilo variedad categoria",
+    "abv": "abv beerabv alcohol alcoholcontent alcool alkohol alkoholgehalt graduacion",
+    "price": "price productprice wineprice prix preis precio",
+    "year": "year vintage wineyear releaseyear yearpublished millesime annee jahrgang jahr anada"
+    " cosecha ano",
+    "time": "time timeunix unixreviewtime unixtime timestamp datetime date createdat created"
+    " tastingdate daterated ratedat reviewedat publishedat postedat submittedat at when datum"
+    " fecha zeit zeitpunkt tasted posted day",
+    "text": "text review reviewbody body fulltext tastingnotes tastingnote texte avis critique"
+    " rezension bewertungstext texto resena",
+    "remark": "comment comments content notes note feedback opinion remarks impressions message"
+    " commentaire commentaires remarques kommentar notizen bemerkung bewertung comentario"
+    " comentarios notas critica description beschreibung descripcion",
+    "pro": "pros positivereview liked",
+    "con": "cons negativereview disliked",
+    "headline": "reviewtitle reviewstitle headline summary subject uberschrift",
+    "title": "title titre titel titulo",
+    "name": "name nom nombre",
+    "author": "author auteur autor",
+}
+ROLES = {role: tuple(listed.split()) for role, listed in _LISTS.items()}
+
+RATING_WORDS = frozenset(
+    "rating ratings stars star score scores points pts overall grade rate note etoiles notation "
+    "evaluation bewertung sterne punkte wertung gesamtnote gesamtbewertung calificacion "
+    "puntuacion valoracion estrellas puntos nota".split()
+)
+_FIRM_RATING_WORDS = frozenset("rating ratings stars score bewertung calificacion".split())
+"""Those that mean a rating beside any other word, unlike "rate" in "exchange rate"."""
+OWN_WORDS = frozenset("my your ma meine mi".split())
+PLAIN_WORDS = OWN_WORDS | frozenset(
+    "review reviews user reviewer customer given final globale gesamt general".split()
+)
+"""Words that leave a rating the reviewer's overall one."""
+NEVER_WORDS = frozenset(
+    "avg average mean median global community weighted count counts num number n total votes vote "
+    "imdb critic critics meta sentiment polarity compound predicted prediction helpful helpfulness "
+    "useful reply replies response answer developer owner id url link address email private max min "
+    "std rank birth birthday release released published joined since moyenne durchschnitt "
+    "durchschnittliche anzahl antwort reponse promedio media respuesta".split()
+)
+"""Words that mark a column as about something other than this one review."""
+TIME_WORDS = frozenset("date time timestamp datum fecha".split())
+BOOK_KEYS = frozenset("isbn isbn13 publisher pages book booktitle bookid livre buch libro".split())
+
+RESTATED_RATING = (
+    r"(?i)^\W*(?:(?:one|two|three|four|five|une?|deux|trois|quatre|cinq|ein|zwei|drei|vier|fünf|una"
+    r"|dos|tres|cuatro|cinco|\d+(?:[.,]\d+)?)(?:\s*(?:/|out of)\s*\d+)?[\s-]*"
+    r"(?:stars?|étoiles?|sterne?|estrellas?)|\d+(?:[.,]\d+)?\s*(?:/|out of)\s*\d+|[★☆⭐*])\W*$"
+)
+"""A headline such as "Five Stars", which would hand a model the answer."""
+
+_ASPECTS = {
+    "appearance": "look looks apparence aspect aussehen optik apariencia",
+    "aroma": "smell nose arome nez geruch olor nariz",
+    "palate": "feel mouthfeel bouche mundgefuhl paladar",
+    "taste": "flavor flavour gout saveur geschmack sabor",
+    "finish": "aftertaste abgang",
+    "service": "servicio",
+    "food": "essen comida",
+    "cleanliness": "proprete sauberkeit limpieza",
+    "location": "lage ubicacion",
+    "value": "valueformoney",
+    "quality": "qualite qualitat calidad",
+    "atmosphere": "ambience ambiance ambiente",
+} | dict.fromkeys(
+    "body balance acidity sweetness bitterness drinkability rooms sleepquality comfort staff "
+    "facilities checkin communication accuracy delivery packaging story plot acting graphics sound "
+    "gameplay".split(),
+    "",
+)
+ASPECTS = {word: name for name, words in _ASPECTS.items() for word in (name, *words.split())}
+
+_FAMILIAR = frozenset(name for listed in ROLES.values() for name in listed)
+
+
+@functools.lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """The words of "reviewerID" or "Rating (1-5)", in lower case and without the aside."""
+    bare = re.sub(r"(?<=\w)\s*(?:[(\[].{0,40}[)\]]|(?:/|out of)\s*\d+)\W*$", "", name[:200])
+    plain = "".join(c for c in unicodedata.normalize("NFKD", bare) if not unicodedata.combining(c))
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).casefold()))
+
+
+def key(name: str) -> str:
+    return "".join(words(name))
+
+
+def keys(name: str) -> tuple[str, str]:
+    """The key, and the key without a leading "review", "my" or "your"."""
+    parts = words(name)
+    prefixed = len(parts) > 1 and (parts[0] in OWN_WORDS or parts[0] in ("review", "reviews"))
+    whole = "".join(parts)
+    return whole, "".join(parts[1:]) if prefixed else re.sub("^review(?=..(?<!er))", "", whole)
+
+
+def rating_subject(name: str) -> str | None:
+    """What a column rates: "" for the whole, "aroma" for "review/aroma", None for no rating."""
+    parts = words(name)
+    if len(parts) == 1 and (glued := _GLUED.fullmatch(parts[0])):
+        parts = glued.groups()
+    subject = "".join(w for w in parts if w not in RATING_WORDS and w not in PLAIN_WORDS)
+    if subject in ASPECTS:
+        return ASPECTS[subject]
+    telling = _FIRM_RATING_WORDS if subject else RATING_WORDS
+    if telling.isdisjoint(parts) or not (NEVER_WORDS | TIME_WORDS).isdisjoint(parts):
+        return "" if parts == ("total", "score") else None
+    return subject
+
+
+_GLUED = re.compile(f"({'|'.join(sorted(PLAIN_WORDS))}|star|overall)(rating|score|stars|overall)")
+
+
+def is_familiar(name: str) -> bool:
+    subject = rating_subject(name)
+    return not _FAMILIAR.isdisjoint(keys(name)) or subject == "" or subject in ASPECTS
