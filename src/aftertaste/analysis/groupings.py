@@ -52,7 +52,7 @@ def listed(by: str | Sequence[str] | None) -> list[str]:
 
 
 def usual_groupings(table: pl.DataFrame) -> list[str]:
-    names = [name for name in ("item", "maker", "style") if name in table.columns]
+    names: list[str] = [name for name in ("item", "maker", "style") if name in table.columns]
     return [*names, period(table["time"])] if "time" in table.columns else names
 
 

@@ -1,6 +1,7 @@
 """Each group's standing: its mean rating, corrected for who rated it and for how few did."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -35,28 +36,39 @@ def unexplained(ratings: Floats, factors: Sequence[Ints]) -> tuple[Floats, Float
     return residuals, offsets[-1][slots[-1]] if slots else np.zeros(len(ratings))
 
 
-def habits(ratings: Floats, raters: Ints, rated: Sequence[Ints]) -> Floats:
-    """For each row, how generous its rater is in their *other* rows, given what those rate.
+@dataclass(frozen=True, eq=False)
+class Habits:
+    raters: Ints
+    offsets: Floats
+    """For each row, how generous its rater is in their *other* rows.
 
     Someone with one review has no known habit. Counting the row itself would put down part of
     every bad experience to a harsh reviewer, and so flatten the standings.
     """
-    known, result = raters >= 0, np.zeros(len(ratings))
-    if not known.any():
-        return result
-    residuals, offsets = unexplained(ratings, [*rated, raters])
-    gaps, codes = (residuals + offsets)[known], raters[known]
-    counts, sums = np.bincount(codes), np.bincount(codes, gaps)
-    used = counts > 0
-    means = sums / np.maximum(counts, 1)
-    within = _pooled_variance(gaps - means[codes], int(used.sum()), float(gaps.var()))
-    between = _prior(means[used], within / counts[used], _TINY)[1]
-    result[known] = (sums[codes] - gaps) / (counts[codes] - 1 + within / between)
-    return result - result.mean()
+    within: float = 1.0
+    between: float = _TINY
+    """The variance of one rater's ratings about their habit, and that of habits."""
+
+    @classmethod
+    def unknown(cls, rows: int) -> "Habits":
+        return cls(np.full(rows, -1), np.zeros(rows))
+
+    @classmethod
+    def of(cls, ratings: Floats, raters: Ints, rated: Sequence[Ints]) -> "Habits":
+        """`rated` says what each row rates, so that liking good things is not generosity."""
+        known, offsets = raters >= 0, np.zeros(len(ratings))
+        residuals, fitted = unexplained(ratings, [*rated, raters])
+        gaps, codes = (residuals + fitted)[known], raters[known]
+        counts, sums = np.bincount(codes), np.bincount(codes, gaps)
+        means = sums / counts
+        within = _pooled_variance(gaps - means[codes], len(counts), float(gaps.var()))
+        between = _prior(means, within / counts, _TINY)[1]
+        offsets[known] = (sums[codes] - gaps) / (counts[codes] - 1 + within / between)
+        return cls(raters, offsets - offsets.mean(), within, between)
 
 
 def standings_table(
-    groups: Grouping, ratings: Floats, corrected: Floats, raters: Ints, scale: Scale
+    groups: Grouping, ratings: Floats, habits: Habits, scale: Scale
 ) -> pl.DataFrame:
     """A row for each group, in the order of its keys.
 
@@ -64,10 +76,11 @@ def standings_table(
     the typical group by as much as its uncertainty warrants.
     """
     rows = groups.codes >= 0
-    codes, values = groups.codes[rows], corrected[rows]
+    codes, values = groups.codes[rows], (ratings - habits.offsets)[rows]
     counts = np.bincount(codes, minlength=len(groups))
     means = np.bincount(codes, values) / counts
-    errors = _mean_variances(codes, values - means[codes], raters[rows], float(values.var()))
+    deviations = values - means[codes]
+    errors = _mean_variances(codes, deviations, habits.raters[rows], habits, float(values.var()))
     # A handful of groups says little about how far groups lie apart, so they are hardly drawn in.
     centre, between = _prior(means, errors, values.var() / len(groups) + _TINY)
     trust = between / (between + errors)
@@ -90,21 +103,27 @@ def _pooled_variance(deviations: Floats, groups: int, total: float) -> float:
     return squares / (len(deviations) - groups + _BORROWED_ROWS) + _TINY
 
 
-def _mean_variances(codes: Ints, deviations: Floats, raters: Ints, total: float) -> Floats:
-    """The variance of each group's mean. One rater's rows in a group count as partly one opinion."""
+def _mean_variances(
+    codes: Ints, deviations: Floats, raters: Ints, habits: Habits, total: float
+) -> Floats:
+    """The variance of each group's mean. One rater's rows in a group are partly one opinion."""
     counts = np.bincount(codes)
     borrowed = _BORROWED_ROWS * _pooled_variance(deviations, len(counts), total)
     alone = (np.bincount(codes, deviations**2) + borrowed) / (counts - 1 + _BORROWED_ROWS)
-    voices = np.where(raters >= 0, raters, -1 - np.arange(len(raters)))
     cells = (
-        pl.DataFrame({"group": codes, "voice": voices, "deviation": deviations})
-        .group_by("group", "voice", maintain_order=True)
+        pl.DataFrame({"group": codes, "deviation": deviations})
+        .with_columns(rater=np.where(raters >= 0, raters, -1 - np.arange(len(raters))))
+        .group_by("group", "rater", maintain_order=True)
         .agg(pl.sum("deviation"), pl.len().cast(pl.Float64))
+        .with_columns(elsewhere=pl.sum("len").over("rater") - pl.col("len"))
     )
-    group, _, sums, sizes = (column.to_numpy() for column in cells)
+    group, _, sums, sizes, elsewhere = (column.to_numpy() for column in cells)
     freedom = counts - np.bincount(group, sizes**2) / counts
     together = (np.bincount(group, sums**2) + borrowed) / (freedom + _BORROWED_ROWS)
-    return np.asarray(np.maximum(alone, together) / counts)
+    # Only a rater's rows in other groups can tell their habit from this group's quality.
+    doubt = 1 / (1 / habits.between + elsewhere / habits.within)
+    shared = np.bincount(group, sizes * (sizes - 1) * doubt) / counts
+    return np.asarray((np.maximum(alone, together) + shared) / counts)
 
 
 def _prior(means: Floats, errors: Floats, least: float) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from aftertaste.analysis import groupings, phrases, quotes
 from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.profile import profile
 from aftertaste.analysis.results import Insights, Standings
-from aftertaste.analysis.standings import habits, standings_table, unexplained
+from aftertaste.analysis.standings import Habits, standings_table, unexplained
 from aftertaste.analysis.wording import Wording
 from aftertaste.errors import InputError
 from aftertaste.figures import Skipped
@@ -44,7 +44,7 @@ def insights(
         rated = whole.for_training()
         if len(rated) < 2 or rated.schema.scale is None:
             raise InputError(f"Too few rated rows to compare: there are {len(rated)}.")
-        roles = {
+        roles: dict[str, Grouping] = {
             role: Grouping.of(role, rated.table[role])
             for role in ("item", "user")
             if role in rated.table.columns
@@ -80,16 +80,15 @@ def _standings(rated: Reviews, groups: Grouping, roles: dict[str, Grouping]) -> 
     assert rated.schema.scale is not None
     ratings = rated.table["rating"].to_numpy()
     rater = "item" if groups.by == "user" else "user"
-    raters, corrections = np.full(len(ratings), -1), np.zeros(len(ratings))
+    habits = Habits.unknown(len(ratings))
     if rater in roles and len(roles[rater]) > 1:
         others = [role.codes for name, role in roles.items() if name not in (rater, groups.by)]
-        raters = roles[rater].codes
-        corrections = habits(ratings, raters, [groups.codes, *others])
-    table = standings_table(groups, ratings, ratings - corrections, raters, rated.schema.scale)
+        habits = Habits.of(ratings, roles[rater].codes, [groups.codes, *others])
+    table = standings_table(groups, ratings, habits, rated.schema.scale)
     table = table.insert_column(1, _names(rated.table, groups).alias("name"))
     if not groups.ordered:
         table = table.sort("standing", "group", descending=[True, False])
-    return Standings(groups.by, rater if np.ptp(corrections) else None, groups.ordered, table)
+    return Standings(groups.by, rater if np.ptp(habits.offsets) else None, groups.ordered, table)
 
 
 def _facts(table: pl.DataFrame, groups: Grouping, names: Sequence[str]) -> pl.DataFrame:
@@ -149,7 +148,8 @@ def _with_text(
 
     scale = found.profile.scale
     judged = table.with_columns(
-        row=_input_rows(whole), prediction=pl.Series(suggested.clip(scale.low, scale.high))
+        row=whole.training_rows().arg_true(),
+        prediction=pl.Series(suggested.clip(scale.low, scale.high)),
     ).filter(pl.col("prediction").is_not_nan())
     contradictions = quotes.contradictions(judged, float(learned.mean()))
     words = {"phrase": pl.Series(wording.phrases, dtype=pl.String), "effect": wording.effects}
@@ -180,9 +180,3 @@ def _with_phrases(
     lists = phrases.joined(found)
     beside = standings.table.join(lists, on="group", how="left", maintain_order="left")
     return replace(standings, table=beside, phrases=found)
-
-
-def _input_rows(whole: Reviews) -> pl.Series:
-    """For each rated review, its place in the table that was read."""
-    numbered = whole.table.select("rating").with_row_index("row")
-    return replace(whole, table=numbered).for_training().table["row"]

@@ -108,7 +108,11 @@ def _ranking(axes: Axes, chart: Chart) -> list[Any]:
             axes.grid(axis="y", linestyle=":")
             axes.margins(x=0.08)
             for value, place in zip(values, places, strict=True) if len(chart.x) <= 5 else ():
-                above = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center"}
+                above: dict[str, Any] = {
+                    "xytext": (0, 7),
+                    "textcoords": "offset points",
+                    "ha": "center",
+                }
                 axes.annotate(f"{value:#.3g}", (value, place), **above)
         else:
             marks.append(axes.barh(places, values, size, color=_fills(chart, series, colour)))
@@ -136,7 +140,10 @@ def _lines(axes: Axes, chart: Chart) -> list[Any]:
         marker = _MARKERS[number % 8]
         # With two lines the second is the first's yardstick, and its dashes set it apart.
         dotted = len(x) <= 30 and (number == 0 or len(chart.series) > 2)
-        line = {"linestyle": _DASHES[number % 4], "marker": marker if dotted else None}
+        line: dict[str, Any] = {
+            "linestyle": _DASHES[number % 4],
+            "marker": marker if dotted else None,
+        }
         marks += axes.plot(x, values, linewidth=1.6, zorder=3 - number / 10, **line, **style)
         if dotted or number == 0:
             axes.plot(x[thin], values[thin], marker, markerfacecolor="white", zorder=4, **style)
@@ -168,9 +175,9 @@ def _heatmap(axes: Axes, chart: Chart) -> list[Any]:
     axes.pcolormesh(*edges, cells, cmap=colours, norm=shade, edgecolor="white", linewidth=0.8)
     for (row, column), value in np.ndenumerate(cells):
         if np.isfinite(value) and (value or not counted):
-            text = _short(value) if counted else f"{value:.3g}"
+            text = _short(float(value)) if counted else f"{value:.3g}"
             size = min(8.5, 380 / cells.shape[1] / max(len(text), 3))
-            colour = "white" if shade(value) > 0.68 else _INK
+            colour = "white" if np.asarray(shade(value)) > 0.68 else _INK
             axes.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)
     _categories(axes, chart.x)
     axes.set_yticks(range(len(cells)), [_label(series.name, 20) for series in chart.series])

@@ -115,8 +115,9 @@ def _confusion(entry: Entry) -> Chart:
 def calibration_section(evaluation: Evaluation) -> Section:
     entry = headline(evaluation).entries[0]
     finding = (
-        f"From {evidence_words(entry.evidence)}, the {evaluation.level:.0%} interval held the rating "
-        f"{entry.coverage:.1%} of the time, and was {points(entry.interval_width)} wide on average."
+        f"From {evidence_words(entry.evidence)}, the {evaluation.level:.0%} interval held the "
+        f"rating {entry.coverage:.1%} of the time, and was {points(entry.interval_width)} wide on "
+        "average."
     )
     answers = held_out_answers(evaluation, entry)
     figures: list[Table | Chart] = [_against_actual(answers), _coverage(entry, evaluation.level)]

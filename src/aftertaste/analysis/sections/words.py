@@ -1,5 +1,6 @@
 """What the text says: the strongest phrases, sample reviews and contradictions."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -43,8 +44,8 @@ def words_section(words: pl.DataFrame, r2: float) -> Section | Skipped:
     if not charts:
         return Skipped("words", "Strongest words", "No word is common and clear enough to name.")
     finding = (
-        f"A linear model of the words alone explains {r2:.0%} of the variance in ratings. A phrase's "
-        "effect is what it adds to a review that has it, with the other words held fixed."
+        f"A linear model of the words alone explains {r2:.0%} of the variance in ratings. A "
+        "phrase's effect is what it adds to a review that has it, other words held fixed."
     )
     return Section("words", "Strongest words", finding, charts)
 
@@ -65,10 +66,9 @@ def _words_chart(verb: str, words: pl.DataFrame) -> Chart:
 def examples_section(examples: list[Quote], model: Model | None) -> Exhibit:
     reader = "a linear model of the words"
     if model and "text" in model.evidence:
-        try:
+        # A model that cannot explain itself leaves the linear one's highlights.
+        with suppress(OptionError):
             examples, reader = [_explained(quote, model) for quote in examples], "the model"
-        except OptionError:
-            pass  # A model that cannot explain itself leaves the linear one's highlights.
     finding = f"How {reader} reads reviews from across the scale, given their text alone."
     note = "These reviews are among those that it learned from." if reader == "the model" else ""
     return Exhibit("examples", "Sample reviews", finding, quotes=examples, note=note)
@@ -83,10 +83,11 @@ def contradictions_section(insights: Insights, table: pl.DataFrame) -> Exhibit |
     title = "Contradictory reviews"
     if not table.height:
         return Skipped("contradictions", title, "No rating clearly contradicts its text.")
+    share = table.height / insights.profile.counts["texts"]
     harsher = int((table["rating"] < table["prediction"]).sum())
     finding = (
-        f"In {counted(table.height, 'review')} ({table.height / insights.profile.counts['texts']:.1%}"
-        f"), the rating and the words point opposite ways: {harsher:,} rate lower than they read, "
+        f"In {counted(table.height, 'review')} ({share:.1%}), the rating and the words point "
+        f"opposite ways: {harsher:,} rate lower than they read, "
         f"and {table.height - harsher:,} higher. These are the starkest of each kind."
     )
     note = (

@@ -1,0 +1,16 @@
+import aftertaste as at
+
+
+def test_the_report_opens_offline_fits_a_phone_and_keeps_markup_as_text(
+    visit, marked_up, markup, tmp_path
+):
+    path = tmp_path / "report.html"
+    at.report(at.insights(marked_up, by=["item", markup]), path)
+    page, faults = visit(path.as_uri(), home=path.as_uri())
+    assert page.get_by_role("heading", name=f"By {markup}").is_visible()
+    assert markup in page.locator(".who b").first.inner_text()
+    assert markup in page.locator("blockquote .text").first.inner_text()
+    assert page.locator("#loose").count() == 0
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert faults == []
