@@ -15,6 +15,8 @@ from aftertaste.lanes import aligned_zeros, as_lanes, load, sqrt, store, total, 
 BATCH = 16
 """This many regressions are solved at once, one in each lane."""
 _CHUNK = 64
+_DIAGONAL_LIFT = 1.0001
+"""Keeps pivots positive in float32, however alike the partners of one vector are."""
 
 
 class Links(NamedTuple):
@@ -93,7 +95,7 @@ def _solve(systems: Array, solutions: Array, size: int, noise: Array, first: int
     for i in range(size):
         forward = load(solutions, i)
         for j in range(i + 1):
-            entry = load(systems, i * size + j)
+            entry = load(systems, i * size + j) * (_DIAGONAL_LIFT if i == j else 1.0)
             for k in range(j):
                 entry -= load(systems, i * size + k) * load(systems, j * size + k)
             if j < i:

@@ -1,6 +1,6 @@
 """Drawing the levels of one additive term."""
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
 
 import numpy as np
 
@@ -12,54 +12,65 @@ _GUESSED_VARIANCE = 0.01
 _GUESS_WEIGHT = 0.5
 
 
-class Design(NamedTuple):
-    levels: Ints
-    slopes: Floats
-    """What each row multiplies its level by. Zero where the row has no level."""
+class Effect(ABC):
+    """Levels that share a normal prior, whose variance is learned."""
 
-
-class Effect:
-    """The levels of a term, which share a normal prior whose variance is learned."""
-
-    def __init__(self, keys: Ints, slopes: Floats) -> None:
-        self.keys, levels = np.unique(keys, return_inverse=True)
-        self.design = Design(levels.astype(np.uint32), slopes * (keys >= 0))
-        self.per_item: Design | None = None
-        self.values, self.means, self.total = np.zeros((3, len(self.keys)), np.float32)
-        self.variance, self.total_variance, self.kept = _GUESSED_VARIANCE, 0.0, 0
-
-    def nest_in(self, items: Ints, count: int) -> None:
-        """Note each item's level, if the term is the same in all the rows of an item."""
-        per_item = Design(np.zeros(count, np.uint32), np.zeros(count, np.float32))
-        for of_item, of_row in zip(per_item, self.design, strict=True):
-            of_item[items] = of_row
-            if not np.array_equal(of_item[items], of_row):
-                return
-        self.per_item = per_item
+    def __init__(self, count: int) -> None:
+        self.values, self.means, self.total = np.zeros((3, count), np.float32)
+        self.variance, self.total_variance = _GUESSED_VARIANCE, 0.0
 
     def draw(
-        self, design: Design, residuals: Floats, weights: Floats, random: np.random.Generator
-    ) -> tuple[float, float]:
-        """Redraw every level and update `residuals`. Returns the evidence on the variance."""
+        self, residuals: Floats, weights: Floats, random: np.random.Generator, keep: bool
+    ) -> None:
+        """Redraw every level, and update `residuals`."""
         noise = random.standard_normal(len(self.values), np.float32)
-        return _draw_levels(
-            design, residuals, weights, 1 / self.variance, noise, self.values, self.means
-        )
-
-    def learn_variance(self, squares: float, measured_levels: float) -> None:
+        squares, measured_levels = self._draw(residuals, weights, noise)
         # MacKay's update. Drawing the variance instead takes hundreds of sweeps to settle.
         guess = _GUESSED_VARIANCE * _GUESS_WEIGHT
         self.variance = (squares + guess) / (measured_levels + _GUESS_WEIGHT)
+        if keep:
+            self.total += self.means
+            self.total_variance += self.variance
 
-    def keep(self) -> None:
-        self.total += self.means
-        self.total_variance += self.variance
-        self.kept += 1
+    @abstractmethod
+    def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
+        """Returns the sum of the squared means, and how many levels the data has measured."""
+
+
+class KeyedEffect(Effect):
+    """Each row has one level, which it multiplies by its slope."""
+
+    def __init__(self, keys: Ints, slopes: Floats) -> None:
+        self.keys, levels = np.unique(keys, return_inverse=True)
+        self._levels, self._slopes = levels.astype(np.uint32), slopes * (keys >= 0)
+        super().__init__(len(self.keys))
+
+    def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
+        return _draw_levels(
+            self._levels, self._slopes, residuals, weights,
+            1 / self.variance, noise, self.values, self.means,
+        )  # fmt: skip
+
+
+class WordEffect(Effect):
+    """Each row has any number of levels: `rows[k]` has the level `words[k]`."""
+
+    def __init__(self, rows: Ints, words: Ints, count: int) -> None:
+        self._rows = rows[np.argsort(words, kind="stable")].astype(np.uint32)
+        self._starts = np.append(0, np.cumsum(np.bincount(words, minlength=count)))
+        super().__init__(count)
+
+    def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
+        return _draw_in_turn(
+            self._starts, self._rows, residuals, weights,
+            1 / self.variance, noise, self.values, self.means,
+        )  # fmt: skip
 
 
 @kernel
 def _draw_levels(
-    design: Design,
+    levels: Ints,
+    slopes: Floats,
     residuals: Floats,
     weights: Floats,
     prior: float,
@@ -67,7 +78,6 @@ def _draw_levels(
     values: Floats,
     means: Floats,
 ) -> tuple[float, float]:
-    levels, slopes = design
     pulls, precisions = np.zeros(len(values), np.float32), np.zeros(len(values), np.float32)
     for row in range(len(levels)):
         weight = weights[row] * slopes[row]
@@ -84,4 +94,31 @@ def _draw_levels(
         means[level], values[level] = mean, drawn
     for row in range(len(levels)):
         residuals[row] -= pulls[levels[row]] * slopes[row]
+    return squares, measured_levels
+
+
+@kernel
+def _draw_in_turn(
+    starts: Ints,
+    rows: Ints,
+    residuals: Floats,
+    weights: Floats,
+    prior: float,
+    noise: Floats,
+    values: Floats,
+    means: Floats,
+) -> tuple[float, float]:
+    squares = measured_levels = 0.0
+    for level in range(len(values)):
+        pull = precision = 0.0
+        for at in range(starts[level], starts[level + 1]):
+            pull += weights[rows[at]] * residuals[rows[at]]
+            precision += weights[rows[at]]
+        mean = (pull + precision * values[level]) / (precision + prior)
+        drawn = mean + noise[level] / np.sqrt(precision + prior)
+        squares += mean * mean
+        measured_levels += precision / (precision + prior)
+        for at in range(starts[level], starts[level + 1]):
+            residuals[rows[at]] -= drawn - values[level]
+        means[level], values[level] = mean, drawn
     return squares, measured_levels

@@ -10,6 +10,7 @@ from aftertaste.arrays import Floats, Ints
 from aftertaste.features.labels import Index
 from aftertaste.features.rows import Features
 from aftertaste.learners.base import Attribution, Fitted
+from aftertaste.learners.factors.names import NameWords, names_of
 from aftertaste.learners.factors.terms import CODE_BITS, Coded, Coding, Term, level_keys
 from aftertaste.shards import map_ranges
 
@@ -39,11 +40,16 @@ class FittedFactors(Fitted):
     """An offset and then factors for each user, and in the last row for one who is unknown."""
     items: Floats
     """Likewise, followed by a row for a new item of each style and then for one of no style."""
-    user_variances: Floats
-    """The noise of a user's ratings, plus what is unknown about their vector."""
-    item_variances: Floats
+    user_noise: Floats
+    item_noise: Floats
+    """The product of the two is a rating's variance about the best possible prediction."""
+    user_doubts: Floats
+    """The variance that a prediction gains from what is unknown about the user's vector."""
+    item_doubts: Floats
     user_covariance: Floats
     """Of the prior of a user's vector."""
+    name_words: NameWords
+    """For new items. A known item's offset includes its name."""
     terms: tuple[Term, ...]
     term_variances: Floats
     keys: Ints
@@ -81,7 +87,8 @@ class FittedFactors(Fitted):
 
         map_ranges(fill, len(features), _PIECE)
         users, items = self.vector_rows(coded.codes)
-        return np.sqrt(variances + self.user_variances[users] + self.item_variances[items])
+        variances += self.user_noise[users] * self.item_noise[items]
+        return np.sqrt(variances + self.user_doubts[users] + self.item_doubts[items])
 
     def without_users(self) -> "FittedFactors":
         personal = np.array([*(term.first == "user" for term in self.terms), False])
@@ -90,7 +97,8 @@ class FittedFactors(Fitted):
             self,
             coding=replace(self.coding, labels=self.coding.labels | {"user": Index([])}),
             users=self.users[-1:].copy(),
-            user_variances=self.user_variances[-1:].copy(),
+            user_noise=self.user_noise[-1:].copy(),
+            user_doubts=self.user_doubts[-1:].copy(),
             keys=self.keys[kept],
             amounts=self.amounts[kept],
         )
@@ -121,6 +129,10 @@ class FittedFactors(Fitted):
             fill(0, len(features))
         else:
             map_ranges(fill, len(features), _PIECE)
+        if len(self.name_words.words):
+            (new,) = (codes[self.coding.columns["item"]] < 0).nonzero()
+            if len(new):
+                parts[3, new] = self.name_words.of_names(names_of(features, new))
         return parts
 
     def _levels(self, coded: Coded) -> Ints:
@@ -133,7 +145,8 @@ class FittedFactors(Fitted):
     @cached_property
     def _layout(self) -> _Layout:
         at = self.coding.columns
-        names = list(dict.fromkeys(["user", "item", "match", *(t.part for t in self.terms)]))
+        names = ["user", "item", "match", *["item_name"] * bool(len(self.name_words.words))]
+        names = list(dict.fromkeys([*names, *(term.part for term in self.terms)]))
         firsts, seconds, slopes = (
             np.array([at[getattr(term, column)] for term in self.terms], np.intp)
             for column in ("first", "second", "slope")

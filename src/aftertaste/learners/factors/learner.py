@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftertaste.arrays import Floats
+from aftertaste.arrays import Floats, Ints
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.rows import Features
 from aftertaste.learners.base import Learner
 from aftertaste.learners.factors.fitted import MAX_TERMS, TERM_SHIFT, FittedFactors
+from aftertaste.learners.factors.names import NameWords
 from aftertaste.learners.factors.sampler import Sampler
-from aftertaste.learners.factors.sides import Side
 from aftertaste.learners.factors.terms import Coding
 from aftertaste.progress import track
 
@@ -43,60 +43,61 @@ class Factors(Learner):
         mean, deviation = float(target.mean()), float(target.std())
         standard = (target - mean) / (deviation or 1)
         sweeps = self.sweeps or _sweeps_for(len(target))
-        sampler = Sampler(coding, coding.encode(features), standard, self.rank, self.seed)
+        has_pairs = min(len(coding.labels["user"]), len(coding.labels["item"])) > 1
+        sampler = Sampler(coding, features, standard, self.rank * has_pairs, self.seed)
         for sweep in track(range(sweeps), "Learning tastes", sweeps):
             sampler.sweep(keep=sweep >= sweeps // 5)
         return _summarise(sampler, coding, mean, deviation)
 
 
 def _sweeps_for(rows: int) -> int:
-    return int(np.interp(np.log10(rows), [3, 4, 5, 6, 6.5], [50, 100, 100, 60, 40]))
+    return int(np.interp(np.log10(rows), [3, 4, 5, 6, 6.5], [40, 100, 100, 60, 40]))
 
 
 def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) -> FittedFactors:
-    users, user_variances = _moments(sampler.users, sampler.items, sampler.kept)
-    items, item_variances = _moments(sampler.items, sampler.users, sampler.kept)
-    styles = len(coding.labels.get("style", ()))
-    newcomers = np.repeat(items[-1:], styles + 1, axis=0)
-    newcomers[:-1, 1:] += _style_means(items[:, 1:] - items[-1, 1:], sampler.item_styles, styles)
-    items = np.vstack([items[:-1], newcomers])
-    item_variances = np.append(item_variances, np.repeat(item_variances[-1], styles))
+    unit, unit_variance = deviation / sampler.kept, deviation**2 / sampler.kept
+    users, items = sampler.user_average.vectors * deviation, sampler.item_average.vectors
+    items[:, 0] *= deviation
+    name_words = NameWords(sampler.words, sampler.word_effect.total * unit)
+    items[:-1, 0] += name_words.of_names(sampler.item_names)
+    for vectors, side in ((users, sampler.users), (items, sampler.items)):
+        typical = float(np.average(vectors[:, 0], weights=np.diff(side.links.starts)))
+        vectors[:, 0] -= typical
+        mean += typical
+
+    # The rows that stood for missing ids are left out, and the newcomer's is repeated for each style.
+    styles, known_items = len(coding.labels.get("style", ())), len(coding.labels["item"])
+    user_rows = np.append(np.arange(len(coding.labels["user"])), -1)
+    item_rows = np.append(np.arange(known_items), np.full(styles + 1, -1))
+    by_style = _style_means(items - items[-1], sampler.item_styles, styles)
+    items = items[item_rows]
+    items[known_items:-1, 1:] += by_style[:, 1:]
 
     keys, amounts = [], []
     for tag, effect in enumerate(sampler.effects.values()):
-        means = effect.total / effect.kept
-        kept = (effect.keys >= 0) & (np.abs(means) > _NEGLIGIBLE)
+        kept = (effect.keys >= 0) & (np.abs(effect.total) > _NEGLIGIBLE * sampler.kept)
         keys.append(effect.keys[kept] | tag << TERM_SHIFT)
-        amounts.append(means[kept] * deviation)
-    items[:, 0] *= deviation
+        amounts.append(effect.total[kept] * unit)
     return FittedFactors(
         mean=mean,
         coding=coding,
-        users=users * np.float32(deviation),
+        users=users[user_rows],
         items=items,
-        user_variances=np.float32(
-            deviation**2 * (user_variances + sampler.total_noise / sampler.kept)
-        ),
-        item_variances=item_variances * np.float32(deviation**2),
-        user_covariance=sampler.total_covariance / sampler.kept * deviation**2,
+        user_noise=(sampler.user_noise.total * unit_variance).astype(np.float32)[user_rows],
+        item_noise=(sampler.item_noise.total / sampler.kept).astype(np.float32)[item_rows],
+        user_doubts=sampler.users.total_doubt[user_rows] * unit_variance,
+        item_doubts=sampler.items.total_doubt[item_rows] * unit_variance,
+        user_covariance=sampler.user_average.covariance * deviation**2,
+        name_words=name_words,
         terms=tuple(sampler.effects),
-        term_variances=np.array([e.total_variance / e.kept for e in sampler.effects.values()])
-        * deviation**2,
+        term_variances=np.array([e.total_variance for e in sampler.effects.values()])
+        * unit_variance,
         keys=np.concatenate([*keys, [np.iinfo(np.int64).max]]),
         amounts=np.concatenate([*amounts, [0]], dtype=np.float32),
     )
 
 
-def _moments(side: Side, other: Side, kept: int) -> tuple[Floats, Floats]:
-    """The mean vectors, and the variance that each one's doubt adds to a typical prediction."""
-    means = side.total / kept
-    doubts = np.maximum(side.total_squares / kept - means**2, 0)
-    typical = np.mean((other.total / kept) ** 2, axis=0)
-    typical[0] = 1
-    return means[:, : side.size].copy(), (doubts * typical).sum(axis=1)
-
-
-def _style_means(factors: Floats, styles: Floats, count: int) -> Floats:
+def _style_means(factors: Floats, styles: Ints, count: int) -> Floats:
     sums = np.zeros((count + 1, factors.shape[1]))
     np.add.at(sums, styles, factors)
     return sums[:-1] / (np.bincount(styles[styles >= 0], minlength=count)[:, None] + 2)

@@ -3,101 +3,123 @@
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints
+from aftertaste.features.rows import Features
 from aftertaste.kernels import kernel
-from aftertaste.learners.factors.effects import Effect
+from aftertaste.learners.factors.averages import Average, add_draw
+from aftertaste.learners.factors.effects import Effect, KeyedEffect, WordEffect
+from aftertaste.learners.factors.names import names_of, shared_words
+from aftertaste.learners.factors.noise import Noise
 from aftertaste.learners.factors.sides import Side, link
-from aftertaste.learners.factors.terms import Coded, Coding, level_keys
+from aftertaste.learners.factors.terms import Coding, Term, level_keys
 from aftertaste.learners.factors.traits import Traits, activity, commonest, company
 
-_NOISE_GUESS_WEIGHT = 8.0
-"""A user's noise is pulled to everyone's as if by this many ratings."""
-_FIRST_NOISE = 0.5
-_LEAST_NOISE = 1e-3
+_FIRST_NOISE = 0.6
 
 
 class Sampler:
-    def __init__(self, coding: Coding, coded: Coded, target: Floats, rank: int, seed: int) -> None:
+    def __init__(
+        self, coding: Coding, features: Features, target: Floats, rank: int, seed: int
+    ) -> None:
         self._random = random = np.random.default_rng(seed)
-        at = coding.columns
-        # Rows with no user share one more user, who also stands for newcomers. Likewise items.
-        user_count, item_count = (len(coding.labels[name]) + 1 for name in ("user", "item"))
-        order = np.argsort(coded.codes[at["user"]] % user_count, kind="stable")
-        codes, scores = coded.codes.take(order, axis=1), coded.scores.take(order, axis=1)
-        users = (codes[at["user"]] % user_count).astype(np.uint32)
-        items = (codes[at["item"]] % item_count).astype(np.uint32)
+        at, (codes, scores) = coding.columns, coding.encode(features)
+        users, user_count = _numbered(codes[at["user"]], len(coding.labels["user"]))
+        items, item_count = _numbered(codes[at["item"]], len(coding.labels["item"]))
+        order = np.argsort(users, kind="stable")
+        users, items = users[order], items[order]
+        codes, scores = codes.take(order, axis=1), scores.take(order, axis=1)
         by_user, by_item = link(users, user_count, items), link(items, item_count, users)
+        a_row = np.zeros(item_count, np.intp)
+        a_row[items] = np.arange(len(items))
 
         self.item_styles = np.full(item_count, -1)
         if "style" in at:
-            np.maximum.at(self.item_styles, items, codes[at["style"]].astype(np.int64))
-            self.item_styles[-1] = -1
+            self.item_styles[:-1] = codes[at["style"], a_row[:-1]]
         user_traits = Traits.of(*activity(by_user), company(by_user, item_count, random))
         item_traits = Traits.of(
             *activity(by_item), company(by_item, user_count, random), commonest(self.item_styles)
         )
         self.users = Side(users, by_user, user_traits, rank, random)
         self.items = Side(items, by_item, item_traits, rank, random)
+        self.user_average, self.item_average = Average(self.users), Average(self.items)
 
-        self.effects = {}
+        self.effects: dict[Term, KeyedEffect] = {}
+        self._on_rows: list[Effect] = []
+        self._on_items: list[Effect] = []
         for term in coding.terms():
             keys = level_keys(codes[at[term.first]], codes[at[term.second]])
-            self.effects[term] = effect = Effect(keys, scores[at[term.slope]])
-            if term.first not in ("user", "item"):
-                effect.nest_in(items, item_count)
+            self._add_term(term, keys, scores[at[term.slope]], a_row)
+        self.item_names = names_of(features, order[a_row[:-1]])
+        self.words, named, words = shared_words(self.item_names)
+        self.word_effect = WordEffect(named, words, len(self.words))
+        if len(self.words):
+            self._on_items.append(self.word_effect)
 
-        self.residuals = target[order].astype(np.float32)
+        self._residuals = target[order].astype(np.float32)
         self._weights = np.full(len(target), 1 / _FIRST_NOISE, np.float32)
-        self._typical_noise = _FIRST_NOISE
-        self.total_noise = np.zeros(user_count)
-        self.total_covariance = np.zeros((rank + 1, rank + 1))
+        self.user_noise = Noise(users, np.diff(by_user.starts), _FIRST_NOISE)
+        self.item_noise = Noise(items, np.diff(by_item.starts), 1)
         self.kept = 0
 
+    def _add_term(self, term: Term, keys: Ints, slopes: Floats, a_row: Ints) -> None:
+        same = a_row[self.items.codes]
+        if (
+            len(a_row) > 1
+            and np.array_equal(keys[same], keys)
+            and np.array_equal(slopes[same], slopes)
+        ):
+            self.effects[term] = KeyedEffect(keys[a_row], slopes[a_row])
+            self._on_items.append(self.effects[term])
+        else:
+            self.effects[term] = KeyedEffect(keys, slopes)
+            self._on_rows.append(self.effects[term])
+
     def sweep(self, keep: bool) -> None:
-        self.users.draw(self.items, self.residuals, self._weights, keep)
-        self.items.draw(self.users, self.residuals, self._weights, keep)
-        for effect in self.effects.values():
-            evidence = effect.draw(effect.design, self.residuals, self._weights, self._random)
-            if effect.per_item is None:
-                effect.learn_variance(*evidence)
-            if keep:
-                effect.keep()
-        self._trade_with_items()
-        self._draw_noise(keep)
+        """Redraw everything once. `keep` counts the draw in the averages."""
+        if self._on_items:
+            self._draw_item_facts(keep)
+        self.users.draw(self.items, self._residuals, self._weights, keep)
+        self.items.draw(self.users, self._residuals, self._weights, keep)
+        for effect in self._on_rows:
+            effect.draw(self._residuals, self._weights, self._random, keep)
+        for noise in (self.user_noise, self.item_noise):
+            noise.draw(self._residuals, self._weights, self._random, keep)
         if keep:
-            self.total_covariance += np.linalg.inv(self.users.prior.precision)
+            add_draw(self.user_average, self.item_average, self.users.centre, self.items.centre)
             self.kept += 1
 
-    def _trade_with_items(self) -> None:
-        """Move amounts between a fact and the offsets of its items, which changes no prediction.
+    def _draw_item_facts(self, keep: bool) -> None:
+        """Draw the terms that are the same for all rows of an item, with its offset summed out.
 
-        Ratings pin down only their sum, so draws that see ratings would take very long to find
-        the fact's share, and a new item has nothing else (Yu and Meng's interweaving).
+        Ratings pin down only the sum of the two. Drawn in turn, they would take very long to
+        find the facts' share, and a new item has nothing else.
         """
-        nested = [effect for effect in self.effects.values() if effect.per_item is not None]
-        if not nested:
-            return
-        before, precision = self.items.offset_surprises()
-        surprises, weights = before.copy(), np.full(len(before), precision, np.float32)
-        for effect in nested:
-            assert effect.per_item is not None
-            effect.learn_variance(*effect.draw(effect.per_item, surprises, weights, self._random))
-        self.items.vectors.numbers[:, 0] += surprises - before
+        surprises, prior = self.items.offset_surprises()
+        pulls, measured = np.zeros((2, len(surprises)), np.float32)
+        _add_by_group(self.items.codes, self._residuals, self._weights, pulls, measured)
+        before = surprises + pulls / np.maximum(measured, 1e-9)
+        after, weights = before.copy(), measured * prior / (measured + prior)
+        for effect in self._on_items:
+            effect.draw(after, weights, self._random, keep)
+        noise = self._random.standard_normal(len(after), np.float32)
+        change = after * weights / prior + noise / np.sqrt(measured + prior) - surprises
+        self.items.vectors.numbers[:, 0] += change
+        self._residuals -= (before - after + change).take(self.items.codes)
 
-    def _draw_noise(self, keep: bool) -> None:
-        starts = self.users.links.starts
-        freedom = np.diff(starts) + _NOISE_GUESS_WEIGHT
-        squares = _sum_squares(self.residuals, starts) + _NOISE_GUESS_WEIGHT * self._typical_noise
-        precisions = self._random.standard_gamma(freedom / 2) * 2 / squares
-        self._typical_noise = max(1 / precisions.mean(), _LEAST_NOISE)
-        self._weights = np.minimum(precisions, 1 / _LEAST_NOISE, dtype=np.float32)[self.users.codes]
-        if keep:
-            self.total_noise += squares / (freedom - 2)
+
+def _numbered(codes: Ints, known: int) -> tuple[Ints, int]:
+    """Each row's user or item, and their number. The last stands for newcomers.
+
+    A row with no id is taken to be someone's only one, unless no row has an id.
+    """
+    numbered, missing = codes.astype(np.uint32), np.flatnonzero(codes < 0)
+    numbered[missing] = known + np.arange(len(missing)) if known else 0
+    return numbered, known + len(missing) + 1 if known else 1
 
 
 @kernel
-def _sum_squares(values: Floats, starts: Ints) -> Floats:
-    sums = np.zeros(len(starts) - 1)
-    for group in range(len(sums)):
-        for at in range(starts[group], starts[group + 1]):
-            sums[group] += values[np.uint64(at)] ** 2
-    return sums
+def _add_by_group(
+    groups: Ints, values: Floats, weights: Floats, sums: Floats, total_weights: Floats
+) -> None:
+    for row in range(len(groups)):
+        sums[groups[row]] += weights[row] * values[row]
+        total_weights[groups[row]] += weights[row]

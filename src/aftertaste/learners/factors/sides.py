@@ -21,7 +21,7 @@ from aftertaste.shards import map_ranges, parallel
 
 # Variances are in units of the ratings' own.
 _OFFSET_VARIANCE = 0.1
-_FACTOR_VARIANCE = 0.05
+_FACTOR_VARIANCE = 0.08
 _GUESS_WEIGHT = 10
 _TRAIT_RATE = 1.0
 _SHARD_COST = 150_000
@@ -41,7 +41,7 @@ class Prior:
     def __init__(self, traits: Traits, size: int) -> None:
         self.traits = traits
         self.guess = np.diag([_OFFSET_VARIANCE, *[_FACTOR_VARIANCE] * (size - 1)])
-        self.precision = np.linalg.inv(self.guess)
+        self.covariance, self.precision = self.guess, np.linalg.inv(self.guess)
         self.coefficients = np.zeros((len(traits.groups), size))
         self._strengths = np.ones(traits.groups.max() + 1)
         self._gram = (traits.matrix.T @ traits.matrix).astype(np.float64)
@@ -57,7 +57,8 @@ class Prior:
         bartlett = np.tril(random.standard_normal((size, size)), -1)
         np.fill_diagonal(bartlett, np.sqrt(random.chisquare(freedom - np.arange(size))))
         spread = np.linalg.solve(bartlett, np.linalg.cholesky(scatter + size * self.guess).T)
-        self.precision = np.linalg.inv(spread.T @ spread)
+        self.covariance = spread.T @ spread
+        self.precision = np.linalg.inv(self.covariance)
         self.coefficients = root.T @ (explained + random.standard_normal(crossed.shape) @ spread)
         sizes = ((self.coefficients @ self.precision) * self.coefficients).sum(axis=1)
         shape = 1 + np.bincount(groups) * size / 2
@@ -73,12 +74,14 @@ class Side:
         self.codes, self.links, self.size = codes, links, rank + 1
         self.prior = Prior(traits, self.size)
         count, self.width = len(traits.matrix), -(-self.size // 16) * 16
-        self.vectors, self.design, self._pulls, self._changes = (
+        self.vectors, self.design, self.means, self._changes = (
             Block.zeros(count, self.width) for _ in range(4)
         )
-        """`design` is how the other side sees `vectors`: with 1 for the offset."""
+        # The other side sees `design`, which has 1 for the offset. `means` are those of the last
+        # draw's distribution, a steadier estimate than the draw itself (Rao and Blackwell).
         self.design.numbers[:, 0] = 1
-        self.total, self.total_squares = np.zeros((2, count, self.width), np.float32)
+        self.centre = np.zeros(self.size)
+        self.total_doubt = np.zeros(count, np.float32)
         costs = links.starts + _COST_OF_A_VECTOR * np.arange(count + 1)
         cuts = np.linspace(0, costs[-1], 2 * round(costs[-1] / _SHARD_COST / 2) + 1)[1:-1]
         self._shards = [
@@ -90,13 +93,15 @@ class Side:
     def draw(self, other: "Side", residuals: Floats, weights: Floats, keep: bool) -> None:
         """Redraw every vector and then their prior, and update `residuals`."""
         prior, traits = self.prior, self.prior.traits.matrix
-        precision = self._padded(prior.precision, self.width)
-        pull_of_traits = self._padded(prior.coefficients @ prior.precision, traits.shape[1])
+        precision = self.padded(prior.precision, self.width)
+        pull_of_traits = self.padded(prior.coefficients @ prior.precision, traits.shape[1])
+        doubt_weights = np.zeros(self.width, np.float32)
+        doubt_weights[: self.size] = [1, *np.diag(other.prior.covariance)[1:]]
 
         def draw_shard(shard: tuple[slice, Scratch, np.random.Generator]) -> Floats:
             own, scratch, random = shard
             vectors, changes = self.vectors.numbers[own], self._changes.numbers[own]
-            pulls = Block(self._pulls.numbers[own], self._pulls.lanes[own])
+            pulls = Block(self.means.numbers[own], self.means.lanes[own])
             multiply(traits[own], pull_of_traits.lanes, pulls.lanes)
             multiply(vectors, precision.lanes, self._changes.lanes[own])
             pulls.numbers[:] -= changes
@@ -108,12 +113,9 @@ class Side:
                 self.size, noise, scratch, pulls, changes,
             )  # fmt: skip
             if keep:
-                # The mean of a draw is a steadier estimate than the draw (Rao and Blackwell).
+                self.total_doubt[own] += (changes - pulls.numbers) ** 2 @ doubt_weights
                 pulls.numbers[:] += vectors
-                self.total[own] += pulls.numbers
             vectors += changes
-            if keep:
-                self.total_squares[own] += vectors * vectors
             self.design.numbers[own] = vectors
             self.design.numbers[own, 0] = 1
             sums = Block.zeros(traits.shape[1] + self.width, self.width)
@@ -130,6 +132,7 @@ class Side:
             len(residuals),
             _SHARD_COST,
         )
+        self.centre = sums[0] / len(traits)
         prior.draw(sums[: -self.width], sums[-self.width :][: self.size], self._random)
 
     def offset_surprises(self) -> tuple[Floats, float]:
@@ -140,7 +143,7 @@ class Side:
         actual = np.einsum("ij,j->i", self.vectors.numbers[:, : self.size], row.astype(np.float32))
         return actual - expected, float(self.prior.precision[0, 0])
 
-    def _padded(self, matrix: Floats, rows: int) -> Block:
+    def padded(self, matrix: Floats, rows: int) -> Block:
         block = Block.zeros(rows, self.width)
         block.numbers[: len(matrix), : self.size] = matrix
         return block

@@ -10,6 +10,7 @@ from aftertaste.learners.factors.draws import Links
 _COMPONENTS = 30
 _POWER_STEPS = 3
 _STYLES = 48
+_THIN_COMPANY = 8
 
 
 class Traits(NamedTuple):
@@ -38,7 +39,9 @@ def company(links: Links, partners: int, random: np.random.Generator) -> Floats:
     from scipy.sparse import csr_array
 
     counts = np.diff(links.starts)
-    shares = np.repeat(np.maximum(counts, 1) ** -0.5, counts).astype(np.float32)
+    # The company of one rating would only repeat its partner, and rob the partner's own offset.
+    weights = np.maximum(counts - 1, 0) / (counts + _THIN_COMPANY) / np.sqrt(np.maximum(counts, 1))
+    shares = np.repeat(weights, counts).astype(np.float32)
     shares[links.starts[-2] :] = 0
     rated = csr_array((shares, links.partners, links.starts), shape=(len(counts), partners))
     directions = random.standard_normal((partners, min(_COMPONENTS, partners)), np.float32)

@@ -1,0 +1,49 @@
+"""The words in items' names. "Reserve" or "Barrel Aged" says something of an item nobody rated."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints
+from aftertaste.features.labels import Index, Labels
+from aftertaste.features.rows import Features
+from aftertaste.state import State
+
+_WORD = re.compile(r"\w+")
+_LEAST_ITEMS = 3
+_NAME_LENGTH = 200
+
+
+def names_of(features: Features, rows: Ints) -> list[str]:
+    """Each row's item name, or its id where it has none: many files use the name as the id."""
+    names, ids = (features.labels(column).take(rows).values() for column in ("item_name", "item"))
+    return [name or item or "" for name, item in zip(names, ids, strict=True)]
+
+
+def shared_words(names: Sequence[str]) -> tuple[Index, Ints, Ints]:
+    """The words that several names have, and each use as a name's position and a word's."""
+    lists = [_words(name) for name in names]
+    users = np.repeat(np.arange(len(names)), [len(words) for words in lists])
+    words = Labels.of(word for words in lists for word in words)
+    shared = np.bincount(words.codes)[words.codes] >= _LEAST_ITEMS
+    index, codes = words.take(shared).learned
+    return index, users[shared], codes
+
+
+@dataclass(frozen=True, eq=False)
+class NameWords(State):
+    words: Index
+    amounts: Floats
+
+    def of_names(self, names: Sequence[str]) -> list[float]:
+        positions = self.words.positions
+        return [
+            sum(self.amounts.item(positions[word]) for word in _words(name) if word in positions)
+            for name in names
+        ]
+
+
+def _words(name: str) -> dict[str, None]:
+    return dict.fromkeys(_WORD.findall(name[:_NAME_LENGTH].casefold()))
