@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from aftertaste.arrays import Ints
 from aftertaste.errors import OptionError
 from aftertaste.text.tasting import TASTING_TAGS
 from aftertaste.text.tokens import Corpus, Tokens
+
+if TYPE_CHECKING:
+    from simplemma import Lemmatizer
 
 _IRREGULAR = {
     "can't": ("can", "not"),
@@ -58,14 +62,19 @@ def _split(tokens: Tokens, halves: Ints) -> Tokens:
 @functools.lru_cache(1 << 18)
 def lemma(word: str) -> str:
     """The same for a word wherever it stands: "hops" is "hop", and "hoppier" is "hoppy"."""
-    from simplemma import lemmatize
-
     if not word.isalpha() or len(word) == 1:
         return word
     for plain in _uninflected(word):
         if plain in TASTING_TAGS:
             return plain
-    return word if word in TASTING_TAGS else lemmatize(word, "en").lower()
+    return word if word in TASTING_TAGS else _lemmatizer().lemmatize(word, "en").lower()
+
+
+@functools.cache
+def _lemmatizer() -> "Lemmatizer":
+    from simplemma import Lemmatizer
+
+    return Lemmatizer(cache_max_size=0)
 
 
 def _uninflected(word: str) -> list[str]:

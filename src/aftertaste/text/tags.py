@@ -104,7 +104,7 @@ class _Readings(NamedTuple):
 def tag_by_lexicon(corpus: Corpus, texts: pl.Series | None = None) -> Corpus:
     """The corpus with its contractions split and its tokens tagged."""
     split = split_contractions(corpus)
-    table = np.array([_read(word) for word in split.words], np.uint8).reshape(-1, 6)
+    table = np.array([read_word(word) for word in split.words], np.uint8).reshape(-1, 6)
     readings = _Readings(table[:, :4].copy(), table[:, 4].copy(), table[:, 5] > 0)
     return replace(split, shards=split.shards.map(_tagged, readings))
 
@@ -123,7 +123,7 @@ def _tagged(tokens: Tokens, readings: _Readings) -> Tokens:
 
 
 @functools.lru_cache(1 << 18)
-def _read(word: str) -> tuple[int, ...]:
+def read_word(word: str) -> tuple[int, ...]:
     """One row of `_Readings`."""
     penn = _penn_tag(word)
     usual = _CLOSED_CLASSES.get(word) or _UNIVERSAL.get(penn, "X")

@@ -113,7 +113,8 @@ def _classified(lab: Lab, opening: str) -> Findings:
         f"{opening}ridge rounded to the nearest class is right for {trials['ridge'].accuracy:.1%} "
         f"of reviews, naive Bayes with a reduced vocabulary for "
         f"{trials['naive Bayes'].accuracy:.1%} and the SVM for "
-        f"{trials['linear SVM'].accuracy:.1%}, against {baseline.accuracy:.1%} for the most common class."
+        f"{trials['linear SVM'].accuracy:.1%}, against {baseline.accuracy:.1%} for the most "
+        "common class."
     )
     return Findings(finding[0].upper() + finding[1:], figures)
 

@@ -53,7 +53,7 @@ def _lab(context: Context) -> Lab:
 def _accuracies(labs: dict[str, Lab]) -> Chart:
     series, gains = [], {}
     for name, lab in labs.items():
-        variants = {f"naive Bayes, {kind}": trial for kind, trial in bayes_trials(lab).items()}
+        variants = {f"Bayes, {kind}": trial for kind, trial in bayes_trials(lab).items()}
         trials = {BASELINE: lab.trial(MostCommon()), **variants, "ridge": lab.trial(Ridge())}
         hits = [trial.accuracy for trial in trials.values()]
         series.append(Series(name, list(hits)))

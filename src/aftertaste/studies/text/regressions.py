@@ -18,7 +18,7 @@ from aftertaste.validation.metrics import mean_squared_error
 
 _BIGRAMS: dict[str, Any] = {"ngrams": (1, 2), "max_phrases": 500}
 _MEANINGFUL = ("NOUN", "ADJ", "VERB", "NUM")
-TFIDF = "tf-idf of words and all bigrams"
+TFIDF = "tf-idf with all bigrams"
 
 
 def preprocessing(context: Context) -> Findings:
@@ -91,7 +91,7 @@ def parts_of_speech(context: Context) -> Findings:
     best = charts.best_by_r2(alone)
     trials = {
         "all words": whole,
-        "nouns, adjectives, verbs and numbers": chosen,
+        "NOUN, ADJ, VERB and NUM": chosen,
         "everything but those": rest,
         **dict(sorted(alone.items(), key=lambda pair: -pair[1].r2)),
     }

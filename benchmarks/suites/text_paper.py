@@ -1,0 +1,181 @@
+"""The methods of Braun and Timpe's paper against scikit-learn and spaCy.
+
+Errors are on the last tenth of the shuffled reviews: the share in the wrong class for a classifier,
+the MSE for a regression, and the share of words that differ from spaCy's for tags and lemmas.
+"""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import Command, Comparison, Contender, Work, aftertaste
+
+TAGGED_REVIEWS = 5000
+COMPARED_REVIEWS = 1000
+
+
+def cases(data: Path) -> list[Comparison]:
+    def ours(name: str, **options: object) -> Contender:
+        return Contender(f"aftertaste {name}", partial(_our_learner, data, name, options))
+
+    return [
+        Comparison(
+            "Naive Bayes from raw text",
+            [ours("bayes"), Contender("CountVectorizer, MultinomialNB", partial(_bayes, data))],
+        ),
+        Comparison(
+            "Lasso from raw text, tuned by 5-fold cross-validation",
+            [ours("lasso"), Contender("TfidfVectorizer, LassoCV", partial(_lasso, data), 1)],
+        ),
+        Comparison(
+            "One-against-one linear SVM from raw text, C = 1",
+            [ours("svm", c=1), Contender("TfidfVectorizer, LinearSVC", partial(_svm, data), 1)],
+        ),
+        Comparison(
+            f"Lemmas and tags of {TAGGED_REVIEWS:,} reviews",
+            [
+                Contender("aftertaste", partial(_our_tagging, data)),
+                Contender("spaCy, no parser or entities", partial(_spacy_tagging, data), 1),
+            ],
+        ),
+        Comparison(
+            f"Agreement with spaCy on {COMPARED_REVIEWS:,} reviews",
+            [Contender(what, partial(_agreement, data, what), 1) for what in ("tags", "lemmas")],
+        ),
+        Comparison(
+            "Every study of the text paper",
+            [Command("aftertaste study", aftertaste("study", data, "--only", "text"), 1)],
+        ),
+    ]
+
+
+def _split(data: Path, classes: bool):
+    import aftertaste as at
+    from aftertaste.validation.classes import Classes
+
+    reviews = at.read(data).for_training()
+    table = reviews.table.select("text", "rating").drop_nulls()
+    table = table.sample(fraction=1, shuffle=True, seed=0)
+    target = table["rating"].to_numpy()
+    if classes:
+        target = Classes.of(reviews.schema.scale).assign(target).astype(float)
+    cut = len(target) * 9 // 10
+
+    def error(predicted: np.ndarray) -> float:
+        misses = predicted - target[cut:]
+        return float(np.mean(misses != 0 if classes else misses**2))
+
+    return table["text"][:cut], target[:cut], table["text"][cut:], error
+
+
+def _features(texts: pl.Series):
+    from aftertaste.features.rows import Features
+    from aftertaste.reviews import Schema
+
+    return Features.of(texts.to_frame(), Schema())
+
+
+def _our_learner(data: Path, name: str, options: dict) -> Work:
+    from aftertaste.learners.catalog import make_learner
+
+    learner = make_learner(name, options)
+    texts, target, unseen, error = _split(data, learner.classifies)
+    return lambda: error(learner.fit(_features(texts), target).predict(_features(unseen)))
+
+
+def _pipeline(data: Path, classes: bool, *steps: object) -> Work:
+    from sklearn.pipeline import make_pipeline
+
+    texts, target, unseen, error = _split(data, classes)
+    texts, unseen = texts.to_list(), unseen.to_list()
+    return lambda: error(make_pipeline(*steps).fit(texts, target).predict(unseen))
+
+
+def _bayes(data: Path) -> Work:
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.naive_bayes import MultinomialNB
+
+    return _pipeline(data, True, CountVectorizer(min_df=2), MultinomialNB())
+
+
+def _tfidf(**options: object):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True, **options)
+
+
+def _lasso(data: Path) -> Work:
+    from sklearn.linear_model import LassoCV
+
+    # About as many penalties as ours tries, over the same range.
+    return _pipeline(data, False, _tfidf(), LassoCV(alphas=12, eps=4e-3, cv=5, n_jobs=-1))
+
+
+def _svm(data: Path) -> Work:
+    from sklearn.multiclass import OneVsOneClassifier
+    from sklearn.svm import LinearSVC
+
+    machines = OneVsOneClassifier(LinearSVC(loss="hinge", tol=0.1), n_jobs=-1)
+    return _pipeline(data, True, _tfidf(max_features=50_000), machines)
+
+
+def _texts(data: Path, count: int) -> pl.Series:
+    texts = pl.read_parquet(data, columns=["text"])["text"].drop_nulls()
+    return texts.sample(min(count, len(texts)), seed=0)
+
+
+def _our_tagging(data: Path) -> Work:
+    from aftertaste.features.text_matrix import prepared_corpus
+    from aftertaste.text import lemmas, tags
+    from aftertaste.text.words import WordOptions
+
+    texts = _texts(data, TAGGED_REVIEWS)
+
+    def work() -> None:
+        # No repeat may profit from the words of the one before.
+        lemmas.lemma.cache_clear()
+        tags.read_word.cache_clear()
+        prepared_corpus(_features(texts), WordOptions(lemmas=True, without_tags=("X",)))
+
+    return work
+
+
+def _spacy_tagging(data: Path) -> Work:
+    spacy, texts = _load_spacy(), _texts(data, TAGGED_REVIEWS).to_list()
+
+    def work() -> None:
+        for _ in spacy.pipe(texts, batch_size=64):
+            pass
+
+    return work
+
+
+def _load_spacy():
+    import en_core_web_sm  # noqa: F401  (An ImportError tells the harness to skip.)
+
+    from aftertaste.text.spacy_tags import load_spacy
+
+    return load_spacy()
+
+
+def _agreement(data: Path, what: str) -> Work:
+    """Tags count as noun (proper too), verb, adjective, adverb or other (auxiliaries too)."""
+    from aftertaste.text.tags import TAG_CODES, TAGS
+    from aftertaste.text.words import TAGGERS, WordOptions, prepare
+
+    _load_spacy()
+    features = _features(_texts(data, COMPARED_REVIEWS))
+    kinds = {"NOUN": 1, "PROPN": 1, "VERB": 2, "ADJ": 3, "ADV": 4}
+    found = []
+    for name, tagger in TAGGERS.items():
+        tagged = features.derived_corpus(tagger)
+        codes = np.concatenate(list(tagged.shards.gather(getattr, "tags")))
+        lemmas = prepare(tagged, WordOptions(lemmas=True, tagger=name))
+        by_token = {
+            "tags": np.array([kinds.get(tag, 0) for tag in TAGS])[codes],
+            "lemmas": np.array(lemmas.words, object)[lemmas.joined().ids],
+        }
+        found.append(by_token[what][codes != TAG_CODES["PUNCT"]])
+    return lambda: float(np.mean(found[0] != found[1]))
