@@ -31,7 +31,7 @@ def test_standings_see_through_harsh_reviewers_and_their_intervals_hold(seed):
     truth = quality[table["group"].cast(int).to_numpy()]
     errors = {name: np.mean((table[name].to_numpy() - truth) ** 2) for name in ("standing", "mean")}
     assert errors["standing"] < errors["mean"] / 4
-    assert 0.9 <= np.mean((table["low"].to_numpy() <= truth) & (truth <= table["high"].to_numpy()))
+    assert np.mean((table["low"].to_numpy() <= truth) & (truth <= table["high"].to_numpy())) > 0.9
     assert (table["high"] - table["low"]).mean() < 0.6
     assert table["standing"].is_sorted(descending=True)
 

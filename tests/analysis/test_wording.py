@@ -16,7 +16,7 @@ FLIPPED = [11, 222, 333, 444]
 def apps():
     """Zorp is loved and often named. Version 2.1 crashes. Four ratings are upside down."""
     random = np.random.default_rng(0)
-    filler = "screen menu button list photo page account update tab icon".split()
+    filler = ["screen", "menu", "button", "list", "photo", "page", "account", "update", "tab"]
     rows = []
     for row in range(1500):
         app, version = random.choice(["zorp", "blim", "quax"]), random.choice(["1.5", "1.6", "2.1"])
@@ -64,7 +64,7 @@ def test_upside_down_ratings_are_the_starkest_contradictions(found, apps):
 
 
 def test_a_review_is_not_judged_by_a_model_that_learned_it():
-    """Each text is noise of its own, which only a model that has seen it could match to a rating."""
+    """Each text is noise, which only a model that has seen it could match to its rating."""
     random = np.random.default_rng(0)
     words = ["".join(letters) for letters in random.choice(list("bcdfghklm"), (600, 6))]
     texts = [" ".join(random.choice(words, 20)) for _ in range(200)]
@@ -96,7 +96,7 @@ def test_synthetic_exports_are_labelled(tmp_path):
 
 def test_the_command_prints_exports_and_reports(apps, found, tmp_path):
     apps.write_csv(tmp_path / "apps.csv")
-    arguments = "insights apps.csv --by build --export tables -o report.json".split()
+    arguments = ["insights", "apps.csv", "--by", "build", "--export", "tables", "-o", "report.json"]
     command = [sys.executable, "-m", "aftertaste", *arguments]
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert [line.split()[-1] for line in printed.stdout.splitlines() if " 2.1 " in line] == [

@@ -18,9 +18,10 @@ from aftertaste.figures import Skipped
 from aftertaste.progress import track
 from aftertaste.reviews import ReadOptions, Reviews, Source, read
 from aftertaste.shards import use_threads
+from aftertaste.validation.classes import Classes
+from aftertaste.validation.metrics import score
 
 MIN_TEXTS = 30
-_MIN_R2 = 0.02
 _TEXT_TITLE = "Strongest words, sample reviews, contradictions and each group's phrases"
 
 
@@ -130,13 +131,9 @@ def _with_text(
     except InputError as inseparable:
         return _without_text(found, str(inseparable))
     learned = ratings[wording.learned]
-    r2 = (
-        1 - float(np.mean((wording.held_out - learned) ** 2) / learned.var())
-        if np.ptp(learned)
-        else 0
-    )
-    if r2 < _MIN_R2:
-        return _without_text(found, "The text predicts the ratings no better than their mean does.")
+    r2 = score(learned, wording.held_out, Classes.of(found.profile.scale), seed=seed).r2
+    if r2.low <= 0:
+        return _without_text(found, "The text predicts ratings no better than their mean does.")
 
     tallies = [phrases.PhraseTally(groups, wording) for groups in chosen]
     suggested, totals = np.empty(table.height), np.zeros((len(wording.phrases), 2))
@@ -162,7 +159,7 @@ def _with_text(
         },
         words=pl.DataFrame(words),
         contradictions=contradictions,
-        text_r2=r2,
+        text_r2=r2.value,
         examples=quotes.quotes(quotes.typical(judged), wording),
         contradicting=quotes.quotes(quotes.starkest(contradictions), wording),
     )

@@ -104,7 +104,8 @@ def _telling_terms(fit: LinearText, matrix: Matrix, surprises: Floats) -> tuple[
     least = np.clip(len(matrix) // 300, 3, 20)
     # A larger file tries more terms, so more would pass by luck.
     least_z = np.clip(np.log10(len(matrix)) - 1, 1.5, 4)
-    usable = np.flatnonzero((z * np.sign(effects) >= least_z) & (reviews >= least))
+    confirmed = (z * np.sign(effects) >= least_z) & (np.abs(sums / totals) >= np.abs(effects) / 2)
+    usable = np.flatnonzero(confirmed & (reviews >= least))
     terms = fit.encoder.vocabulary.terms(usable)
     usable = usable[np.array([_is_readable(term) for term in terms], bool)]
     ranked = usable[np.argsort(-effects[usable], kind="stable")]

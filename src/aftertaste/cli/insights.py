@@ -61,7 +61,7 @@ def insights(
 def _show(found: "Insights", top: int) -> None:
     from aftertaste.analysis.sections.data import describe_data
     from aftertaste.analysis.sections.spelling import points, shortened
-    from aftertaste.analysis.sections.words import strongest
+    from aftertaste.analysis.sections.words import cautions, strongest
 
     show(describe_data(found.profile, found.synthetic) + "\n")
     for standings in found.standings.values():
@@ -84,6 +84,8 @@ def _show(found: "Insights", top: int) -> None:
         ]
         title = f"Reviews whose rating contradicts their text ({table.height:,} in all)"
         show_table(["Row", "Rated", "Reads as", "Text"], rows, title)
+    for caution in cautions(found):
+        show(caution)
     for skipped in found.skipped:
         show(f"Left out: {skipped.title}. {skipped.reason}")
 

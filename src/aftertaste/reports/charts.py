@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from aftertaste.analysis.sections.spelling import shortened
 from aftertaste.arrays import Floats
@@ -39,6 +39,8 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#c4c9cf",
     "axes.axisbelow": True,
     "grid.color": "#e8eaed",
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-6, 12),
     "legend.frameon": False,
     **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
@@ -118,10 +120,12 @@ def _ranking(axes: Axes, chart: Chart) -> list[Any]:
             marks.append(axes.barh(places, values, size, color=_fills(chart, series, colour)))
     axes.set_yticks(range(len(chart.x)), [_label(x, 28) for x in chart.x])
     axes.set_ylim(len(chart.x) - 0.5, -0.5)
-    axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=_ticks())
+    axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=_Ticks())
     axes.grid(axis="x")
-    # Long names squeeze the plot, so its label is centred on the figure instead.
-    axes.figure.supxlabel(_label(chart.y_label, 60), fontsize=9.5, color=_STYLE["axes.labelcolor"])
+    # Long names squeeze the plot, so a long label runs on beneath them.
+    axes.set_xlabel(
+        _axis_label(chart.y_label, 60), loc="right" if len(chart.y_label) > 30 else None
+    )
     if chart.counts:
         counts = axes.secondary_yaxis("right")
         counts.set_yticks(range(len(chart.x)), [f"{n:,}" for n in chart.counts], color=_GREY)
@@ -155,10 +159,10 @@ def _lines(axes: Axes, chart: Chart) -> list[Any]:
     elif len(x) > 2 and x.min() > 0 and x.max() / x.min() >= 50 and np.median(x) < x.max() / 5:
         axes.set_xscale("log")
         axes.minorticks_off()
-        axes.xaxis.set_major_formatter(_ticks())
+        axes.xaxis.set_major_formatter("{x:g}")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=not (x % 1).any()))
-        axes.xaxis.set_major_formatter(_ticks())
+        axes.xaxis.set_major_formatter(_Ticks())
     _value_axis(axes, chart)
     return marks
 
@@ -183,7 +187,7 @@ def _heatmap(axes: Axes, chart: Chart) -> list[Any]:
     axes.set_yticks(range(len(cells)), [_label(series.name, 20) for series in chart.series])
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
-    axes.set(xlabel=_label(chart.x_label, 50), ylabel=_label(chart.y_label, 40))
+    axes.set(xlabel=_axis_label(chart.x_label, 50), ylabel=_axis_label(chart.y_label, 40))
     return []
 
 
@@ -220,20 +224,25 @@ def _categories(axes: Axes, values: Sequence[str | float]) -> None:
 
 
 def _value_axis(axes: Axes, chart: Chart) -> None:
-    axes.yaxis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5, 10]), major_formatter=_ticks())
+    axes.yaxis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5, 10]), major_formatter=_Ticks())
     axes.grid(axis="y")
-    axes.set(xlabel=_label(chart.x_label, 55), ylabel=_label(chart.y_label, 38))
+    axes.set(xlabel=_axis_label(chart.x_label, 55), ylabel=_axis_label(chart.y_label, 38))
 
 
-def _ticks() -> FuncFormatter:
-    """Thousands get a comma from 10,000 up, so that years have none."""
-    return FuncFormatter(
-        lambda value, _: f"{value:,.0f}" if abs(value) >= 1e4 else f"{round(value, 10) + 0:g}"
-    )
+class _Ticks(ScalarFormatter):
+    """Thousands get a comma on an axis that reaches 10,000, so that years have none."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        large = self.axis is not None and max(map(abs, self.axis.get_view_interval())) >= 1e4
+        return f"{x:,.0f}" if large else super().__call__(x, pos)
 
 
 def _short(count: float) -> str:
     return f"{count / 1000:.0f}k" if abs(count) >= 1e4 else f"{count:.0f}"
+
+
+def _axis_label(text: str, most: int) -> str:
+    return _label(text[:1].upper() + text[1:], most)
 
 
 def _label(value: str | float, most: int) -> str:

@@ -1,6 +1,8 @@
 """Which sections each kind of result gets, and in what order."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from aftertaste.analysis import Insights, insights
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 _ACCURACY = "Leaderboard, predicted against actual, interval coverage and error by activity"
 _ANALYSIS = "Data profile, strongest words, sample reviews, contradictions and standings"
+_LEADING_STUDIES = ("bayes", "words")
 
 
 def report(
@@ -61,7 +64,7 @@ def _of_insights(found: Insights) -> Report:
         found.synthetic,
         [data.describe_data(found.profile, found.synthetic), *_drivers(found)],
         _data_figures(found),
-        [],
+        words.cautions(found),
         *_sorted_out([*_standings(found), *_text(found), *_closing(found), unmeasured]),
     )
 
@@ -104,7 +107,7 @@ def _of_model(
         bool((model and model.schema.synthetic) or (evaluation and evaluation.synthetic)),
         summary,
         key_figures,
-        evaluation.notes if evaluation else [],
+        [*(evaluation.notes if evaluation else ()), *(words.cautions(found) if found else ())],
         *_sorted_out(parts),
     )
 
@@ -125,22 +128,22 @@ def _table_behind(
 
 
 def _of_studies(results: StudyResults) -> Report:
-    first, sections = results.data[0], results.sections
-    key_figures = [KeyFigure(f"{first.reviews:,}", "rated reviews")]
-    key_figures += _counted(items=first.items, users=first.users)
-    key_figures.append(KeyFigure(points(first.mean), "mean rating"))
+    # A report is passed on, and the folders of its maker's machine are nobody's business.
+    sets = [replace(each, name=PurePath(each.name).name) for each in results.data]
+    findings = {section.name: section.finding for section in results.sections}
+    leading = [findings[name] for name in _LEADING_STUDIES if name in findings]
     return Report(
         "Experiments in rating prediction",
-        first.name,
+        sets[0].name,
         results.synthetic,
+        [" ".join(each.describe() for each in sets), *(leading or [*findings.values()])[:3]],
         [
-            " ".join(each.describe() for each in results.data),
-            f"Below {'is one study' if len(sections) == 1 else f'are {len(sections)} studies'} of "
-            "them. Each opens with its finding, and names the paper's figure that it repeats.",
+            KeyFigure(f"{sets[0].reviews:,}", "rated reviews"),
+            *_counted(items=sets[0].items, users=sets[0].users),
+            KeyFigure(points(sets[0].mean), "mean rating"),
         ],
-        key_figures,
         [],
-        sections,
+        results.sections,
         results.skipped,
     )
 

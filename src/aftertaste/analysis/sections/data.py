@@ -12,13 +12,13 @@ def describe_data(profile: Profile, synthetic: bool) -> str:
     who = "".join(
         f" {word} {counted(counts[f'{noun}s'], noun)}"
         for word, noun in (("of", "item"), ("by", "user"))
-        if f"{noun}s" in counts
+        if counts.get(f"{noun}s", 0) > 1
     )
     years = [period[:4] for period in profile.periods]
     when = "" if not years else f", from {years[0]}" + f" to {years[-1]}" * (years[0] != years[-1])
     return (
         f"The data is {counted(profile.rows, 'synthetic review' if synthetic else 'review')}"
-        f"{who}{when}. Ratings run from {scale.low:g} to {scale.high:g} and average "
+        f"{who}{when}. Ratings, on a scale of {scale.low:g} to {scale.high:g}, average "
         f"{points(profile.mean)}."
     )
 

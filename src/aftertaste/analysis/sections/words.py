@@ -16,6 +16,7 @@ from aftertaste.model.model import Model
 from aftertaste.reviews.account import counted
 
 _SHOWN = 12
+_FEW_TEXTS = 1000
 
 
 def strongest(words: pl.DataFrame, most: int = _SHOWN) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -36,6 +37,13 @@ def describe_words(words: pl.DataFrame) -> str:
         for verb, side in sides
         if side.height
     )
+
+
+def cautions(insights: Insights) -> list[str]:
+    texts = insights.profile.counts.get("texts", 0)
+    if insights.words is None or texts >= _FEW_TEXTS:
+        return []
+    return [f"With only {texts} texts, some words stand out by chance. Take them as hints."]
 
 
 def words_section(words: pl.DataFrame, r2: float) -> Section | Skipped:
