@@ -31,7 +31,10 @@ def cases(data: Path) -> list[Comparison]:
         ),
         Comparison(
             "One-against-one linear SVM from raw text, C = 1",
-            [ours("svm", c=1), Contender("TfidfVectorizer, LinearSVC", partial(_svm, data), 1)],
+            [
+                ours("svm", c=1, emphasis=False),
+                Contender("TfidfVectorizer, LinearSVC", partial(_svm, data), 1),
+            ],
         ),
         Comparison(
             f"Lemmas and tags of {TAGGED_REVIEWS:,} reviews",

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn import linear_model, naive_bayes, svm
 from sklearn.feature_selection import chi2
 from sklearn.metrics.pairwise import rbf_kernel
@@ -10,10 +11,12 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.multiclass import OneVsOneClassifier
 
 import aftertaste as at
+from aftertaste.features.matrix import Matrix
 from aftertaste.features.rows import Features
 from aftertaste.features.text_matrix import TextEncoder, TextOptions
 from aftertaste.learners.bayes import ClassSums, NaiveBayes
 from aftertaste.learners.catalog import make_learner
+from aftertaste.learners.emphasis import class_emphasis, emphasised
 from aftertaste.learners.lasso import ElasticNet, Lasso, LeastSquares
 from aftertaste.learners.machines import Space
 from aftertaste.learners.svm import Svm, Svr
@@ -127,11 +130,21 @@ def test_linear_svr():
 
 def test_linear_svm_is_one_against_one():
     target = np.arange(500.0) % 7  # 21 pairs fill more than one block of lanes.
-    fit = Svm(c=2, tolerance=1e-9).fit(TRAINING, target)
+    fit = Svm(c=2, emphasis=False, tolerance=1e-9).fit(TRAINING, target)
     known, new = matrices(fit)
     machine = svm.LinearSVC(C=2, loss="hinge", tol=1e-6, max_iter=10**5)
     expected = OneVsOneClassifier(machine).fit(known, target).predict(new)
     assert np.mean(fit.predict(UNSEEN) == expected) >= 0.99
+
+
+def test_emphasis_favours_telling_terms_and_keeps_each_rows_length():
+    counts = np.array([[9.0, 0, 5], [0, 9, 5], [0, 0, 0], [0, 0, 0]])
+    matrix = Matrix.of(csr_matrix(counts))
+    emphasis = class_emphasis(matrix, np.array([0, 1, 0, 1]), 2)
+    assert emphasis == pytest.approx([np.log(9.3 / 0.3) / 2 + 0.2] * 2 + [0.2])
+    scaled = emphasised(matrix, emphasis).to_scipy().toarray()
+    assert np.linalg.norm(scaled, axis=1) == pytest.approx(np.linalg.norm(counts, axis=1))
+    assert scaled[0, 0] / scaled[0, 2] == pytest.approx(9 / 5 * emphasis[0] / emphasis[2])
 
 
 def test_rbf_machines_are_near_libsvm():
@@ -140,7 +153,9 @@ def test_rbf_machines_are_near_libsvm():
     known, new = matrices(fit)
     expected = svm.SVR(C=1, gamma=0.5, epsilon=0.1).fit(known, RATINGS).predict(new)
     assert np.abs(fit.predict(UNSEEN) - expected).mean() < 0.01
-    classifier = Svm(kernel="rbf", c=3, gamma=0.5, tolerance=1e-7).fit(TRAINING, CLASSES)
+    classifier = Svm(kernel="rbf", c=3, gamma=0.5, emphasis=False, tolerance=1e-7).fit(
+        TRAINING, CLASSES
+    )
     expected = svm.SVC(C=3, gamma=0.5).fit(known, CLASSES).predict(new)
     assert np.mean(classifier.predict(UNSEEN) == expected) > 0.95
 

@@ -50,7 +50,7 @@ def solve_dual(
     state = *map(as_lanes, weights), as_lanes(aligned_zeros(len(goals.groups), lanes))
     tables = tuple(as_lanes(aligned_copy(table)) for table in goals[2:])
     packed = Goals(goals.groups.astype(np.int32), goals.targets.astype(np.float32), *tables)
-    order = np.flatnonzero((goals.highs > goals.lows).any(axis=1)[goals.groups])
+    order = np.flatnonzero((goals.highs - goals.lows).sum(axis=1)[goals.groups])
     random, gained = np.random.default_rng(seed), 0.0
     for _ in range(MAX_EPOCHS):
         gain = _epoch(design, packed, random.permutation(order), float(epsilon), *state)

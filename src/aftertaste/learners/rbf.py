@@ -27,8 +27,8 @@ class Landmarks(State):
     squares: Floats
 
     def __post_init__(self) -> None:
-        kinds = self.offsets.dtype, self.rows.dtype, self.values.dtype
-        self.require(kinds == (np.uint64, np.uint32, np.float32), "its number types")
+        kinds = [each.dtype.name for each in (self.offsets, self.rows, self.values)]
+        self.require(kinds == ["uint64", "uint32", "float32"], "its number types")
         inside = self.offsets.max() <= len(self.rows) == len(self.values)
         self.require(inside and (self.rows < len(self.squares)).all(), "entries within bounds")
 
@@ -65,16 +65,16 @@ class Landmarks(State):
 
 
 def square_lengths(matrix: Matrix) -> Floats:
-    return np.concatenate(list(matrix.shards.gather(_square_lengths)))
+    return np.concatenate(list(matrix.shards.gather(row_squares)))
 
 
-def _square_lengths(rows: Csr) -> Floats:
+def row_squares(rows: Csr) -> Floats:
     running = np.append(0, np.cumsum(np.square(rows.values), dtype=float))
     return np.diff(running[rows.offsets]).astype(np.float32)
 
 
 def _remainders(rows: Csr, landmarks: Landmarks, mix: Floats | None = None) -> Floats:
-    squares, gamma = _square_lengths(rows), landmarks.gamma
+    squares, gamma = row_squares(rows), landmarks.gamma
     products = np.zeros((len(squares), len(landmarks)), np.float32)
     _add_products(rows, Csr(landmarks.offsets, landmarks.rows, landmarks.values), products)
     whole = np.exp(gamma * (2 * products - squares[:, None] - landmarks.squares))

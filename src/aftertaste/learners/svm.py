@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.errors import OptionError
 from aftertaste.features.evidence import Evidence
+from aftertaste.features.matrix import Matrix
 from aftertaste.features.rows import Features
 from aftertaste.features.text_matrix import TextEncoder, TextOptions
 from aftertaste.learners.base import Fitted, Learner
 from aftertaste.learners.dual import Goals
+from aftertaste.learners.emphasis import class_emphasis, emphasised
 from aftertaste.learners.linear import LinearText
 from aftertaste.learners.machines import MAX_LANDMARKS, Machines, Space
 from aftertaste.progress import track
@@ -48,24 +51,23 @@ class _SupportVectors(TextOptions, Learner):
         if self.kernel == "linear" and (self.gamma or self.landmarks):
             raise OptionError("gamma and landmarks apply to kernel=rbf only. Set that too.")
 
-    def _space(self, features: Features) -> tuple[TextEncoder, Space]:
-        encoder, matrix = TextEncoder.fit(features, self)
+    def _space(self, matrix: Matrix) -> Space:
         if self.kernel == "linear":
-            return encoder, Space.linear(matrix)
-        return encoder, Space.rbf(matrix, self.gamma, self.landmarks, self.seed)
+            return Space.linear(matrix)
+        return Space.rbf(matrix, self.gamma, self.landmarks, self.seed)
 
-    def _cost(
-        self, features: Features, unit: float, loss: Callable[[float, Mask], float]
-    ) -> tuple[float, dict[str, Any]]:
-        """`loss(c, held)` learns from the other rows. Costs rise until it stops falling."""
-        if self.c is not None:
-            return self.c, {}
-        held, best = assign_folds(features, 5, self.seed) == 0, (np.inf, 0.0)
-        for cost in track((float(f"{unit * each:.2g}") for each in COSTS), "Choosing c"):
-            if (error := loss(cost, held)) > best[0]:
-                break
-            best = error, cost
-        return best[1], {"c": best[1]}
+    def _validation_rows(self, features: Features) -> Mask:
+        return np.asarray(assign_folds(features, 5, self.seed) == 0)
+
+
+def _best_cost(unit: float, loss: Callable[[float], float]) -> float:
+    """Costs rise until the loss does."""
+    best = np.inf, 0.0
+    for cost in track((float(f"{unit * each:.2g}") for each in COSTS), "Choosing c"):
+        if (error := loss(cost)) > best[0]:
+            break
+        best = error, cost
+    return best[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +81,8 @@ class KernelRegression(Fitted):
         return self.chosen
 
     def predict(self, features: Features) -> Floats:
-        return (
-            self.machines.decide(self.encoder.transform(features))[:, 0].astype(float) + self.mean
-        )
+        decisions = self.machines.decide(self.encoder.transform(features))
+        return decisions[:, 0].astype(np.float64) + self.mean
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,8 +96,8 @@ class Svr(_SupportVectors):
             raise OptionError(f"epsilon must be 0 or more, not {self.epsilon}.")
 
     def fit(self, features: Features, target: Floats) -> LinearText | KernelRegression:
-        encoder, space = self._space(features)
-        mean, spread = float(target.mean()), float(target.std()) or 1.0
+        encoder, matrix = TextEncoder.fit(features, self)
+        space, mean, spread = self._space(matrix), float(target.mean()), float(target.std()) or 1.0
         epsilon = 0.3 * spread if self.epsilon is None else self.epsilon
 
         def solve(cost: float, held: Mask) -> tuple[Floats, Floats]:
@@ -104,22 +105,25 @@ class Svr(_SupportVectors):
             goals = Goals(held.astype(np.int32), target - mean, 0 * bounds, -bounds, bounds)
             return space.solve(goals, epsilon, self.tolerance, self.seed)
 
-        def loss(cost: float, held: Mask) -> float:
+        def loss(held: Mask, cost: float) -> float:
             fits = space.decide(*solve(cost, held), held)[:, 0]
             return mean_squared_error(target[held], fits + mean)
 
-        cost, chosen = self._cost(features, spread / space.mean_square, loss)
-        weights, dense = solve(cost, np.zeros(len(target), bool))
+        unit = spread / space.mean_square
+        cost = self.c or _best_cost(unit, partial(loss, self._validation_rows(features)))
+        machines = space.machines(*solve(cost, np.zeros(len(target), bool)))
+        chosen = {} if self.c else {"c": cost}
         if self.kernel == "rbf":
-            return KernelRegression(encoder, space.machines(weights, dense), mean, chosen)
-        intercept = mean + float(space.machines(weights, dense).dense[0, 0])
-        return LinearText(encoder, weights[:, 0].copy(), intercept, chosen)
+            return KernelRegression(encoder, machines, mean, chosen)
+        intercept = mean + float(machines.dense[0, 0])
+        return LinearText(encoder, machines.weights[:, 0].copy(), intercept, chosen)
 
 
 @dataclass(frozen=True, eq=False)
 class OneAgainstOne(Fitted):
     encoder: TextEncoder
     classes: Floats
+    emphasis: Floats | None
     machines: Machines
     """One for each pair of classes, positive for the first of the two."""
     chosen: dict[str, Any] = field(default_factory=dict)
@@ -128,7 +132,8 @@ class OneAgainstOne(Fitted):
         return self.chosen
 
     def class_scores(self, features: Features) -> Floats:
-        return _votes(self.machines.decide(self.encoder.transform(features)), len(self.classes))
+        matrix = emphasised(self.encoder.transform(features), self.emphasis)
+        return _votes(self.machines.decide(matrix), len(self.classes))
 
     def predict(self, features: Features) -> Floats:
         return np.asarray(self.classes[self.class_scores(features).argmax(axis=1)])
@@ -138,26 +143,37 @@ class OneAgainstOne(Fitted):
 class Svm(_SupportVectors):
     classifies = True
 
+    emphasis: bool = True
+    """Scale each term by how unevenly the classes use it."""
+
     def fit(self, features: Features, target: Floats) -> OneAgainstOne:
-        encoder, space = self._space(features)
+        encoder, matrix = TextEncoder.fit(features, self)
         classes, labels = np.unique(target, return_inverse=True)
-        sides = _sides(len(classes))
-        # Held-out rows form one more group, which takes no side.
-        table = np.vstack([sides, np.zeros(sides.shape[1])])
+        count = len(classes)
+        emphasis = class_emphasis(matrix, labels, count) if self.emphasis else None
+        space = tuning = self._space(emphasised(matrix, emphasis))
 
-        def solve(cost: float, held: Mask) -> tuple[Floats, Floats]:
-            groups: Ints = np.where(held, len(classes), labels)
-            bounds = cost * table.clip(max=0), cost * table.clip(min=0)
-            goals = Goals(groups, np.zeros(len(labels)), table, *bounds)
-            return space.solve(goals, 0, self.tolerance, self.seed)
-
-        def loss(cost: float, held: Mask) -> float:
-            votes = _votes(space.decide(*solve(cost, held), held), len(classes))
+        def loss(held: Mask, cost: float) -> float:
+            solved = self._solve(tuning, np.where(held, count, labels), count, cost)
+            votes = _votes(tuning.decide(*solved, held), count)
             return float(np.mean(votes.argmax(axis=1) != labels[held]))
 
-        cost, chosen = self._cost(features, 1 / space.mean_square, loss)
-        machines = space.machines(*solve(cost, np.zeros(len(labels), bool)))
-        return OneAgainstOne(encoder, classes, machines, chosen)
+        if (cost := self.c) is None:
+            held = self._validation_rows(features)
+            if self.emphasis:
+                # It is learned from labels, so the validation rows must not shape it.
+                fair = class_emphasis(matrix.take(~held), labels[~held], count)
+                tuning = self._space(emphasised(matrix, fair))
+            cost = _best_cost(1 / space.mean_square, partial(loss, held))
+        machines = space.machines(*self._solve(space, labels, count, cost))
+        return OneAgainstOne(encoder, classes, emphasis, machines, {} if self.c else {"c": cost})
+
+    def _solve(self, space: Space, labels: Ints, count: int, cost: float) -> tuple[Floats, Floats]:
+        """Rows with the label `count` take no side."""
+        sides = np.pad(_sides(count), [(0, 1), (0, 0)])
+        bounds = cost * sides.clip(max=0), cost * sides.clip(min=0)
+        goals = Goals(labels, np.zeros(len(labels)), sides, *bounds)
+        return space.solve(goals, 0, self.tolerance, self.seed)
 
 
 def _sides(classes: int) -> Floats:

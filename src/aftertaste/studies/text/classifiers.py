@@ -100,8 +100,8 @@ def balanced(context: Context) -> Findings:
 
 
 def _classified(lab: Lab, opening: str) -> Findings:
-    learners = {"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()}
-    trials, baseline = _trials(lab, learners), lab.trial(MostCommon())
+    trials = _trials(lab, {"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()})
+    baseline = lab.trial(MostCommon())
     figures: list[Table | Chart] = [
         charts.score_table("Accuracy by class", {BASELINE: baseline, **trials}, lab.note)
     ]

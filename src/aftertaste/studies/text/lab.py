@@ -17,8 +17,8 @@ from aftertaste.text.words import Tagger
 from aftertaste.validation.metrics import Scores, score
 
 FEWEST_ROWS = 50
-MOST_ROWS = 400_000
-MOST_TOKENS = 40_000_000
+MOST_ROWS = 250_000
+MOST_TOKENS = 25_000_000
 """Some sixty models are fitted, so a larger file is sampled."""
 
 PAPER_WORDS: dict[str, Any] = {"ngrams": (1, 1), "weighting": "counts", "max_words": 200_000}

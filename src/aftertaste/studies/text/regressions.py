@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from aftertaste.arrays import Mask
 from aftertaste.figures import Cell, Table
 from aftertaste.learners.baselines import Mean
 from aftertaste.learners.lasso import ElasticNet, Lasso, LeastSquares
@@ -50,7 +51,11 @@ def preprocessing(context: Context) -> Findings:
 
 def regularisers(context: Context) -> Findings:
     lab = Lab.of(context)
-    tuned = {"ridge": Ridge, "lasso": Lasso, "elastic net": ElasticNet}
+    tuned: dict[str, type[Ridge | Lasso]] = {
+        "ridge": Ridge,
+        "lasso": Lasso,
+        "elastic net": ElasticNet,
+    }
     on_counts = {
         "mean": lab.trial(Mean()),
         "least squares": lab.trial(LeastSquares(**PAPER_WORDS)),
@@ -111,10 +116,13 @@ def stated_scores(context: Context) -> Findings:
         return Findings("No review states its own score, so there is nothing to mask.", [])
     plain, masked = lab.trial(Ridge()), lab.trial(Ridge(mask_scores=True))
     tested, truth = stating[lab.held], lab.testing.ratings
+
+    def error(trial: Trial, chosen: Mask) -> float:
+        return mean_squared_error(truth[chosen], trial.predicted[chosen])
+
     groups = {"all": np.ones_like(tested), "that state a score": tested, "that do not": ~tested}
     rows: list[list[Cell]] = [
-        [name, int(chosen.sum())]
-        + [mean_squared_error(truth[chosen], trial.predicted[chosen]) for trial in (plain, masked)]
+        [name, int(chosen.sum()), error(plain, chosen), error(masked, chosen)]
         for name, chosen in groups.items()
         if chosen.any()
     ]

@@ -63,8 +63,7 @@ def styles(context: Context) -> Findings:
     learners = {
         BASELINE: MostCommon(),
         "naive Bayes": NaiveBayes(without_words=hidden),
-        # Three classes make three machines, which leaves room for every term.
-        "linear SVM": Svm(without_words=hidden, min_reviews=1, max_terms=1 << 20),
+        "linear SVM": Svm(without_words=hidden),
     }
     setups = {"as in the paper": lab}
     if lab.features.has("item"):
