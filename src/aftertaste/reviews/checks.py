@@ -27,7 +27,9 @@ def find_repeats(
     compared = [name for name in ("user", "item", "time", "rating", *aspects) if name in table]
     if not {"user", "time"} & set(compared) and marks is None:
         return None
-    keys = table.select(compared).hstack([] if marks is None else [marks["hash"].rename("\0")])
+    keys = pl.DataFrame(
+        [*table.select(compared), *([] if marks is None else [marks["hash"].rename("\0")])]
+    )
     fingerprints = keys.hash_rows()
     if fingerprints.n_unique() == len(fingerprints):
         return None
@@ -87,4 +89,7 @@ def scale_break(
 
 def _changes(found: tuple[int, float, float], place: str) -> str:
     _, before, after = found
-    return f"The rating scale changes: it ends at {before:g} until about {place}, and at {after:g} after. {_REMEDY}"
+    return (
+        f"The rating scale changes: it ends at {before:g} until about {place}, "
+        f"and at {after:g} after. {_REMEDY}"
+    )

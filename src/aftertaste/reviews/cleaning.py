@@ -10,7 +10,6 @@ from aftertaste.reviews import limits, names, values
 from aftertaste.reviews.account import LeftOut
 from aftertaste.reviews.dates import parse_times
 from aftertaste.reviews.formats.raw import Chunk, RawTable, flatten
-from aftertaste.reviews.formulas import unescape_formulas
 from aftertaste.reviews.layout import Layout, item_qualifiers
 from aftertaste.reviews.markup import clean_text
 from aftertaste.reviews.table import COLUMNS
@@ -62,7 +61,7 @@ def draft_chunk(
         found = rows.frame.get_column(column, default=None)
         if found is None:
             return pl.repeat(None, len(rows.lines), dtype=pl.String, eager=True)
-        return unescape_formulas(found) if table.escaped and found.dtype == pl.String else found
+        return found
 
     kinds = layout.features | layout.kept
     for name, sources in layout.sources.items():
@@ -111,7 +110,7 @@ def join_texts(parts: list[pl.Series]) -> pl.Series:
     text = parts[-1]
     for part in reversed(parts[:-1]):
         # Sites make up a missing headline from the first words of the text.
-        repeated = text.str.starts_with(part.str.strip_chars_end(". …")).fill_null(False)
+        repeated = text.str.starts_with(pl.lit(part).str.strip_chars_end(". …")).fill_null(False)
         part = _nulled(part, part.str.contains(names.RESTATED_RATING) | repeated)
         text = (part + "\n" + text).fill_null(text).fill_null(part)
     return text

@@ -32,7 +32,7 @@ def holds_words(column: pl.Series) -> bool:
 def is_prose(column: pl.Series) -> bool:
     texts = present(column.drop_nulls().head(200)).str.head(300)
     spaces = texts.str.count_matches(r"\p{L}{2}\W* ").sum()
-    return spaces >= 3 * len(texts) > 0 and variety(texts) > 0.5 and not column.dtype.is_nested()
+    return spaces >= 3 * len(texts) > 0 and variety(texts) > 0.6 and not column.dtype.is_nested()
 
 
 def variety(column: pl.Series) -> float:
@@ -49,7 +49,7 @@ def holds_amounts(column: pl.Series) -> bool:
 
 def roles_by_position(sample: pl.DataFrame) -> dict[str, tuple[str, ...]]:
     """For a file with no header: user, item, rating, then time or text; or a list of items."""
-    columns = sample.get_columns()
+    columns = [column for column in sample if column.count()]
     if 3 <= len(columns) <= 5 and not any(map(is_prose, columns[:2])):
         found = {"user": columns[0], "item": columns[1], "rating": columns[2]}
         for column in columns[3:]:

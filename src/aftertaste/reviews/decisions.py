@@ -10,6 +10,7 @@ from aftertaste.reviews import names
 from aftertaste.reviews.account import counted, quoted
 from aftertaste.reviews.cleaning import Draft
 from aftertaste.reviews.dates import order_evidence, settle_order
+from aftertaste.reviews.formats.raw import frame_of
 from aftertaste.reviews.guess_scale import guess_scale, with_step
 from aftertaste.reviews.layout import Layout
 from aftertaste.reviews.options import Settings
@@ -116,7 +117,8 @@ class Decisions:
             )
         if scale.guessed and scale.low == 0 and scale.high > 1 and 0 in tally and not trained:
             self.notes.append(
-                f"{name} is 0 in {counted(tally[0], 'row')}. If that means unrated, add --missing 0."
+                f"{name} is 0 in {counted(tally[0], 'row')}. "
+                "If that means unrated, add --missing 0."
             )
 
     def _on_one_scale(self, name: str, known: Scale | None) -> tuple[Counter[float], float | None]:
@@ -186,4 +188,4 @@ class Decisions:
                 times = columns["time"] = day_first if order == "day-first" else month_first
                 slips = (times.is_null() & either.is_not_null()).arg_true()
                 draft.report("time", f"not {order}", slips, either.dt.date())
-        return pl.DataFrame(columns, height=len(draft.lines))
+        return frame_of(columns, len(draft.lines))

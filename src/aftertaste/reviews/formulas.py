@@ -1,5 +1,7 @@
 """The apostrophe that stops a spreadsheet from running text as a formula."""
 
+import re
+
 import polars as pl
 import polars.selectors as cs
 
@@ -22,7 +24,11 @@ def _escape(texts: pl.Series) -> pl.Series:
     return ("'" + texts).zip_with(risky & ~texts.str.contains(_NUMBER), texts).alias(texts.name)
 
 
-def unescape_formulas(texts: pl.Series) -> pl.Series:
-    if not texts.str.starts_with("'").any():
-        return texts
-    return texts.str.replace(f"^'({_FORMULA})", "${1}")
+def unescape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    marked = frame.select(cs.string().str.starts_with("'").any())
+    columns = (frame[flag.name] for flag in marked if flag[0])
+    return frame.with_columns(c.str.replace(f"^'({_FORMULA})", "${1}") for c in columns)
+
+
+def unescape_name(name: str) -> str:
+    return re.sub(f"^'({_FORMULA})", r"\1", name)

@@ -14,6 +14,10 @@ _THINGS = (
 )
 
 
+def _set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
 def _each(stems: str, endings: str) -> str:
     return " ".join(stem + ending for ending in endings.split() for stem in stems.split())
 
@@ -60,28 +64,28 @@ _LISTS = {
 }
 ROLES = {role: tuple(listed.split()) for role, listed in _LISTS.items()}
 
-RATING_WORDS = frozenset(
+RATING_WORDS = _set(
     "rating ratings stars star score scores points pts overall grade rate note etoiles notation "
     "evaluation bewertung sterne punkte wertung gesamtnote gesamtbewertung calificacion "
-    "puntuacion valoracion estrellas puntos nota".split()
+    "puntuacion valoracion estrellas puntos nota"
 )
-_FIRM_RATING_WORDS = frozenset("rating ratings stars score bewertung calificacion".split())
+_FIRM_RATING_WORDS = _set("rating ratings stars score bewertung calificacion")
 """Those that mean a rating beside any other word, unlike "rate" in "exchange rate"."""
-OWN_WORDS = frozenset("my your ma meine mi".split())
-PLAIN_WORDS = OWN_WORDS | frozenset(
-    "review reviews user reviewer customer given final globale gesamt general".split()
+OWN_WORDS = _set("my your ma meine mi")
+PLAIN_WORDS = OWN_WORDS | _set(
+    "review reviews user reviewer customer given final globale gesamt general"
 )
 """Words that leave a rating the reviewer's overall one."""
-NEVER_WORDS = frozenset(
+NEVER_WORDS = _set(
     "avg average mean median global community weighted count counts num number n total votes vote "
     "imdb critic critics meta sentiment polarity compound predicted prediction helpful helpfulness "
-    "useful reply replies response answer developer owner id url link address email private max min "
-    "std rank birth birthday release released published joined since moyenne durchschnitt "
-    "durchschnittliche anzahl antwort reponse promedio media respuesta".split()
+    "useful reply replies response answer developer owner id url link address email private max "
+    "min std rank birth birthday release released published joined since moyenne durchschnitt "
+    "durchschnittliche anzahl antwort reponse promedio media respuesta"
 )
 """Words that mark a column as about something other than this one review."""
-TIME_WORDS = frozenset("date time timestamp datum fecha".split())
-BOOK_KEYS = frozenset("isbn isbn13 publisher pages book booktitle bookid livre buch libro".split())
+TIME_WORDS = _set("date time timestamp datum fecha")
+BOOK_KEYS = _set("isbn isbn13 publisher pages book booktitle bookid livre buch libro")
 
 RESTATED_RATING = (
     r"(?i)^\W*(?:(?:one|two|three|four|five|une?|deux|trois|quatre|cinq|ein|zwei|drei|vier|fünf|una"
@@ -104,9 +108,13 @@ _ASPECTS = {
     "quality": "qualite qualitat calidad",
     "atmosphere": "ambience ambiance ambiente",
 } | dict.fromkeys(
-    "body balance acidity sweetness bitterness drinkability rooms sleepquality comfort staff "
-    "facilities checkin communication accuracy delivery packaging story plot acting graphics sound "
-    "gameplay".split(),
+    sorted(
+        _set(
+            "body balance acidity sweetness bitterness drinkability rooms sleepquality comfort staff "
+            "facilities checkin communication accuracy delivery packaging story plot acting graphics sound "
+            "gameplay"
+        )
+    ),
     "",
 )
 ASPECTS = {word: name for name, words in _ASPECTS.items() for word in (name, *words.split())}

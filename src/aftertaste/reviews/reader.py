@@ -105,9 +105,7 @@ def _reread(reviews: Reviews, options: ReadOptions) -> Reviews:
         return reviews
     others = set(reviews.table.columns) - {*settings.ignore, *settings.named.get("rating", ())}
     options = options | {
-        "aspects": settings.aspects
-        and options["aspects"]
-        or [a for a in schema.aspects if a in others],
+        "aspects": options.get("aspects") or [a for a in schema.aspects if a in others],
         "features": [*(f for f in schema.features if f in others), *settings.features],
     }
     return _assemble(reviews, None, options, None)

@@ -146,16 +146,16 @@ class _Finder:
     def _time_by_word(self) -> None:
         for column in self.free:
             words = set(names.words(column))
-            if words & names.TIME_WORDS and not words & names.NEVER_WORDS:
-                if not self._is_empty(column) and holds_times(self.sample[column]):
-                    return self._give("time", column)
+            timely = words & names.TIME_WORDS and not words & names.NEVER_WORDS
+            if timely and not self._is_empty(column) and holds_times(self.sample[column]):
+                return self._give("time", column)
         return None
 
     def _text(self) -> None:
         if "text" not in self.found:
             self._choose("text", self._named("text", holds_words))
         if "text" in self.found:
-            return
+            return None
         pair = self._named("pro", holds_words)[:1] + self._named("con", holds_words)[:1]
         if len(pair) == 2:
             return self._give("text", *pair)
@@ -165,7 +165,7 @@ class _Finder:
         remarks = [c for c in remarks if not (items and self._follows(c, items[0], repeats=20))]
         if remarks:
             return self._give("text", remarks[0])
-        unknown = [c for c in self.free if not names.is_familiar(c)]
+        unknown = [c for c in self.free if not names.is_familiar(c) and not self.roles.export]
         prose = [c for c in unknown if names.NEVER_WORDS.isdisjoint(names.words(c))]
         self._choose("text", [c for c in prose if is_prose(self.sample[c])])
         if self.found.get("text"):
@@ -175,7 +175,7 @@ class _Finder:
         return None
 
     def _loose_names(self) -> None:
-        """ "Author", "Title" and "Name" mean different things in different company."""
+        """The names "Author", "Title" and "Name" mean different things in different company."""
         found = self.found
         about_books = not names.BOOK_KEYS.isdisjoint(map(names.key, self.sample.columns))
         self._first("maker" if about_books else "user", "author")
@@ -218,7 +218,7 @@ class _Finder:
             if not (known or kindred) or name in self.found or self._is_empty(column):
                 continue
             cells = self.sample[column]
-            if cells.dtype == pl.Boolean or not holds_ratings(cells, 0.9):
+            if cells.dtype == pl.Boolean or not holds_ratings(cells, 0.5 if known else 0.9):
                 continue
             restates = not known and rating and self._follows(column, rating[0], repeats=20)
             if not restates and not self._is_item_average(column):

@@ -113,19 +113,23 @@ def _value(name: str, field: str, cell: object, like: Schema) -> Any:
     return int(number)
 
 
+def _is_modest(number: Any) -> bool:
+    return not isinstance(number, bool) and bool(abs(number) < 1e30)
+
+
 def _label(field: str, cell: object, *, is_feature: bool) -> str | None:
     if isinstance(cell, str):
         return values.clean_label(_string(field, cell) or "")
     if isinstance(cell, bool) and is_feature:
         return str(cell).lower()
-    if isinstance(cell, Real) and not isinstance(cell, bool) and abs(cell) < 1e40:
+    if isinstance(cell, Real) and _is_modest(cell):
         return str(int(cell)) if cell % 1 == 0 else str(cell)  # type: ignore[call-overload]
     raise _refuse(field, cell, "text or a number")
 
 
 def _number(field: str, cell: object, scale: Scale | None) -> float:
     number = None
-    if isinstance(cell, Real) and not isinstance(cell, bool) and abs(cell) < 1e30:
+    if isinstance(cell, Real) and _is_modest(cell):
         number = float(cell)
     elif isinstance(cell, str) and scale is None:
         number = values.parse_amount(cell)
@@ -133,13 +137,11 @@ def _number(field: str, cell: object, scale: Scale | None) -> float:
         number = rating[0] * scale.high / (rating[1] or scale.high)
     if number is None:
         raise _refuse(field, cell, "a number")
-    # A guessed lower end says only that nobody in training went lower.
-    if (
-        scale
-        and not (scale.low - scale.guessed * scale.low / 2 if scale.low > 1 else scale.low)
-        <= number
-        <= scale.high
-    ):
+    if scale is None:
+        return number
+    # A guessed 80 to 100 says only that nobody in training went lower.
+    low = scale.low / 2 if scale.guessed and scale.low > 1 else scale.low
+    if not low <= number <= scale.high:
         raise _refuse(field, number, f"from {scale.low:g} to {scale.high:g}")
     return number
 

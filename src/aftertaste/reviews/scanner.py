@@ -11,8 +11,8 @@ from aftertaste.reviews.account import FileRead, LeftOut, Reading, counted, quot
 from aftertaste.reviews.catalogue import Catalogue
 from aftertaste.reviews.cleaning import Draft, draft_chunk
 from aftertaste.reviews.decisions import Decisions
-from aftertaste.reviews.formats.raw import Chunk, flatten, widen
-from aftertaste.reviews.layout import find_layout
+from aftertaste.reviews.formats.raw import Chunk, flatten, frame_of, widen
+from aftertaste.reviews.layout import Layout, find_layout
 from aftertaste.reviews.options import ReadOptions, Source, check_options
 from aftertaste.reviews.selection import Part, sample_of, select
 from aftertaste.reviews.table import COLUMNS, Schema
@@ -72,11 +72,11 @@ class Scanner:
             clean = self._catalogue.join(clean)
         for group in draft.left_out:
             self.leave_out(group)
-        absent = {n: pl.lit(None, t) for n, t in self.types.items() if n not in clean}
-        clean = clean.with_columns(**absent) if absent else clean
-        clean = pl.DataFrame(
-            [clean[name].cast(dtype) for name, dtype in self.types.items()], height=clean.height
-        )
+        columns = {
+            n: clean[n] if n in clean else pl.Series(dtype=t).clear(clean.height)
+            for n, t in self.types.items()
+        }
+        clean = frame_of(columns, clean.height)
         self._counts["rows"] += len(draft.lines)
         for name, count in (("rating", "rated"), ("text", "texts")):
             self._counts.update({count: clean[name].count()} if name in clean else {})
@@ -106,13 +106,16 @@ class Scanner:
         sources: dict[str, tuple[str, ...]] = {}
         features: dict[str, str] = {}
         kept: dict[str, str] = {}
-        for origin in (*filter(None, [self._catalogue]), *reversed(layouts)):
+        origins: list[Catalogue | Layout] = [self._catalogue] if self._catalogue else []
+        for origin in [*origins, *reversed(layouts)]:
             sources |= origin.sources
             features |= origin.features
             kept |= origin.kept
         sources = {name: () for layout in layouts for name in layout.constants} | sources
         scales = self._decisions.scales
-        aspects = {n: scales[n] for layout in layouts for n in layout.aspects if n in scales}
+        aspects = {
+            n: scales[n] for layout in layouts for n in sorted(layout.aspects) if n in scales
+        }
         self.types = {name: dtype for name, dtype in COLUMNS.items() if name in sources}
         self.types |= dict.fromkeys(aspects, pl.Float64())
         kinds = features | kept

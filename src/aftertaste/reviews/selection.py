@@ -59,7 +59,7 @@ def select(
     if not catalogue and any("item" in part.layout.sources for part in reviews):
         catalogue = [part for part in others if _is_catalogue(part.layout)]
     if skipped := [part.table.name for part in others if not any(part is c for c in catalogue)]:
-        notes.append(f"Skipped, for lack of a rating column: {quoted(skipped, 10)}.")
+        notes.append(f"Skipped, for lack of a rating column: {_listed(skipped)}.")
     _check_named(reviews, catalogue, like)
     notes += _check_alike(reviews)
     stems = [part.table.stem for part in reviews]
@@ -79,6 +79,10 @@ def select(
     return Selection(reviews, catalogue, notes)
 
 
+def _listed(files: list[str]) -> str:
+    return ", ".join(files[:10]) + (f" and {len(files) - 10:,} more" if files[10:] else "")
+
+
 def _for_items(settings: Settings) -> Settings:
     named = {role: names for role, names in settings.named.items() if role == "item"}
     return replace(settings, named=named, aspects=(), sheet=None)
@@ -87,7 +91,8 @@ def _for_items(settings: Settings) -> Settings:
 def _open_parts(
     source: Source, settings: Settings, like: Schema | None, stack: ExitStack, whole: bool
 ) -> tuple[list[Part], list[str]]:
-    parts, empty, wanted = [], [], wanted_keys(settings, like)
+    parts: list[Part] = []
+    empty, wanted = [], wanted_keys(settings, like)
     for opened in open_source(source, stack):
         before = len(parts)
         for table in open_tables(opened, settings, wanted):
@@ -100,7 +105,7 @@ def _open_parts(
             empty.append("the frame" if isinstance(opened, pl.DataFrame) else opened.name)
     if not parts:
         raise InputError(f"{empty[0]} is empty. Give a file with a row for each review.")
-    return parts, [f"Skipped, being empty: {quoted(empty, 10)}."] if empty else []
+    return parts, [f"Skipped, being empty: {_listed(empty)}."] if empty else []
 
 
 def _split(parts: list[Part]) -> tuple[list[Part], list[Part]]:
@@ -145,7 +150,8 @@ def _check_named(reviews: list[Part], catalogue: list[Part], like: Schema | None
 
 
 def _check_alike(reviews: list[Part]) -> list[str]:
-    first, notes = reviews[0], []
+    first = reviews[0]
+    notes: list[str] = []
     for part in reviews[1:]:
         differing = set(first.layout.sources) ^ set(part.layout.sources)
         # A small JSON file may happen to have no record with some key.
@@ -153,9 +159,9 @@ def _check_alike(reviews: list[Part]) -> list[str]:
         if differing and not optional:
             raise InputError(
                 f"{first.table.name} and {part.table.name} have different columns: only one has "
-                f"{', '.join(sorted(differing))}. The first has {quoted(first.layout.columns)}; the "
-                f"second has {quoted(part.layout.columns)}. Give only files of one kind, pass a "
-                "table of items with --items, or leave columns out with --ignore."
+                f"{', '.join(sorted(differing))}. The first has {quoted(first.layout.columns)}; "
+                f"the second has {quoted(part.layout.columns)}. Give only files of one kind, pass "
+                "a table of items with --items, or leave columns out with --ignore."
             )
         if not notes and (columns := set(first.layout.columns) ^ set(part.layout.columns)):
             notes.append(

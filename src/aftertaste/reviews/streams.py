@@ -119,7 +119,7 @@ class Text:
     def open(self, newline: str | None = "") -> Iterator[IO[str]]:
         with self.file.open() as stream:
             try:
-                text = io.TextIOWrapper(stream, self.encoding, newline=newline)  # type: ignore[type-var]
+                text = io.TextIOWrapper(stream, self.encoding, newline=newline)
             except LookupError as error:
                 raise OptionError(f"--encoding: {error}. Try utf-8 or cp1252.") from error
             try:

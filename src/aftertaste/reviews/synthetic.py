@@ -141,4 +141,4 @@ def _times(rng: np.random.Generator, family: Ints) -> pl.Series:
     peak = np.array([each.peak_month - 0.5 for each in lexicon.FAMILIES])[family] / 12
     years = rng.integers(_YEARS, size=len(family)) + rng.normal(peak, 0.24) % 1
     seconds = pl.Series((years * 365.25 * 86_400).astype(np.int64))
-    return pl.select(datetime(_FIRST_YEAR, 1, 1) + pl.duration(seconds=seconds)).to_series()
+    return pl.select(datetime(_FIRST_YEAR, 1, 1) + pl.duration(seconds=pl.lit(seconds))).to_series()

@@ -20,7 +20,7 @@ FAMILIES = (
         0.12,
         6,
         "hazy orange, deep gold, bright copper, cloudy apricot",
-        "citrus, pine, grapefruit, hops, mango, resin, orange peel, passion fruit, hoppy bitterness",
+        "citrus, pine, grapefruit, hops, mango, resin, orange peel, guava, hoppy bitterness",
         "medium-bodied, dry, sticky, oily, bitter",
     ),
     Family(

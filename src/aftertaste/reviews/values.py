@@ -23,6 +23,7 @@ NO_NUMBER = (
 )
 _UNTIDY = r'^\s|\s$|^="|\.0+$|&.*;|\p{M}|[\u200b\ufeff]'
 
+_PLAIN_MARKS = str.maketrans("−．，／", "-.,/", "\ufe0f")
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)"
 _UNIT = r"(?:stars?|points?|pts?|p|[ée]toiles?|sternen?|stern|punkten?|estrellas?|puntos?|[*★⭐])"
 _RATING = re.compile(
@@ -53,7 +54,7 @@ def clean_label(text: str) -> str | None:
 
 def parse_rating(text: str) -> tuple[float, float | None] | None:
     """A rating and the top of its scale, where it says: "13/20", "4,5 Sterne", "★★★½"."""
-    text = " ".join(text[:100].replace("\ufe0f", "").replace("−", "-").lower().split())
+    text = " ".join(text[:100].translate(_PLAIN_MARKS).lower().split())
     text = re.sub(r"^[a-z]+(?= stars?$)", lambda word: _WORDS.get(word[0], word[0]), text)
     if text and (stars := _STARS.fullmatch(text.replace(" ", ""))):
         return len(stars[1]) + len(stars[2]) / 2, float(len(stars[0])) if stars[3] else None
@@ -71,7 +72,7 @@ def parse_rating(text: str) -> tuple[float, float | None] | None:
 
 def parse_amount(text: str, decimal_comma: bool = False) -> float | None:
     """A price, a strength or any other quantity: "$1,299.00", "5,4 %", "1.299,00 €"."""
-    match = _AMOUNT.fullmatch(" ".join(text[:100].replace("−", "-").split()))
+    match = _AMOUNT.fullmatch(" ".join(text[:100].translate(_PLAIN_MARKS).split()))
     if not match:
         return None
     digits = re.sub("['’ ]", "", match[2]).rstrip(".,")

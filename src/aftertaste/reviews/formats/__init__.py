@@ -18,6 +18,7 @@ from aftertaste.reviews.sources import stem
 from aftertaste.reviews.streams import File, Text
 
 _HEAD_CHARACTERS = 200_000
+_NO_TABLE = re.compile(r"(?i)<(!doctype|html|\?xml)|%PDF|version https://git|(```|//).*\s+[\[{]")
 _KEY_LINE = re.compile(r"([\w./-]{1,64}|\w[\w ]{1,30}):(?: |$)")
 
 
@@ -54,9 +55,7 @@ def _frame_table(frame: pl.DataFrame) -> RawTable:
 
 def _open_text(text: Text, head: str, wanted: Collection[str]) -> RawTable:
     start = head.lstrip()
-    if "\0" in start[:400] or re.match(
-        r"(?i)<(!doctype|html|\?xml)|%PDF|version https://git", start
-    ):
+    if start.count("\0", 0, 400) > 8 or _NO_TABLE.match(start):
         raise InputError(
             f"{text.file.name} is not a table in a format that can be read. Unpack it if it is a "
             "tar archive, or save it as CSV (UTF-8), JSON, Parquet or xlsx."
@@ -87,8 +86,7 @@ def _snap_keys(head: str) -> list[str]:
     if families:
         keys = [key for key in counts if key.startswith(tuple(families))]
     else:
-        keys = [
-            k for k, n in counts.items() if 2 * n >= records or k.islower() and names.is_familiar(k)
-        ]
+        familiar = {key for key in counts if key.islower() and names.is_familiar(key)}
+        keys = [key for key, n in counts.items() if 2 * n >= records or key in familiar]
     mostly_keys = 2 * sum(counts[key] for key in keys) > len(lines)
     return keys if mostly_keys and len(keys) > 1 else []

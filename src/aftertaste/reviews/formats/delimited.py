@@ -39,7 +39,6 @@ def open_delimited(text: Text, head: str, wanted: Collection[str]) -> RawTable:
         lambda: _Parser(text.file.name, dialect).chunks(text.blocks(newline)),
         notes=notes,
         headed=header.present,
-        escaped=True,
     )
 
 
@@ -139,7 +138,7 @@ class _Parser:
             count = len(cells)
             if any(cell.strip() for cell in cells[width:]):
                 broken[len(rows)] = (
-                    f"more fields than the header's {width}; quote text that holds {self.dialect.separator!r}"
+                    f"more fields than the header's {width}, as if quotes were missing"
                 )
                 cells[width - 1 :] = [self.dialect.separator.join(cells[width - 1 :])]
             elif count < width and any(cell.strip() for cell in cells):
@@ -185,7 +184,7 @@ class _Parser:
                     continue
                 if not last:
                     return None
-                if start == len(lines) - 1 and line == lines[start] or len(plain) != width:
+                if line == lines[start] or len(plain) != width:
                     raise InputError(
                         f"{self.name}, line {self.line + start}: a quote opens and never closes. "
                         "If the file was cut short, export it again; otherwise close the quote."

@@ -44,8 +44,8 @@ def _rewrite(source: Array, size: int, out: Array) -> int:
     at = written = 0
     while at < size:
         byte, ahead = source[at], source[at + 1]
-        prefixed = (byte == ord("u") or byte == ord("b")) and (ahead == _SINGLE or ahead == _DOUBLE)
-        if byte == _SINGLE or byte == _DOUBLE or prefixed:
+        prefixed = (byte == ord("u") or byte == ord("b")) and _is_quote(ahead)
+        if _is_quote(byte) or prefixed:
             at, written = _copy_string(source, at + prefixed, out, written, byte == ord("u"))
             continue
         word = _word_at(source, at) if byte > ord("E") else -1
@@ -65,6 +65,11 @@ def _rewrite(source: Array, size: int, out: Array) -> int:
         out[written] = byte
         at, written = at + 1, written + 1
     return written
+
+
+@inline
+def _is_quote(byte: int) -> bool:
+    return (byte == _SINGLE) | (byte == _DOUBLE)
 
 
 @inline
@@ -92,7 +97,7 @@ def _copy_string(source: Array, at: int, out: Array, written: int, wide: bool) -
             out[np.uint64(written)] = byte
             at, written = at + 1, written + 1
             continue
-        point, used = _escape_at(source, at, wide) if byte == _BACKSLASH else (np.int64(byte), 1)
+        point, used = _escape_at(source, at, wide)
         if point > 0xFFFF:
             written = _put_unit(out, written, 0xD7C0 + (point >> 10))
             point = 0xDC00 + (point & 0x3FF)
@@ -102,7 +107,9 @@ def _copy_string(source: Array, at: int, out: Array, written: int, wide: bool) -
 
 @inline
 def _escape_at(source: Array, at: int, wide: bool) -> tuple[int, int]:
-    """The character that the backslash at `at` starts, and how many bytes spell it."""
+    """The character at `at`, which may be an escape, and how many bytes spell it."""
+    if source[at] != _BACKSLASH:
+        return source[at], 1
     letter = source[at + 1]
     if _ESCAPED[letter] >= 0:
         return _ESCAPED[letter], 2

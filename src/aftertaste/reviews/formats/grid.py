@@ -9,6 +9,7 @@ import polars as pl
 
 from aftertaste.reviews import names
 from aftertaste.reviews.formats.raw import Chunk
+from aftertaste.reviews.formulas import unescape_formulas, unescape_name
 
 HEADER_ROWS = 60
 """How far down a header is looked for."""
@@ -52,7 +53,7 @@ def _recognised(cells: Sequence[str], wanted: Collection[str]) -> int:
 def _distinct(cells: Sequence[str]) -> list[str]:
     columns: dict[str, None] = {}
     for number, cell in enumerate(cells, start=1):
-        name = cell if cell.strip() else f"column_{number}"
+        name = unescape_name(cell) if cell.strip() else f"column_{number}"
         while name in columns:
             name = f"{name}_{number}"
         columns[name] = None
@@ -66,8 +67,8 @@ def header_notes(header: Header, above: Sequence[Sequence[str]]) -> tuple[str, .
 
 
 def tidy(chunk: Chunk, last: bool) -> Chunk:
-    """Drop empty rows, and mark repeated headers and a closing total as no review."""
-    frame, broken = chunk.frame, dict(chunk.broken)
+    """Undo our own escapes, drop empty rows, and mark repeated headers and a closing total."""
+    frame, broken = unescape_formulas(chunk.frame), dict(chunk.broken)
     if frame.is_empty():
         return chunk
     texts = [column for column in frame[:, :3] if column.dtype == pl.String]

@@ -13,7 +13,7 @@ import polars as pl
 from aftertaste.arrays import Ints
 from aftertaste.errors import InputError
 from aftertaste.reviews import limits, names
-from aftertaste.reviews.formats.raw import Chunk, RawTable
+from aftertaste.reviews.formats.raw import Chunk, RawTable, frame_of
 from aftertaste.reviews.streams import Text, damaged
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -118,7 +118,7 @@ def _mixed_frame(name: str, records: list[dict[str, Any]]) -> pl.DataFrame:
             texts = (r.get(key) for r in records)
             column = pl.Series([v if v is None else _as_text(v) for v in texts], dtype=pl.String)
         columns[_SURROGATE.sub("\ufffd", key)] = column
-    return pl.DataFrame(columns, height=len(records))
+    return frame_of(columns, len(records))
 
 
 def _as_text(value: object) -> str:

@@ -1,6 +1,6 @@
 """A table as its format gives it, before any column has a role."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,11 +31,14 @@ class RawTable:
     headed: bool = True
     keyed: bool = False
     """Each record names its own fields, so a column can be absent or turn up late."""
-    escaped: bool = False
-    """A format in which we write an apostrophe before text that looks like a formula."""
     found: bool = False
     stem: str | None = None
     """The file's name without its ending, if it was found in a folder or an archive."""
+
+
+def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
+    """A frame that keeps its height even with no columns."""
+    return pl.DataFrame(dict(columns)) if columns else pl.DataFrame(height=height)
 
 
 def numbered(frame: pl.DataFrame, first: int = 1) -> Chunk:

@@ -1,6 +1,7 @@
 """Spreadsheets. Each sheet with anything on it is a table."""
 
 import io
+import logging
 import zipfile
 from collections.abc import Collection
 from dataclasses import replace
@@ -14,6 +15,9 @@ from aftertaste.reviews.account import quoted
 from aftertaste.reviews.formats.grid import HEADER_ROWS, find_header, header_notes, tidy
 from aftertaste.reviews.formats.raw import RawTable, numbered
 from aftertaste.reviews.streams import File, damaged
+
+# It warns of every empty column.
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
 
 
 def open_sheets(file: File, wanted: Collection[str], only: str | None) -> list[RawTable]:
@@ -58,9 +62,7 @@ def _open_sheet(
         frame.columns = header.columns
     chunk = tidy(numbered(frame.with_columns(map(_whole_numbers, frame)), above + 1), last=True)
     notes = header_notes(header, rows[: header.row])
-    return RawTable(
-        name, "spreadsheet", lambda: iter([chunk]), notes=notes, headed=header.present, escaped=True
-    )
+    return RawTable(name, "spreadsheet", lambda: iter([chunk]), notes=notes, headed=header.present)
 
 
 def _whole_numbers(column: pl.Series) -> pl.Series:
