@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from aftertaste.model.training import train
     from aftertaste.plain import to_json
     from aftertaste.reports import report
-    from aftertaste.reviews import ReadOptions, Reviews, generate, read, write_table
+    from aftertaste.reviews import ReadOptions, Reviews, convert, generate, read, write_table
     from aftertaste.server import serve
     from aftertaste.shards import use_threads
     from aftertaste.studies import study
@@ -30,6 +30,7 @@ __all__ = [
     "OutputError",
     "ReadOptions",
     "Reviews",
+    "convert",
     "evaluate",
     "generate",
     "insights",
@@ -53,7 +54,7 @@ _MODULES = {
     "model.training": ["train"],
     "plain": ["to_json"],
     "reports": ["report"],
-    "reviews": ["ReadOptions", "Reviews", "generate", "read", "write_table"],
+    "reviews": ["ReadOptions", "Reviews", "convert", "generate", "read", "write_table"],
     "server": ["serve"],
     "shards": ["use_threads"],
     "studies": ["study"],

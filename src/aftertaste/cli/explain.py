@@ -40,7 +40,11 @@ def explain(
     explanation = at.load(model).explain(row, level=level)
     if json:
         show_json(explanation)
-        return
+    else:
+        show_explanation(explanation, level)
+
+
+def show_explanation(explanation: "Explanation", level: float) -> None:
     show(describe_answer(vars(explanation), level) + "\n")
     if explanation.words:
         _show_coloured(explanation)

@@ -21,6 +21,9 @@ def predict(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add the probability of each rating class.")
     ] = False,
+    aspect_scores: Annotated[
+        bool, Option("--aspect-scores", help="Add each aspect's score, from the text alone.")
+    ] = False,
     threads: shared.Threads = None,
     json: shared.Json = False,
     *,
@@ -34,7 +37,9 @@ def predict(
     trained = at.load(model)
     rows: Any = [Path(name) for name in files] if files else one_row(reading)
     with at.use_threads(threads):
-        batches = trained.predict_batches(rows, level, probabilities, **reading if files else {})
+        batches = trained.predict_batches(
+            rows, level, probabilities, aspect_scores, **reading if files else {}
+        )
         if files or output:
             at.write_table(batches, output, format="json" if json and not output else None)
         elif json:
@@ -68,6 +73,8 @@ def describe_answer(answer: dict[str, Any], level: float) -> str:
 
 def _show_answer(answer: dict[str, Any], level: float) -> None:
     show(describe_answer(answer, level))
-    for name, share in answer.items():
+    for name, value in answer.items():
         if name.startswith("p_"):
-            show(f"{name.removeprefix('p_'):>8}  {share:4.0%}")
+            show(f"{name.removeprefix('p_'):>10}  {value:4.0%}")
+        elif name.startswith("predicted_") and value is not None:
+            show(f"{name.removeprefix('predicted_'):>10}  {value:.2f}")

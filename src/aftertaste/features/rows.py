@@ -100,6 +100,13 @@ class Features:
             return tokenize(pl.repeat("", self.size, eager=True))
         return self._own_rows(self.texts.corpus)
 
+    def text_list(self) -> list[str]:
+        """The texts themselves, for a learner with its own tokeniser."""
+        if self.texts is None:
+            return [""] * self.size
+        series = self.texts.series.fill_null("")
+        return (series if self.text_rows is None else series.filter(self.text_rows)).to_list()
+
     def derived_corpus(self, derive: Derivation) -> Corpus:
         return self._own_rows(self.texts.derived(derive)) if self.texts else self.corpus
 

@@ -8,6 +8,7 @@ from typing import Any
 from aftertaste.errors import OptionError
 from aftertaste.learners.base import Learner
 from aftertaste.learners.options import with_options
+from aftertaste.learners.routing import RouterLearner
 
 DEFAULT = "blend"
 
@@ -36,11 +37,15 @@ LEARNERS = {
 }
 
 
-def make_learner(name: str, options: Mapping[str, Any] | None = None) -> Learner:
+def make_learner(name: str, options: Mapping[str, Any] | None = None) -> Learner | RouterLearner:
+    return with_options(learner_class(name), options or {}, owner=name)
+
+
+def learner_class(name: str) -> type[Learner | RouterLearner]:
     if name not in LEARNERS:
         close = difflib.get_close_matches(name, LEARNERS, 1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         raise OptionError(f"There is no model {name!r}.{hint} Choose from: {', '.join(LEARNERS)}.")
     module, class_name = LEARNERS[name].split(".")
     kind: type[Learner] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
-    return with_options(kind, options or {}, owner=name)
+    return kind

@@ -11,7 +11,7 @@ from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.errors import InputError
 from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.features.rows import Features
-from aftertaste.learners.base import Attribution, CrossFitter, Explainer, Fitted, Learner
+from aftertaste.learners.base import Attribution, CrossFitter, Explainer, Fitted, KnowsUsers, Learner
 from aftertaste.learners.baselines import Mean, Offsets
 from aftertaste.state import State
 from aftertaste.validation.classes import Classes
@@ -56,8 +56,22 @@ class Router(State, ABC):
     def fitted_parts(self) -> list[Fitted]:
         """The fits inside, for callers that look for an ability such as ranking."""
 
+    @abstractmethod
+    def without_users(self) -> "Router":
+        """The same, but every user is a stranger and nothing of them is left in its state."""
+
     def settings(self) -> dict[str, Any]:
         return {}
+
+
+@runtime_checkable
+class AspectReader(Protocol):
+    """A router that can tell aspect ratings from text alone."""
+
+    def aspects_from_text(self, features: Features) -> dict[str, Floats]: ...
+
+    def aspect_sentences(self, row: Features) -> dict[str, Ints]:
+        """For each aspect, the first and past-the-last token of each sentence that speaks of it."""
 
 
 @runtime_checkable
@@ -67,8 +81,10 @@ class RouterLearner(Protocol):
     ) -> tuple[Router, dict[Evidence, Trial]]:
         """Unless `final`, the router is only to be evaluated and then refitted."""
 
-    def refit_router(self, router: Router, features: Features, target: Floats) -> Router:
-        """Learn from these rows, and keep what validation chose."""
+    def refit_router(
+        self, router: Router, features: Features, target: Floats, learned: Mask
+    ) -> Router:
+        """Learn from all these rows, and keep what validation on the `learned` ones chose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +118,10 @@ class Fallbacks(Router):
     def settings(self) -> dict[str, Any]:
         return self.chosen
 
+    def without_users(self) -> "Fallbacks":
+        fits = {k: f.without_users() if isinstance(f, KnowsUsers) else f for k, f in self.fits.items()}
+        return replace(self, fits=fits)
+
 
 @dataclass(frozen=True)
 class WithFallbacks:
@@ -132,7 +152,9 @@ class WithFallbacks:
                 raise _lacking(learner.evidence)
         return Fallbacks(fits, chosen), trials
 
-    def refit_router(self, router: Router, features: Features, target: Floats) -> Router:
+    def refit_router(
+        self, router: Router, features: Features, target: Floats, learned: Mask
+    ) -> Router:
         assert isinstance(router, Fallbacks)
         fits = dict(router.fits)
         for learner in self._learners(features):

@@ -8,8 +8,9 @@ from aftertaste.arrays import Floats, Ints
 from aftertaste.errors import OptionError
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.rows import Features
+from aftertaste.learners.routing import AspectReader
 from aftertaste.model.predictor import Predictor
-from aftertaste.text.characters import SENTENCE_ENDS, is_punctuation
+from aftertaste.text.characters import is_punctuation
 
 _PHRASES = 10
 _PHRASE_WORDS = 4
@@ -69,33 +70,39 @@ def explain_row(predictor: Predictor, row: Features, text: str, level: float) ->
         parts["scale"] = float(prediction - attribution.total)
     words, phrases = _spans(row, text, attribution.tokens) if len(attribution.tokens) else ([], [])
     answer = float(prediction), float(low), float(high)
-    return Explanation(*answer, evidence.label, attribution.base, text, words, phrases, parts)
+    aspects = _aspect_scores(predictor, row, text) if words else []
+    return Explanation(
+        *answer, evidence.label, attribution.base, text, words, phrases, parts, aspects
+    )
 
 
-def token_words(row: Features) -> list[str]:
-    return [row.corpus.words[word] for word in row.corpus.joined().ids.tolist()]
-
-
-def token_spans(row: Features) -> Ints:
+def _token_spans(row: Features) -> Ints:
     spans = row.corpus.joined().spans
     assert spans is not None
     return spans
 
 
-def sentence_numbers(row: Features) -> Ints:
-    """For each token, its sentence. A closing mark belongs to the sentence that it closes."""
-    ends = np.array([word in SENTENCE_ENDS for word in token_words(row)], bool)
-    return np.cumsum(ends) - ends
+def _aspect_scores(predictor: Predictor, row: Features, text: str) -> list[AspectScore]:
+    if not isinstance(predictor.router, AspectReader):
+        return []
+    spans, sentences, scores = _token_spans(row), predictor.router.aspect_sentences(row), []
+    for name, predicted in predictor.aspects_from_text(row).items():
+        scale = row.schema.aspects[name]
+        quoted = [
+            text[spans[first, 0] : spans[stop - 1, 1]].strip() for first, stop in sentences[name]
+        ]
+        scores.append(AspectScore(name, float(predicted[0]), scale.low, scale.high, quoted))
+    return scores
 
 
 def _spans(row: Features, text: str, amounts: Floats) -> tuple[list[Span], list[Span]]:
-    places = zip(token_spans(row).tolist(), amounts.tolist(), strict=True)
+    places = zip(_token_spans(row).tolist(), amounts.tolist(), strict=True)
     words = [Span(text[start:end], start, end, amount) for (start, end), amount in places]
     # A faint word is left out of phrases, unless strong ones on both sides of it agree.
     signs = np.sign(amounts) * (np.abs(amounts) >= np.abs(amounts).mean() / 2)
     bridged = (signs[1:-1] == 0) & (signs[:-2] == signs[2:])
     signs[1:-1] = np.where(bridged, signs[:-2], signs[1:-1])
-    signs[[is_punctuation(word) for word in token_words(row)]] = 0
+    signs[np.array(list(map(is_punctuation, row.corpus.words)))[row.corpus.joined().ids]] = 0
     phrases = []
     for run in np.split(np.arange(len(words)), np.flatnonzero(np.diff(signs)) + 1):
         for piece in np.array_split(run, -(-len(run) // _PHRASE_WORDS)) if signs[run[0]] else ():

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import polars as pl
 
+from aftertaste.errors import OptionError
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.rows import Features
 from aftertaste.files import PathLike
@@ -54,16 +56,20 @@ class Model(State):
         *,
         level: float = LEVEL,
         probabilities: bool = False,
+        aspect_scores: bool = False,
         threads: int | None = None,
         **reading: Unpack[ReadOptions],
     ) -> pl.DataFrame:
         """The rows, in order, with `prediction`, `low`, `high` and `evidence`.
 
         `rows` is a text, a dict of column values, a list of either, a frame, or the `Path` of a
-        file. `probabilities` adds a column `p_<class>` for each rating class.
+        file. `probabilities` adds a column `p_<class>` for each rating class, and
+        `aspect_scores` a column `predicted_<aspect>` for each aspect, from the text alone.
         """
         with use_threads(threads):
-            batches = list(self.predict_batches(rows, level, probabilities, **reading))
+            batches = list(
+                self.predict_batches(rows, level, probabilities, aspect_scores, **reading)
+            )
         return batches[0] if len(batches) == 1 else pl.concat(batches, how="diagonal_relaxed")
 
     def predict_batches(
@@ -71,16 +77,18 @@ class Model(State):
         rows: Rows,
         level: float = LEVEL,
         probabilities: bool = False,
+        aspect_scores: bool = False,
         **reading: Unpack[ReadOptions],
     ) -> Iterator[pl.DataFrame]:
         """As `predict`, a piece at a time, in memory that does not grow with the file."""
         check_level(level)
+        answers = partial(self._answers, level, probabilities, aspect_scores)
         if (values := _plain_values(rows)) is not None:
             clean = clean_rows(values, self.schema)
-            yield _beside(clean, self._answers(clean, level, probabilities))
+            yield _beside(clean, answers(clean))
             return
         for batch in read_batches(rows, like=self.schema, **reading):
-            yield _beside(batch.raw, self._answers(batch.clean, level, probabilities))
+            yield _beside(batch.raw, answers(batch.clean))
 
     def explain(
         self,
@@ -100,7 +108,9 @@ class Model(State):
     def save(self, path: PathLike) -> None:
         save_state(self, path)
 
-    def _answers(self, clean: pl.DataFrame, level: float, probabilities: bool) -> list[pl.Series]:
+    def _answers(
+        self, level: float, probabilities: bool, aspect_scores: bool, clean: pl.DataFrame
+    ) -> list[pl.Series]:
         features = Features.of(clean, self.schema)
         result = self.predictor.predict(features, level)
         columns = [pl.Series(name, getattr(result, name)) for name in ("prediction", "low", "high")]
@@ -110,6 +120,10 @@ class Model(State):
                 self.predictor.classes.names, self.predictor.probabilities(result).T, strict=True
             )
             columns += [pl.Series(f"p_{name}", share) for name, share in shares]
+        if aspect_scores:
+            if not (scores := self.predictor.aspects_from_text(features)):
+                raise OptionError("Aspect scores need a default model trained on text and aspects.")
+            columns += [pl.Series(f"predicted_{n}", v, nan_to_null=True) for n, v in scores.items()]
         return columns
 
     def _evidence_column(self, features: Features, result: Predictions) -> pl.Series:

@@ -11,7 +11,7 @@ from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.features.items import ItemFacts
 from aftertaste.features.labels import Index
 from aftertaste.features.rows import Features
-from aftertaste.learners.routing import Router, RouterLearner
+from aftertaste.learners.routing import AspectReader, Router, RouterLearner
 from aftertaste.model.calibration import LEVEL, Calibration
 from aftertaste.reviews.scale import Scale
 from aftertaste.state import State
@@ -77,8 +77,10 @@ class Predictor(State):
         calibrations = {k.label: Calibration.of(t, scale, classes) for k, t in trials.items()}
         return cls(router, calibrations, Acquaintance.of(features), scale, classes)
 
-    def refit(self, learner: RouterLearner, features: Features, ratings: Floats) -> "Predictor":
-        router = learner.refit_router(self.router, features, ratings)
+    def refit(
+        self, learner: RouterLearner, features: Features, ratings: Floats, learned: Mask
+    ) -> "Predictor":
+        router = learner.refit_router(self.router, features, ratings, learned)
         return replace(self, router=router, known=Acquaintance.of(features))
 
     def predict(self, features: Features, level: float = LEVEL) -> Predictions:
@@ -104,6 +106,17 @@ class Predictor(State):
                 for out, values in zip(result, (inside.prediction, low, high), strict=False):
                     out[rows] = values[rows[asked[kind]]]
         return results
+
+    def aspects_from_text(self, features: Features) -> dict[str, Floats]:
+        """Each within its own scale, and NaN for a row with no text."""
+        scores = (
+            self.router.aspects_from_text(features) if isinstance(self.router, AspectReader) else {}
+        )
+        scales, has_text = features.schema.aspects, features.known("text")
+        return {
+            name: np.where(has_text, values.clip(scales[name].low, scales[name].high), np.nan)
+            for name, values in scores.items()
+        }
 
     def complete(self, features: Features) -> Features:
         return self.known.items.complete(features) if "item" in features.label_columns else features

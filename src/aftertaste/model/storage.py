@@ -4,9 +4,6 @@ The tensor `header` holds the format version and a checksum of the rest. `state`
 JSON, whose leaves name the other tensors.
 """
 
-import functools
-import importlib
-import pkgutil
 from dataclasses import fields
 from hashlib import sha256
 from pathlib import Path
@@ -16,10 +13,10 @@ import numpy as np
 import orjson
 import safetensors.numpy
 
-from aftertaste import learners
 from aftertaste.arrays import Array
 from aftertaste.errors import ModelFileError
 from aftertaste.files import PathLike, replacing
+from aftertaste.learners.catalog import LEARNERS, learner_class
 from aftertaste.state import State
 
 FORMAT = 1
@@ -135,12 +132,8 @@ class _Unpacker:
 
 
 def _state_class(name: str) -> type[State]:
-    if name not in State.by_name:
-        _import_learners()
+    # Importing a learner defines its states. The default's comes first, and usually suffices.
+    for learner in LEARNERS:
+        if name not in State.by_name:
+            learner_class(learner)
     return State.by_name[name]
-
-
-@functools.cache
-def _import_learners() -> None:
-    for module in pkgutil.walk_packages(learners.__path__, f"{learners.__name__}."):
-        importlib.import_module(module.name)

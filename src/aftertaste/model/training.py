@@ -11,6 +11,7 @@ from aftertaste.features.rows import Features
 from aftertaste.learners.catalog import DEFAULT, make_learner
 from aftertaste.learners.routing import RouterLearner, WithFallbacks
 from aftertaste.model.calibration import LEVEL, check_level
+from aftertaste.model.cautions import cautions
 from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.model import Model
 from aftertaste.model.predictor import Predictor
@@ -94,23 +95,21 @@ def fit_model(examples: Examples, name: str, options: Mapping[str, Any], plan: P
     with task("Learning from every row"):
         # What one large holdout's fit chose still stands. A small file's folds chose on less.
         if len(tried) == 1 and plan.holdout <= 0.25:
-            predictor, chosen = (
-                tried[0].refit(learner, features, ratings),
-                tried[0].router.settings(),
-            )
+            earlier, held = tried[0]
+            predictor = earlier.refit(learner, features, ratings, ~held)
         else:
             predictor = Predictor.fit(learner, features, ratings, examples.classes, final=True)
-            chosen = predictor.router.settings()
     given = make_learner(name, options)
-    settings = {key: getattr(given, key.replace("-", "_")) for key in options} | chosen
+    settings = {key: getattr(given, key.replace("-", "_")) for key in options}
+    settings |= predictor.router.settings()
     fingerprints = Fingerprints.of(features, ratings)
     return Model(name, settings, len(ratings), features.schema, predictor, fingerprints, evaluation)
 
 
 def run_evaluation(
     examples: Examples, learners: Mapping[str, RouterLearner], plan: Plan
-) -> tuple[Evaluation, list[Predictor]]:
-    """The leaderboard, and the last learner's predictor from each round."""
+) -> tuple[Evaluation, list[tuple[Predictor, Mask]]]:
+    """The leaderboard, and the last learner's predictor and held-out rows of each round."""
     check_level(plan.level)
     features, ratings = examples.features, examples.ratings
     rounds, method = evaluation_splits(features, plan.split, plan.holdout, plan.folds, plan.seed)
@@ -125,8 +124,8 @@ def run_evaluation(
             )
             scorecard.seconds[name] += (time.perf_counter() - started) / len(rounds)
             scorecard.add(name, predictor, held)
-        predictors.append(predictor)
-    return scorecard.evaluation(method, []), predictors
+        predictors.append((predictor, held))
+    return scorecard.evaluation(method, cautions(features, ratings)), predictors
 
 
 def router_learner(

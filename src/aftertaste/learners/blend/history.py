@@ -1,0 +1,125 @@
+"""The part of the blend that knows users and items.
+
+Alone, history is the factor model. Beside text or aspects it has another job: those give an
+opinion of the review, and a correction learns how each user and item departs from such opinions.
+One user's "not bad" is another's "superb", and some care more for aroma than for looks.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Mask
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.labels import Index
+from aftertaste.features.rows import Features
+from aftertaste.learners.blend.inputs import Columns, Unit
+from aftertaste.learners.factors import Factors, FittedFactors
+from aftertaste.shards import parallel
+from aftertaste.state import State
+
+_COVARIATE = "(covariate)"
+_MAX_COVARIATES = 6
+_MIN_ROWS = 20
+_CORRECTION_SWEEPS = 8
+
+
+class Opinion(NamedTuple):
+    """What text, or aspects, say of each row. NaN where the row has none."""
+
+    rating: Floats
+    covariates: list[Floats]
+
+    def take(self, rows: Mask) -> "Opinion":
+        return Opinion(self.rating[rows], [covariate[rows] for covariate in self.covariates])
+
+    def attached_to(self, features: Features) -> Features:
+        """As numeric features, on which the factor model learns a slope for each user."""
+        named = {f"{_COVARIATE}{n}": c for n, c in enumerate(self.covariates[:_MAX_COVARIATES])}
+        schema = replace(features.schema, features=dict.fromkeys(named, "number"))
+        return replace(features, schema=schema, number_columns=features.number_columns | named)
+
+
+@dataclass(frozen=True, eq=False)
+class Activity(State):
+    index: Index
+    counts: Floats
+    """Ratings for each name, then a zero for the unknown."""
+
+    @classmethod
+    def of(cls, features: Features, name: str) -> "Activity":
+        index, codes = features.labels(name).learned
+        return cls(
+            index, np.bincount(codes[codes >= 0], minlength=len(index) + 1).astype(np.float32)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class History(State):
+    factors: FittedFactors
+    """In the ratings' units, so that the recommender can use it."""
+    deviation: float
+    corrections: dict[str, FittedFactors]
+    activity: dict[str, Activity]
+
+    @classmethod
+    def fit(
+        cls,
+        features: Features,
+        ratings: Floats,
+        opinions: dict[Evidence, Opinion],
+        factors: Factors,
+        unit: Unit,
+    ) -> "History":
+        def fit_part(kind: Evidence) -> FittedFactors | None:
+            if kind == Evidence.HISTORY:
+                return factors.fit(features, ratings)
+            rows = ~np.isnan(opinions[kind].rating)
+            if np.count_nonzero(rows) < _MIN_ROWS:
+                return None
+            opinion = opinions[kind].take(rows)
+            departures = unit.standardise(ratings[rows]) - opinion.rating
+            learner = replace(factors, rank=0, sweeps=_CORRECTION_SWEEPS)
+            return learner.fit(opinion.attached_to(features.take(rows)), departures)
+
+        alone, *others = parallel(fit_part, [Evidence.HISTORY, *opinions])
+        assert alone is not None
+        corrections = {kind.label: fit for kind, fit in zip(opinions, others, strict=True) if fit}
+        activity = {name: Activity.of(features, name) for name in ("user", "item")}
+        return cls(alone, unit.deviation or 1.0, corrections, activity)
+
+    def columns(self, features: Features) -> Columns:
+        context = {}
+        for name, activity in self.activity.items():
+            counts = activity.counts[activity.index.encode(features.labels(name))]
+            context[f"{name}: ratings"] = np.log1p(counts)
+            context[f"{name}: novelty"] = 1 / (1 + counts)
+        return _factor_columns(self.factors, features, "history", self.deviation) | Columns(
+            {}, context
+        )
+
+    def correction_columns(self, kind: Evidence, features: Features, opinion: Opinion) -> Columns:
+        if kind.label not in self.corrections:
+            return Columns()
+        return _factor_columns(
+            self.corrections[kind.label], opinion.attached_to(features), kind.label, 1.0
+        )
+
+    def without_users(self) -> "History":
+        return replace(
+            self,
+            factors=self.factors.without_users(),
+            corrections={kind: fit.without_users() for kind, fit in self.corrections.items()},
+            activity=self.activity | {"user": Activity(Index([]), np.zeros(1, np.float32))},
+        )
+
+
+def _factor_columns(
+    factors: FittedFactors, features: Features, source: str, unit: float
+) -> Columns:
+    parts = factors.parts(features).items()
+    # The opinion has already had everyone's slope on the covariates. Each user's is in "match".
+    amounts = {f"{name}: {source}": part / unit for name, part in parts if _COVARIATE not in name}
+    doubt = np.log(factors.uncertainty(features) / unit + 1e-3)
+    return Columns(amounts, {f"user: doubt of {source}": doubt})

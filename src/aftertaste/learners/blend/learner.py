@@ -1,0 +1,215 @@
+"""Training the blend."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste.features.evidence import Evidence, carrying
+from aftertaste.features.rows import Features
+from aftertaste.learners.blend.aspect_guide import AspectGuide
+from aftertaste.learners.blend.aspects import AspectFiller
+from aftertaste.learners.blend.encoder import DEFAULT_ENCODER, teach_encoder
+from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
+from aftertaste.learners.blend.history import History, Opinion
+from aftertaste.learners.blend.inputs import Columns, Unit, text_columns
+from aftertaste.learners.blend.readers import (
+    Lesson,
+    Teacher,
+    teach_bag,
+    teach_ridge,
+    teach_sequences,
+)
+from aftertaste.learners.blend.samples import Piece, pieces_of, samples_for
+from aftertaste.learners.blend.stack import Stack
+from aftertaste.learners.factors import Factors
+from aftertaste.learners.routing import Answer, Router, Trial
+from aftertaste.progress import track
+from aftertaste.shards import parallel
+from aftertaste.validation.splits import assign_folds
+
+_MIN_ROWS = 6
+_SEQUENCE_ROWS = 300
+_BAG_ROWS = 15_000
+"""From here on the bag network holds all that ridge would add."""
+_STACK_ROWS = 200_000
+"""The stacks have few weights, and learn nothing from more rows than this."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend:
+    seed: int = 0
+
+    def teachers(self) -> dict[str, Teacher]:
+        return {"ridge": teach_ridge, "bag": teach_bag, "sequence": teach_sequences}
+
+    def fit_router(
+        self, features: Features, target: Floats, *, final: bool
+    ) -> tuple[Router, dict[Evidence, Trial]]:
+        training = _Training(self, features, target)
+        training.run(final)
+        return training.blend, training.trials
+
+    def refit_router(
+        self, router: Router, features: Features, target: Floats, learned: Mask
+    ) -> Router:
+        """New readers and a new history under the same stacks."""
+        assert isinstance(router, FittedBlend)
+        opinions = _opinions(router, features, partial(_extend_opinions, router, features, learned))
+        rows, scores = carrying(features, Evidence.TEXT), router.unit.standardise(target)
+        lesson = Lesson(features.take(rows), scores[rows], self.seed)
+        readers = {
+            name: self.teachers()[name](lesson._replace(earlier=earlier))[0]
+            for name, earlier in router.readers.items()
+        }
+        factors = Factors(seed=self.seed)
+        history = router.history and History.fit(features, target, opinions, factors, router.unit)
+        return replace(router, readers=readers, history=history, text_opinions=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderBlend(Blend):
+    """The blend, with a fine-tuned Hugging Face encoder as one more reader."""
+
+    encoder: str = DEFAULT_ENCODER
+    """A name on the Hugging Face Hub, or a folder."""
+    epochs: int = 3
+
+    def teachers(self) -> dict[str, Teacher]:
+        # First, so that a missing extra or a mistyped name is reported before any other work.
+        encoder = partial(teach_encoder, name=self.encoder, epochs=self.epochs)
+        return {"encoder": encoder, **super().teachers()}
+
+
+class _Training:
+    def __init__(self, options: Blend, features: Features, ratings: Floats) -> None:
+        self.options, self.features, self.ratings = options, features, ratings
+        self.blend = FittedBlend(Unit(float(ratings.mean()), float(ratings.std())))
+        self.scores = self.blend.unit.standardise(ratings)
+        self.folds = assign_folds(features, 5 if len(features) >= 2000 else 4, options.seed)
+        # The stacks are checked on other folds than their inputs came from, each a mix of those.
+        self.checks = assign_folds(features, 5, options.seed + 1)
+        self.text: Columns | None = None
+        guess = Answer(np.full(len(ratings), ratings.mean()), np.ones(len(ratings)))
+        self.trials = {Evidence.NONE: Trial(ratings, guess)}
+
+    def run(self, final: bool) -> None:
+        usable = Evidence(sum(kind for kind in ~Evidence.NONE if self._has_enough(kind)))
+        if Evidence.TEXT in usable:
+            self._learn_text()
+        if Evidence.ASPECTS in usable:
+            self._learn_aspects()
+        mixes = (usable & OPINIONATED).subsets()
+        self._stack(
+            mixes[1:], self._pieces(self.blend, self._some(np.ones(len(self.scores), bool), 1))
+        )
+        if Evidence.HISTORY in usable:
+            self._stack([mix | Evidence.HISTORY for mix in mixes], self._learn_history(final))
+
+    def _has_enough(self, kind: Evidence) -> bool:
+        folds = self.folds[carrying(self.features, kind)]
+        return len(folds) >= _MIN_ROWS and folds.min() < folds.max()
+
+    def _learn_text(self) -> None:
+        rows = carrying(self.features, Evidence.TEXT)
+        features, seed = self.features.take(rows), self.options.seed
+        lesson = Lesson(features, self.scores[rows], seed, self._text_folds(features, rows))
+        unsuited = {
+            "ridge": len(features) >= _BAG_ROWS,
+            "bag": len(features) < _BAG_ROWS,
+            "sequence": len(features) < _SEQUENCE_ROWS,
+        }
+        readers, outputs = {}, {}
+        for name, teach in self.options.teachers().items():
+            if not unsuited.get(name):
+                readers[name], held_out = teach(lesson)
+                outputs[name] = np.zeros((len(rows), held_out.shape[1]), np.float32)
+                outputs[name][rows] = held_out
+        self.blend = replace(self.blend, readers=readers)
+        self.text = text_columns(outputs, self.features)
+
+    def _text_folds(self, features: Features, rows: Mask) -> Ints:
+        """With plenty of rows, a network of fewer of them is nearly as good, and far quicker."""
+        if len(features) < 40_000:
+            return np.unique(self.folds[rows], return_inverse=True)[1]
+        return assign_folds(features, 3 if len(features) < 500_000 else 2, self.options.seed)
+
+    def _learn_aspects(self) -> None:
+        filler, guide = AspectFiller.fit(self.features), None
+        if self.text is not None:
+            guide = AspectGuide.fit(
+                self.features, self.text, filler, self.checks, self.options.seed
+            )
+        self.blend = replace(self.blend, filler=filler, aspect_guide=guide)
+
+    def _learn_history(self, final: bool) -> list[Piece]:
+        """Fit the history of all rows, and return each fold as a history of the others sees it."""
+        inputs = Inputs(self.blend, self.features, self.text)
+        opinions = _opinions(
+            self.blend, self.features, lambda: inputs.opinion(Evidence.TEXT).rating
+        )
+        count = min(int(self.folds.max()) + 1, -(-_STACK_ROWS * 5 // len(self.features)))
+        seed = self.options.seed
+        quick = Factors(seed=seed, sweeps=30 if len(self.features) >= 2000 else 12)
+
+        def without(fold: int) -> FittedBlend:
+            rows = self.folds != fold
+            own = {kind: opinion.take(rows) for kind, opinion in opinions.items()}
+            factors = Factors(seed=seed) if final and fold < 0 else quick
+            history = History.fit(
+                self.features.take(rows), self.ratings[rows], own, factors, self.blend.unit
+            )
+            return replace(self.blend, history=history)
+
+        whole, *blends = track(
+            parallel(without, range(-1, count)), "Learning from history", count + 1
+        )
+        text = opinions.get(Evidence.TEXT)
+        self.blend = replace(whole, text_opinions=text and text.rating)
+        rows = [self._some(self.folds == fold, count) for fold in range(count)]
+        return [piece for pair in zip(blends, rows, strict=True) for piece in self._pieces(*pair)]
+
+    def _some(self, rows: Mask, parts: int) -> Mask:
+        """A sample of `rows`, of which `parts` make enough for a stack."""
+        draws = np.random.default_rng(self.options.seed + 2).random(len(rows))
+        return rows & (draws * parts * np.count_nonzero(rows) < _STACK_ROWS)
+
+    def _pieces(self, blend: FittedBlend, rows: Mask) -> list[Piece]:
+        return pieces_of(blend, self.features, self.text, rows, self.options.seed)
+
+    def _stack(self, kinds: list[Evidence], pieces: list[Piece]) -> None:
+        stacks, restore = dict(self.blend.stacks), self.blend.unit.restore
+        for kind in track(kinds, "Blending", len(kinds)):
+            samples = samples_for(kind, pieces, self.scores, self.checks)
+            if np.count_nonzero(samples.natural) >= _MIN_ROWS:
+                stacks[kind.label], (truth, answer) = Stack.fit(samples, self.options.seed)
+                self.trials[kind] = Trial(
+                    restore(truth), answer._replace(prediction=restore(answer.prediction))
+                )
+        self.blend = replace(self.blend, stacks=stacks)
+
+
+def _opinions(
+    blend: FittedBlend, features: Features, of_text: Callable[[], Floats]
+) -> dict[Evidence, Opinion]:
+    """What text and aspects say of each training row. That of text must be out of fold."""
+    opinions = {}
+    if blend.readers:
+        opinions[Evidence.TEXT] = Opinion(rating := of_text(), [rating])
+    if blend.filler:
+        opinions[Evidence.ASPECTS] = Inputs(blend, features).opinion(Evidence.ASPECTS)
+    return {
+        kind: opinion._replace(rating=np.where(carrying(features, kind), opinion.rating, np.nan))
+        for kind, opinion in opinions.items()
+    }
+
+
+def _extend_opinions(blend: FittedBlend, features: Features, learned: Mask) -> Floats:
+    """The blend never saw the rows that were held out from it, so its opinion of them is fair."""
+    opinions = np.zeros(len(features))
+    if blend.text_opinions is not None:
+        opinions[learned] = blend.text_opinions
+        opinions[~learned] = Inputs(blend, features.take(~learned)).opinion(Evidence.TEXT).rating
+    return opinions

@@ -1,0 +1,69 @@
+"""Gathering the out-of-fold rows that the stacks learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste.features.evidence import HISTORY_COLUMNS, Evidence, carrying
+from aftertaste.features.rows import Features
+from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
+from aftertaste.learners.blend.inputs import Columns
+from aftertaste.learners.blend.stack import Samples
+
+_HIDDEN_SHARE = 0.1
+_ABOUT_ITEM = [name for name in HISTORY_COLUMNS if name != "user"]
+_HIDDEN_HISTORY = (["user"], ["item"], _ABOUT_ITEM, ["time"])
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Training rows, seen through fits that left them out."""
+
+    inputs: Inputs
+    rows: Ints
+    natural: bool
+
+
+def pieces_of(
+    blend: FittedBlend, features: Features, text: Columns | None, rows: Mask, seed: int
+) -> list[Piece]:
+    """`rows` as they are, and a few of them again with something hidden.
+
+    Real use brings new users, new items, no date and missing aspects even if training had none,
+    and the stack has to learn how much less it then knows.
+    """
+    random = np.random.default_rng([seed, int(rows.argmax())])
+
+    def piece(chosen: Mask, natural: bool) -> Piece:
+        own = features.take(chosen)
+        own = own if natural else _hide_some(own, random, blend.history is not None)
+        inputs = Inputs(blend, own, None if text is None else text.take(chosen))
+        return Piece(inputs, np.flatnonzero(chosen), natural)
+
+    again = rows & (random.random(len(rows)) < _HIDDEN_SHARE)
+    can_hide = again.any() and (blend.history or blend.filler)
+    return [piece(rows, True), *([piece(again, False)] if can_hide else [])]
+
+
+def _hide_some(features: Features, random: np.random.Generator, with_history: bool) -> Features:
+    case = random.integers(1 + len(_HIDDEN_HISTORY) * with_history, size=len(features))
+    for name in features.schema.aspects:
+        features = features.hiding([name], (case == 0) & (random.random(len(features)) < 0.4))
+    for number, names in enumerate(_HIDDEN_HISTORY, 1):
+        features = features.hiding(names, case == number)
+    return features
+
+
+def samples_for(kind: Evidence, pieces: list[Piece], truth: Floats, folds: Ints) -> Samples:
+    """The rows of `pieces` that carry `kind`."""
+    columns, rows, natural = [], [], []
+    for piece in pieces:
+        if piece.natural or kind != Evidence.TEXT:
+            needed = kind if piece.natural else kind & OPINIONATED
+            has = carrying(piece.inputs.features, needed)
+            columns.append(piece.inputs.columns(kind).take(has))
+            rows.append(piece.rows[has])
+            natural.append(np.full(len(rows[-1]), piece.natural))
+    every = np.concatenate(rows)
+    return Samples(Columns.end_to_end(columns), truth[every], folds[every], np.concatenate(natural))

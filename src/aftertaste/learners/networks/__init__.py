@@ -1,0 +1,1 @@
+"""Small neural networks, trained one row at a time in SIMD lanes."""

@@ -1,0 +1,46 @@
+"""Reasons why a held-out score may be too good to trust."""
+
+import numpy as np
+
+from aftertaste.arrays import Floats
+from aftertaste.features.rows import Features
+from aftertaste.text.stated_scores import states_score
+
+_MANY_STATE_SCORES = 0.05
+_FORMULA_R2 = 0.97
+_SAMPLE = 20_000
+
+
+def cautions(features: Features, ratings: Floats) -> list[str]:
+    sample = np.arange(len(ratings)) % (len(ratings) // _SAMPLE + 1) == 0
+    found = _stated_scores(features.take(sample)), _formula(features.take(sample), ratings[sample])
+    return [caution for caution in found if caution]
+
+
+def _stated_scores(features: Features) -> str | None:
+    if not features.has("text"):
+        return None
+    share = states_score(features.corpus)[features.known("text")].mean()
+    if share < _MANY_STATE_SCORES:
+        return None
+    return (
+        f'{share:.0%} of the reviews state a score in their text, such as "8/10". The model reads '
+        "it, so expect a larger error on text that does not. "
+        "`aftertaste study --only stated-scores` measures how much larger."
+    )
+
+
+def _formula(features: Features, ratings: Floats) -> str | None:
+    names = [name for name in features.schema.aspects if features.has(name)]
+    aspects = features.matrix(names)
+    whole = ~np.isnan(aspects).any(axis=1)
+    if not names or np.count_nonzero(whole) < 5 * (len(names) + 1) or not ratings[whole].var():
+        return None
+    design = np.column_stack([aspects[whole], np.ones(np.count_nonzero(whole))])
+    errors = ratings[whole] - design @ np.linalg.lstsq(design, ratings[whole])[0]
+    if (r2 := 1 - errors.var() / ratings[whole].var()) < _FORMULA_R2:
+        return None
+    return (
+        f"The rating looks like a formula of the aspects ({', '.join(names)} explain {r2:.1%} of "
+        "it), so the error from aspects shows arithmetic, not skill."
+    )
