@@ -13,7 +13,7 @@ from aftertaste.features.matrix import Csr, Matrix
 from aftertaste.features.rows import Features
 from aftertaste.learners.linear import LinearText
 from aftertaste.learners.ridge import Ridge
-from aftertaste.model.explanation import Span, token_spans
+from aftertaste.model.explanation import Span
 from aftertaste.progress import track
 from aftertaste.reviews import Schema
 from aftertaste.text.stop_words import STOP_WORDS
@@ -74,7 +74,9 @@ class Wording:
 
     def highlight(self, text: str) -> list[Span]:
         row = Features.of(pl.DataFrame({"text": [text]}), Schema(), spans=True)
-        amounts = zip(token_spans(row).tolist(), self.fit.explain(row).tokens.tolist(), strict=True)
+        spans = row.corpus.joined().spans
+        assert spans is not None
+        amounts = zip(spans.tolist(), self.fit.explain(row).tokens.tolist(), strict=True)
         return [Span(text[start:end], start, end, amount) for (start, end), amount in amounts]
 
 

@@ -1,0 +1,88 @@
+"""The application: endpoints, pages and the guard in front of them."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+
+import aftertaste
+from aftertaste.errors import OptionError
+from aftertaste.files import PathLike
+from aftertaste.server import shapes
+from aftertaste.server.guard import Guard
+from aftertaste.server.live import LiveModel
+from aftertaste.server.problems import HANDLED, answer_error
+from aftertaste.server.routes import Endpoints
+
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_PAGES = {"index.html": "/", "docs.html": "/docs"}
+_DESCRIPTION = (
+    f"Bodies are JSON of up to {shapes.MAX_BODY_BYTES >> 20} MB. A batch holds up to "
+    f"{shapes.MAX_BATCH_ROWS:,} rows, and a text up to {shapes.MAX_TEXT_CHARACTERS:,} characters. "
+    "A request that is refused gets a 4xx status, with the reason in `error` and its place in "
+    "`field`. A server that has a token wants `Authorization: Bearer TOKEN`."
+)
+
+
+def create_app(
+    model_path: PathLike, *, token: str | None = None, allow_hosts: Iterable[str] = ()
+) -> FastAPI:
+    """An ASGI application that serves the model in a file, and follows that file as it changes.
+
+    Without a `token` it answers only its own machine. `allow_hosts` are the names, other than
+    localhost, by which clients reach it.
+    """
+    if token is not None and not re.fullmatch(r"[!-~]{16,}", token):
+        raise OptionError(
+            "A token is 16 or more ASCII characters, with no spaces. "
+            "`openssl rand -hex 24` makes a good one."
+        )
+    live = LiveModel(Path(model_path).absolute())
+
+    @asynccontextmanager
+    async def following_the_file(_: FastAPI) -> AsyncIterator[None]:
+        following = asyncio.create_task(live.follow())
+        yield
+        following.cancel()
+
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(
+        title="Aftertaste",
+        version=aftertaste.__version__,
+        description=_DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=following_the_file,
+        exception_handlers=dict.fromkeys(HANDLED, answer_error),
+    )
+    Endpoints(live).add_to(app.router)
+    open_paths = {"/openapi.json", *_add_pages(app)}
+    hosts = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts
+    app.add_middleware(Guard, token=token, hosts=hosts, open_paths=open_paths)
+    return app
+
+
+def _add_pages(app: FastAPI) -> list[str]:
+    paths = []
+    for file in (files(__package__) / "static").iterdir():
+        if media_type := _MEDIA_TYPES.get(Path(file.name).suffix):
+            paths.append(_PAGES.get(file.name, f"/static/{file.name}"))
+            app.add_route(paths[-1], _fixed(file.read_bytes(), media_type), include_in_schema=False)
+    return paths
+
+
+def _fixed(content: bytes, media_type: str) -> Callable[[Request], Awaitable[Response]]:
+    async def respond(_: Request) -> Response:
+        return Response(content, media_type=media_type)
+
+    return respond

@@ -1,0 +1,151 @@
+"""The endpoints."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
+
+from aftertaste.errors import AftertasteError
+from aftertaste.model.explanation import Explanation
+from aftertaste.plain import to_json
+from aftertaste.server import shapes
+from aftertaste.server.answering import Question, Singles, answer_slice, row_values, slices
+from aftertaste.server.live import LiveModel
+from aftertaste.server.problems import FieldError
+
+T = TypeVar("T")
+
+_Count = Annotated[int, Query(ge=1, le=shapes.MAX_RESULTS, description="How many to return.")]
+_Name = Annotated[str, Query(max_length=shapes.MAX_NAME_CHARACTERS)]
+
+
+class _StrictRequest(Request):
+    async def json(self) -> Any:
+        # Unlike the standard parser, this refuses NaN, half a surrogate pair and endless nesting.
+        return orjson.loads(await self.body())
+
+
+class _StrictRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_strictly(request: Request) -> Response:
+            return await handle(_StrictRequest(request.scope, request.receive))
+
+        return handle_strictly
+
+
+class Endpoints:
+    def __init__(self, live: LiveModel) -> None:
+        self._live, self._singles = live, Singles()
+        # One thread each: more would only queue for the interpreter, ahead of single requests.
+        self._batches = ThreadPoolExecutor(1, "aftertaste-batches")
+        self._others = ThreadPoolExecutor(1, "aftertaste-requests")
+
+    def add_to(self, router: APIRouter) -> None:
+        refused: Any = {"4XX": {"model": shapes.Problem, "description": "The request is refused."}}
+        for method, path, endpoint, answer in (
+            ("POST", "/predict", self.predict, shapes.Prediction),
+            ("POST", "/predict/batch", self.predict_batch, shapes.Predictions),
+            ("POST", "/explain", self.explain, Explanation),
+            ("POST", "/recommend", self.recommend, shapes.Items),
+            ("GET", "/similar", self.similar, shapes.Items),
+            ("GET", "/items", self.items, shapes.Items),
+            ("GET", "/health", self.health, shapes.Health),
+        ):
+            router.add_api_route(
+                path,
+                endpoint,
+                methods=[method],
+                response_model=answer,
+                responses=refused,
+                operation_id=endpoint.__name__,
+                route_class_override=_StrictRoute,
+            )
+
+    async def predict(self, request: shapes.PredictRequest) -> Response:
+        """A rating and its interval, from whatever the row carries."""
+        question = Question(self._live.current.model, request.level, request.probabilities)
+        return _json(await self._singles.answer(question, row_values(request, question.model)))
+
+    async def predict_batch(self, request: shapes.BatchRequest) -> Response:
+        """The same for many rows, in their order."""
+        question = Question(self._live.current.model, request.level, request.probabilities)
+        answers = []
+        for places in slices(request.rows):
+            answers += await _run(self._batches, answer_slice, question, request.rows, places)
+        return _json({"predictions": answers})
+
+    async def explain(self, request: shapes.ExplainRequest) -> Response:
+        """One prediction, split into what each word and each other part adds.
+
+        Offsets count Unicode code points in the answer's `text`.
+        """
+        model = self._live.current.model
+        values = row_values(request, model)
+        try:
+            return _json(await _run(self._others, model.explain, values, level=request.level))
+        except AftertasteError:
+            Question(model, request.level, False).blame(values)
+            raise
+
+    async def recommend(self, request: shapes.RecommendRequest) -> Response:
+        """What to try next, with reasons, for a known user or from a list of ratings."""
+        if request.user is not None and request.ratings is not None:
+            raise FieldError("ratings", "give either a user or ratings, not both.")
+        model, asked = self._live.current.model, request.model_dump(exclude_none=True)
+        try:
+            return _json({"items": await _run(self._others, model.recommend, **asked)})
+        except AftertasteError as error:
+            raise FieldError(
+                "user" if request.ratings is None else "ratings", str(error)
+            ) from error
+
+    async def similar(self, item: _Name, n: _Count = 10) -> Response:
+        """The items most like one item."""
+        try:
+            found = await _run(self._others, self._live.current.model.similar, item, n=n)
+        except AftertasteError as error:
+            raise FieldError("item", str(error)) from error
+        return _json({"items": found})
+
+    async def items(self, query: _Name = "", n: _Count = 10) -> Response:
+        """Search for items by name, maker or style. With no query, the most reviewed."""
+        found = await _run(self._others, self._live.current.model.find_items, query, n=n)
+        return _json({"items": found})
+
+    async def health(self) -> Response:
+        """Which model is being served, and what it can answer."""
+        live, current = self._live, self._live.current
+        model, schema = current.model, current.model.schema
+        assert schema.scale is not None
+        return _json(
+            shapes.Health(
+                status="ok",
+                model=live.path.name.encode(errors="replace").decode(),
+                learner=model.name,
+                rows=model.rows,
+                loaded=current.time.isoformat(timespec="milliseconds"),
+                evidence=model.evidence,
+                scale=shapes.Range(**asdict(schema.scale)),
+                aspects={name: shapes.Range(**asdict(s)) for name, s in schema.aspects.items()},
+                features=schema.features,
+                recommends=model.can_recommend,
+                synthetic=schema.synthetic,
+                reload_error=live.reload_error,
+            ).model_dump()
+        )
+
+
+async def _run(thread: ThreadPoolExecutor, work: Callable[..., T], *args: Any, **named: Any) -> T:
+    return await asyncio.get_running_loop().run_in_executor(thread, partial(work, *args, **named))
+
+
+def _json(answer: object) -> Response:
+    return Response(to_json(answer, indent=False), media_type="application/json")

@@ -1,0 +1,71 @@
+import { element, send } from "./common.js";
+
+const api = await (await fetch("openapi.json")).json();
+const referred = (schema) => schema.$ref?.split("/").pop();
+const resolved = (schema) => api.components.schemas[referred(schema)] ?? schema;
+const JSON_TYPE = "application/json";
+
+const prose = (text) =>
+  element("p", { className: "prose" }, ...text.split("`").map((piece, at) => (at % 2 ? element("code", {}, piece) : piece)));
+
+function typeName(schema) {
+  if (schema.anyOf) return schema.anyOf.filter((each) => each.type !== "null").map(typeName).join(" or ");
+  if (schema.type === "array") return `list of ${typeName(schema.items)}`;
+  return referred(schema) ?? schema.type;
+}
+
+// An object's fields, then those of each object inside it.
+function fields(title, schema, seen = new Set()) {
+  const { properties = {}, required = [] } = resolved(schema);
+  const rows = Object.entries(properties).map(([name, field]) =>
+    element(
+      "tr",
+      {},
+      element("td", {}, element("code", {}, name)),
+      element("td", {}, typeName(field) + (required.includes(name) ? "" : "?")),
+      element("td", {}, field.description, field.default != null && ` Default: ${JSON.stringify(field.default)}.`),
+    ),
+  );
+  const inner = Object.values(properties)
+    .flatMap((field) => field.anyOf ?? [field])
+    .map((field) => field.items ?? field)
+    .filter((field) => field.$ref && !seen.has(field.$ref) && seen.add(field.$ref));
+  const own = rows.length ? [element("h3", {}, title), element("table", {}, ...rows)] : [];
+  return [...own, ...inner.flatMap((field) => fields(referred(field), field, seen))];
+}
+
+function trial(path, body, parameters) {
+  const query = parameters.map(({ name, schema }) => [name, schema.default ?? ""]);
+  const input = body
+    ? element("textarea", { rows: 6, value: JSON.stringify(resolved(body).examples[0], null, 2) })
+    : element("input", { value: new URLSearchParams(query), hidden: !query.length });
+  Object.assign(input, { ariaLabel: body ? "Request body" : "Query", spellcheck: false });
+  const answer = element("pre", { hidden: true });
+  const onclick = async () => {
+    const response = await (body ? send(`.${path}`, input.value) : send(`.${path}?${input.value}`));
+    answer.textContent = `${response.status}\n${JSON.stringify(await response.json(), null, 2)}`;
+    answer.hidden = false;
+  };
+  return element("div", { className: "card trial" }, input, element("button", { className: "primary", onclick }, "Send"), answer);
+}
+
+function endpoint(path, method, { description, parameters = [], requestBody, responses }) {
+  const body = requestBody?.content[JSON_TYPE].schema;
+  const query = {
+    properties: Object.fromEntries(parameters.map(({ name, schema }) => [name, schema])),
+    required: parameters.filter((each) => each.required).map((each) => each.name),
+  };
+  const shapes = [...fields(body ? "Request" : "Query", body ?? query), ...fields("Answer", responses[200].content[JSON_TYPE].schema)];
+  return element(
+    "section",
+    {},
+    element("h2", {}, element("small", {}, method.toUpperCase()), " ", path),
+    prose(description),
+    element("div", { className: "columns" }, element("div", {}, ...shapes), trial(path, body, parameters)),
+  );
+}
+
+const endpoints = Object.entries(api.paths).flatMap(([path, methods]) =>
+  Object.entries(methods).map(([method, operation]) => endpoint(path, method, operation)),
+);
+document.querySelector("main").append(prose(`${api.info.description} A field marked ? may be left out.`), ...endpoints);
