@@ -23,6 +23,9 @@ def evaluate(
     details: Annotated[
         bool, Option("--details", help="Add confusion matrices and coverage by rating.")
     ] = False,
+    n: Annotated[
+        int, Option("-n", help="The length of the lists that NDCG and recall judge.")
+    ] = 10,
     split: shared.SplitKind = "random",
     holdout: shared.Holdout = 0.1,
     folds: shared.Folds = None,
@@ -45,6 +48,7 @@ def evaluate(
         files if trained else shared.read_and_summarise(files, reading),
         models,
         trained=trained or (),
+        n=n,
         split=split,
         holdout=holdout,
         folds=folds,

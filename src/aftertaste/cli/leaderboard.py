@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from aftertaste.cli.terminal import show, show_table
 
 if TYPE_CHECKING:
-    from aftertaste.model.results import Evaluation
+    from aftertaste.model.results import Evaluation, Ranking
     from aftertaste.validation.metrics import Scores
 
 
@@ -26,6 +26,16 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     )
     for note in evaluation.notes:
         show(note)
+    if evaluation.ranking:
+        _show_ranking(evaluation.ranking)
+
+
+def _show_ranking(ranking: "Ranking") -> None:
+    rows = [[s.order, s.users, s.ndcg, s.recall, f"{s.coverage:.1%}"] for s in ranking.lists]
+    show()
+    title = f"Lists of {ranking.n}, against the held-out items that each user rated well"
+    show_table(["Ranked by", "Users", "NDCG", "Recall", "Coverage"], rows, title)
+    show("`recommend` ranks by pick. Coverage: the share of items that were on somebody's list.")
 
 
 def show_details(evaluation: "Evaluation") -> None:

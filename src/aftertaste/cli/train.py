@@ -16,6 +16,9 @@ def train(
     model: Annotated[str, Option(metavar="NAME", help="The learner, such as ridge.")] = "blend",
     settings: shared.Settings = None,
     report: Annotated[Path | None, Option(metavar="OUT.html", help="Write a report too.")] = None,
+    no_histories: Annotated[
+        bool, Option("--no-histories", help="Save nothing about users, for a model to pass on.")
+    ] = False,
     split: shared.SplitKind = "random",
     holdout: shared.Holdout = 0.1,
     folds: shared.Folds = None,
@@ -46,6 +49,7 @@ def train(
         threads=threads,
         **options,
     )
+    trained = trained.without_histories() if no_histories else trained
     trained.save(output)
     if json:
         facts = {"model": trained.name, "settings": trained.settings, "rows": trained.rows}

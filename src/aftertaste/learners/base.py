@@ -41,7 +41,10 @@ class CrossFitter(Protocol):
     """A learner that can fit every fold and the whole for little more than the cost of one."""
 
     def cross_fit(self, features: Features, target: Floats, folds: Ints) -> tuple[Fitted, Floats]:
-        """The fit on all rows, and each row's prediction from the fit that left out its fold."""
+        """The fit on all rows, and each row's prediction from the fit that left out its fold.
+
+        Where there are more rows than calibration needs, the rest may be NaN.
+        """
 
 
 @runtime_checkable
@@ -67,6 +70,14 @@ class Attribution:
     @property
     def total(self) -> float:
         return self.base + float(self.tokens.sum()) + sum(self.parts.values())
+
+
+@runtime_checkable
+class KnowsUsers(Protocol):
+    """A fit that holds anything about users must offer this."""
+
+    def without_users(self) -> Fitted:
+        """The same, but every user is a stranger and nothing of them is left in its state."""
 
 
 @runtime_checkable

@@ -59,6 +59,11 @@ class FittedOffsets(Fitted):
     def predict(self, features: Features) -> Floats:
         return sum(self.parts(features).values(), np.full(len(features), self.mean))
 
+    def without_users(self) -> "FittedOffsets":
+        return FittedOffsets(
+            self.mean, {"item": self.indexes["item"]}, {"item": self.offsets["item"]}
+        )
+
     def explain(self, row: Features) -> Attribution:
         return Attribution(self.mean, parts={k: float(v[0]) for k, v in self.parts(row).items()})
 

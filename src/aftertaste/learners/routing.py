@@ -11,7 +11,14 @@ from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.errors import InputError
 from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.features.rows import Features
-from aftertaste.learners.base import Attribution, CrossFitter, Explainer, Fitted, KnowsUsers, Learner
+from aftertaste.learners.base import (
+    Attribution,
+    CrossFitter,
+    Explainer,
+    Fitted,
+    KnowsUsers,
+    Learner,
+)
 from aftertaste.learners.baselines import Mean, Offsets
 from aftertaste.state import State
 from aftertaste.validation.classes import Classes
@@ -119,7 +126,9 @@ class Fallbacks(Router):
         return self.chosen
 
     def without_users(self) -> "Fallbacks":
-        fits = {k: f.without_users() if isinstance(f, KnowsUsers) else f for k, f in self.fits.items()}
+        fits = {
+            k: f.without_users() if isinstance(f, KnowsUsers) else f for k, f in self.fits.items()
+        }
         return replace(self, fits=fits)
 
 

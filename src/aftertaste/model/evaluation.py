@@ -1,17 +1,23 @@
 """Leaderboards: of learners on one file, or of saved models on new rows."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from aftertaste.arrays import Mask
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.evidence import Evidence
 from aftertaste.files import PathLike
 from aftertaste.learners.catalog import DEFAULT, make_learner
 from aftertaste.model.calibration import LEVEL, check_level
 from aftertaste.model.model import Model, load
-from aftertaste.model.results import Evaluation
+from aftertaste.model.predictor import Predictor
+from aftertaste.model.recommending.lists import check_length
+from aftertaste.model.recommending.ranking import RankingCard
+from aftertaste.model.recommending.recommender import Recommender
+from aftertaste.model.results import Evaluation, Ranking
 from aftertaste.model.scoring import Scorecard
 from aftertaste.model.training import (
     Examples,
@@ -20,9 +26,12 @@ from aftertaste.model.training import (
     run_evaluation,
     separate_reading,
 )
+from aftertaste.progress import track
 from aftertaste.reviews import ReadOptions, Source, read
 from aftertaste.shards import use_threads
 from aftertaste.validation.splits import Split
+
+_RANKED_ROUNDS = 5
 
 
 def evaluate(
@@ -30,6 +39,7 @@ def evaluate(
     models: str | Sequence[str] | None = None,
     *,
     trained: Sequence[Model | PathLike] = (),
+    n: int = 10,
     split: Split = "random",
     holdout: float = 0.1,
     folds: int | None = None,
@@ -42,8 +52,10 @@ def evaluate(
     """Compare learners on the same held-out rows, or `trained` models on rows that are new to all.
 
     With neither, it compares the default model with the simple one for each kind of evidence.
+    Where a model can recommend, its lists of `n` items are judged too.
     `options` are those of `read`, and of the learners: each takes the ones that it has.
     """
+    check_length(n)
     reading, options = separate_reading(options)
     models = options.pop("model", models)
     names = [models] if isinstance(models, str) else list(models or ())
@@ -51,12 +63,30 @@ def evaluate(
         raise OptionError("Give either saved models or learners to fit, not both.")
     with use_threads(threads):
         if trained:
-            return _evaluate_trained(reviews, reading, trained, classes, level)
+            return _evaluate_trained(reviews, reading, trained, classes, level, n)
         examples = Examples.of(read(reviews, **reading), classes)
         names = names or [DEFAULT, *_simple_models(examples)]
         shared = _share_options(names, options)
         learners = {name: router_learner(name, shared[name], examples, seed) for name in names}
-        return run_evaluation(examples, learners, Plan(split, holdout, folds, seed, level))[0]
+        plan = Plan(split, holdout, folds, seed, level)
+        evaluation, tried = run_evaluation(examples, learners, plan)
+        if not any(Evidence.HISTORY in Evidence.named(c.evidence) for c in evaluation.comparisons):
+            return evaluation
+        return replace(evaluation, ranking=_rank(examples, tried, n, seed))
+
+
+def _rank(
+    examples: Examples, tried: list[tuple[Predictor, Mask]], n: int, seed: int
+) -> Ranking | None:
+    """Lists are the same whichever learner predicts the ratings beside them."""
+    card = RankingCard(n)
+    if examples.features.has("user") and examples.features.has("item"):
+        for predictor, held in track(tried[:_RANKED_ROUNDS], "Judging lists"):
+            training, test = examples.take(~held), examples.take(held)
+            if training.features.has("item"):
+                recommender = Recommender.fit(predictor, training.features, training.ratings, seed)
+                card.add(recommender, test.features, test.ratings)
+    return card.ranking()
 
 
 def _simple_models(examples: Examples) -> list[str]:
@@ -84,6 +114,7 @@ def _evaluate_trained(
     trained: Sequence[Model | PathLike],
     classes: Sequence[float] | None,
     level: float,
+    n: int,
 ) -> Evaluation:
     check_level(level)
     models = {
@@ -101,9 +132,18 @@ def _evaluate_trained(
             f"A model has learned from each of these {len(seen):,} rows. Give new ones."
         )
     scorecard = Scorecard(features, ratings, examples.classes, level)
+    card, new = RankingCard(n), examples.take(~seen)
     for name, model in models.items():
         scorecard.add(name, model.predictor, ~seen)
+        if model.recommender:
+            card.add(model.recommender, new.features, new.ratings, f"{name}: " * (len(models) > 1))
     no_evidence = first.predictor.predict_from([Evidence.NONE], features.take(~seen))[0]
     scorecard.add_baseline("mean", ~seen, no_evidence.prediction)
     notes = [f"Left out {seen.sum():,} rows that a model had learned from."] if seen.any() else []
-    return scorecard.evaluation("rows that no model had learned from", notes, int(seen.sum()))
+    notes += [
+        f"{name} was saved without histories, so rows that it learned from cannot be left out."
+        for name, model in models.items()
+        if not len(model.fingerprints.hashes)
+    ]
+    evaluation = scorecard.evaluation("rows that no model had learned from", notes, int(seen.sum()))
+    return replace(evaluation, ranking=card.ranking())

@@ -1,14 +1,14 @@
 """The trained model that users hold."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import polars as pl
 
-from aftertaste.errors import OptionError
+from aftertaste.errors import InputError, OptionError
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.rows import Features
 from aftertaste.files import PathLike
@@ -16,6 +16,11 @@ from aftertaste.model.calibration import LEVEL, check_level
 from aftertaste.model.explanation import Explanation, explain_row
 from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.predictor import Predictions, Predictor
+from aftertaste.model.recommending.catalogue import Filters, Range, Wanted
+from aftertaste.model.recommending.given import Candidates, Ratings
+from aftertaste.model.recommending.lists import Id, Lists, Wish
+from aftertaste.model.recommending.recommender import RankBy, Recommender
+from aftertaste.model.recommending.sharing import without_users
 from aftertaste.model.results import Evaluation
 from aftertaste.model.storage import load_state, save_state
 from aftertaste.reviews import ReadOptions, Schema, Source, clean_rows, read_batches
@@ -39,6 +44,7 @@ class Model(State):
     schema: Schema
     predictor: Predictor
     fingerprints: Fingerprints
+    recommender: Recommender | None = None
     evaluation: Evaluation | None = field(default=None, metadata={"saved": False})
     """How it did on held-out rows. Only a model fresh from `train` has this."""
 
@@ -104,6 +110,83 @@ class Model(State):
         cleaned_text = (clean["text"][0] if "text" in clean.columns else None) or ""
         row = Features.of(clean, self.schema, spans=True)
         return explain_row(self.predictor, row, cleaned_text, level)
+
+    @property
+    def can_recommend(self) -> bool:
+        return self.recommender is not None
+
+    def recommend(
+        self,
+        user: Id | None = None,
+        n: int = 10,
+        *,
+        ratings: "Ratings | None" = None,
+        candidates: "Candidates | None" = None,
+        aspect: str | None = None,
+        style: Wanted = None,
+        maker: Wanted = None,
+        abv: Range | None = None,
+        rank_by: RankBy | None = None,
+        reading: ReadOptions | None = None,
+        scale: tuple[float, float] | None = None,
+    ) -> pl.DataFrame:
+        """The best `n` items that a person has not rated, with `prediction`, `reason` and `flag`.
+
+        The person is a `user` of the model, or anyone whose `ratings` are given: as a file, a
+        frame, `{item: rating}` or a list of dicts. `candidates` ranks a menu in place of the
+        model's items. `rank_by="pick"`, the default with no aspect and no menu, also weighs what
+        the person is likely to try. `reading` says how to read the ratings, or else the menu.
+        """
+        wish = Wish(n, Filters(style, maker, abv), aspect, rank_by)
+        options: ReadOptions = {**(reading or {}), "scale": scale} if scale else reading or {}
+        return self._lists().for_person(user, ratings, candidates, wish, options)
+
+    def recommend_all(
+        self,
+        n: int = 10,
+        *,
+        aspect: str | None = None,
+        style: Wanted = None,
+        maker: Wanted = None,
+        abv: Range | None = None,
+        rank_by: RankBy | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        """Every user's list, with `user` and `rank`, a few thousand users to a frame."""
+        return self._lists().for_everyone(Wish(n, Filters(style, maker, abv), aspect, rank_by))
+
+    def similar(
+        self,
+        item: Id,
+        n: int = 10,
+        *,
+        style: Wanted = None,
+        maker: Wanted = None,
+        abv: Range | None = None,
+    ) -> pl.DataFrame:
+        """The items most like one, given by id or name, in their public, style and maker."""
+        return self._lists().similar(item, n, Filters(style, maker, abv))
+
+    def neighbors(self, user: Id, n: int = 10) -> pl.DataFrame:
+        """The users whose ratings agree most with this one's."""
+        return self._lists().neighbors(user, n)
+
+    def find_items(self, query: str = "", n: int = 10) -> pl.DataFrame:
+        """The most rated items whose id, name, maker and style hold every word of `query`."""
+        return self._lists().find(query, n)
+
+    def without_histories(self) -> "Model":
+        """A model to pass on, which holds no user's id, taste or ratings."""
+        predictor, recommender = without_users(self.predictor, self.recommender, self.schema)
+        no_rows = Fingerprints(self.fingerprints.hashes[:0].copy())
+        return replace(self, predictor=predictor, recommender=recommender, fingerprints=no_rows)
+
+    def _lists(self) -> Lists:
+        if self.recommender is None:
+            raise InputError(
+                f"This {self.name} model cannot recommend. That takes the default model, or "
+                "--model factors, trained on reviews that say which item each is about (--item)."
+            )
+        return Lists(self.recommender, self.predictor)
 
     def save(self, path: PathLike) -> None:
         save_state(self, path)

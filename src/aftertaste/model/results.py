@@ -38,6 +38,26 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class ListScores:
+    """One way of ordering a list, averaged over `users`."""
+
+    order: str
+    users: int
+    ndcg: float
+    recall: float
+    coverage: float
+    """The share of all items that were on somebody's list."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Whether the top `n` held what users rated, in held-out rows, at or above the median."""
+
+    n: int
+    lists: list[ListScores]
+
+
+@dataclass(frozen=True)
 class Evaluation:
     method: str
     rows: int
@@ -52,6 +72,8 @@ class Evaluation:
     synthetic: bool
     predictions: pl.DataFrame = field(repr=False, compare=False, metadata={"json": False})
     """Every held-out answer: row (of the training table), model, evidence, rating, prediction, low, high."""
+    ranking: Ranking | None = None
+    """From `evaluate`, where a model can recommend."""
 
     def entry(self, evidence: str, model: str | None = None) -> Entry:
         """The given model's entry for a kind of evidence, or the best."""

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Floats, Mask
+from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.features.rows import Features
 from aftertaste.learners.base import Learner
 from aftertaste.learners.baselines import Mean, MostCommon, Offsets
+from aftertaste.learners.neighbors import FittedNeighbors
 from aftertaste.model.predictor import Predictor
 from aftertaste.model.results import Comparison, Coverage, Entry, Evaluation
 from aftertaste.validation.classes import Classes
@@ -23,12 +24,16 @@ class Scorecard:
         self._classes, self._level = classes, level
         self._answers: list[pl.DataFrame] = []
         self._baselines: list[pl.DataFrame] = []
+        self._support: defaultdict[str, list[Ints]] = defaultdict(list)
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
     def add(self, name: str, predictor: Predictor, held: Mask) -> None:
         """Answer the held-out rows once for each kind of evidence, from that kind alone."""
         features, rows = self._features.take(held), np.flatnonzero(held)
         kinds = predictor.router.own_kinds
+        for fit in predictor.router.fitted_parts():
+            if isinstance(fit, FittedNeighbors):
+                self._support[name].append(fit.predict_with_support(features)[1])
         for kind, result in zip(
             kinds, predictor.predict_from(kinds, features, self._level), strict=True
         ):
@@ -62,10 +67,19 @@ class Scorecard:
             level=self._level,
             comparisons=comparisons,
             seconds=dict(self.seconds),
-            notes=[*notes, *_no_better_than_the_mean(comparisons)],
+            notes=[*notes, *_no_better_than_the_mean(comparisons), *self._neighbor_coverage()],
             synthetic=self._features.schema.synthetic,
             predictions=answers,
         )
+
+    def _neighbor_coverage(self) -> Iterator[str]:
+        for name, rounds in self._support.items():
+            support = np.concatenate(rounds)
+            used = support.sum() / max(np.count_nonzero(support), 1)
+            yield (
+                f"Coverage of {name}: {np.mean(support > 0):.1%} of rows had a neighbour's rating "
+                f"to go by ({used:.1f} on average). Offsets answered the rest."
+            )
 
     def _compare(self, kind: str, answers: pl.DataFrame, baselines: pl.DataFrame) -> Comparison:
         entries = [self._entry(name, kind, frame) for name, frame in _split(answers, "model")]

@@ -15,6 +15,7 @@ from aftertaste.model.cautions import cautions
 from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.model import Model
 from aftertaste.model.predictor import Predictor
+from aftertaste.model.recommending.recommender import Recommender
 from aftertaste.model.results import Evaluation
 from aftertaste.model.scoring import Scorecard
 from aftertaste.progress import task, track
@@ -103,7 +104,11 @@ def fit_model(examples: Examples, name: str, options: Mapping[str, Any], plan: P
     settings = {key: getattr(given, key.replace("-", "_")) for key in options}
     settings |= predictor.router.settings()
     fingerprints = Fingerprints.of(features, ratings)
-    return Model(name, settings, len(ratings), features.schema, predictor, fingerprints, evaluation)
+    recommender = None
+    if Recommender.suits(predictor, features):
+        recommender = Recommender.fit(predictor, features, ratings, plan.seed)
+    schema, rows = features.schema, len(ratings)
+    return Model(name, settings, rows, schema, predictor, fingerprints, recommender, evaluation)
 
 
 def run_evaluation(

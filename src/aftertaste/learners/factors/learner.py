@@ -65,7 +65,7 @@ def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) 
         vectors[:, 0] -= typical
         mean += typical
 
-    # The rows that stood for missing ids are left out, and the newcomer's is repeated for each style.
+    # Rows that stood for missing ids are left out. The newcomer's is repeated for each style.
     styles, known_items = len(coding.labels.get("style", ())), len(coding.labels["item"])
     user_rows = np.append(np.arange(len(coding.labels["user"])), -1)
     item_rows = np.append(np.arange(known_items), np.full(styles + 1, -1))

@@ -61,6 +61,14 @@ class Coding(State):
         periods = _DAYS if "time" in self.knots else ()
         return {n: at for at, n in enumerate([ONE, *self.labels, *self.knots, *periods])}
 
+    @property
+    def label_facts(self) -> list[str]:
+        return [name for name in self.labels if name not in ("user", "item")]
+
+    @property
+    def number_facts(self) -> list[str]:
+        return [name for name in self.knots if name != "time"]
+
     def encode(self, features: Features) -> Coded:
         shape, at = (len(self.columns), len(features)), self.columns
         codes, scores = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
@@ -92,8 +100,7 @@ class Coding(State):
 
     def terms(self) -> list[Term]:
         """Every term that these columns allow."""
-        facts = [name for name in self.labels if name not in ("user", "item")]
-        numbers = [name for name in self.knots if name != "time"]
+        facts, numbers = self.label_facts, self.number_facts
         terms = [Term(name, slope=name) for name in self.knots]
         terms += [Term(name, name) for name in (*self.knots, *reversed(facts))]
         if len(self.labels["user"]) > 1:

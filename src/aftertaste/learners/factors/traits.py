@@ -30,7 +30,8 @@ class Traits(NamedTuple):
 def activity(links: Links) -> list[Floats]:
     """A constant, and how much each has rated or been rated."""
     counts = np.log1p(np.diff(links.starts))[:, None]
-    counts[-1] = counts[:-1].min(initial=counts[-1, 0] if len(counts) == 1 else np.inf)
+    if len(counts) > 1:
+        counts[-1] = counts[:-1].min()  # A newcomer is most like the least active.
     return [np.ones_like(counts), counts - counts.mean()]
 
 
@@ -56,7 +57,7 @@ def commonest(codes: Ints) -> Floats:
     """One column for each of the most frequent labels."""
     counts = np.bincount(codes[codes >= 0])
     frequent = np.argsort(-counts, kind="stable")[:_STYLES]
-    return (codes[:, None] == frequent[counts[frequent] > 2]).astype(np.float32)
+    return np.asarray(codes[:, None] == frequent[counts[frequent] > 2], np.float32)
 
 
 def _orthonormal(columns: Any) -> Floats:

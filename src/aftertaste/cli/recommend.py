@@ -1,0 +1,128 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+import aftertaste as at
+from aftertaste.cli import shared
+from aftertaste.cli.terminal import say, show_json, show_table
+from aftertaste.errors import OptionError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_Words = list[str] | None
+
+
+@shared.reads_reviews
+def recommend(
+    model: shared.ModelFile,
+    user: Annotated[str | None, Option(metavar="ID", help="A user of the model.")] = None,
+    ratings: Annotated[
+        str | None, Option(metavar="FILE", help="One person's ratings, such as their own export.")
+    ] = None,
+    like: Annotated[
+        str | None, Option(metavar="ITEM", help="List items like this one, by id or name.")
+    ] = None,
+    all_users: Annotated[bool, Option("--all-users", help="Write every user's list.")] = False,
+    candidates: Annotated[
+        str | None, Option(metavar="FILE", help="Rank this menu or wish list instead.")
+    ] = None,
+    neighbors: Annotated[
+        bool, Option("--neighbors", help="List the users most like --user instead.")
+    ] = False,
+    n: Annotated[int, Option("-n", help="The length of the list.")] = 10,
+    aspects: Annotated[
+        str | None, Option("--aspect", metavar="NAME", help="Rank by one aspect, such as aroma.")
+    ] = None,
+    style: Annotated[
+        _Words, Option(metavar="WORDS", help="Only this style; may be repeated.")
+    ] = None,
+    maker: Annotated[
+        _Words, Option(metavar="WORDS", help="Only this maker; may be repeated.")
+    ] = None,
+    abv: Annotated[
+        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Only this range of ABV.")
+    ] = None,
+    rank_by: Annotated[
+        Literal["pick", "rating"] | None,
+        Option(help="pick also weighs what the person is likely to try."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write a file. Its ending picks the format.")
+    ] = None,
+    threads: shared.Threads = None,
+    json: shared.Json = False,
+    *,
+    reading: "at.ReadOptions",
+) -> None:
+    """List what a person should try next, or the items that are like one.
+
+    The flags that name columns or a scale apply to --ratings, or without it to --candidates.
+    """
+    files = [name for name in (ratings, candidates) if name]
+    shared.check_outputs([output], files, reading, model)
+    _check_flags(
+        {
+            "--user": user, "--ratings": ratings, "--like": like, "--all-users": all_users,
+            "--candidates": candidates, "--neighbors": neighbors, "--aspect": aspects,
+            "--rank-by": rank_by, "--style": style, "--maker": maker, "--abv": abv,
+        }
+    )  # fmt: skip
+    if reading and not files:
+        raise OptionError(f"--{next(iter(reading))} says how to read --ratings or --candidates.")
+    trained = at.load(model)
+    filters: dict[str, Any] = {"style": style, "maker": maker, "abv": abv}
+    with at.use_threads(threads):
+        if all_users:
+            frames = trained.recommend_all(n, aspect=aspects, rank_by=rank_by, **filters)
+            at.write_table(frames, output, format="json" if json and not output else None)
+        elif like:
+            _give(trained.similar(like, n, **filters), output, json)
+        elif user and neighbors:
+            _give(trained.neighbors(user, n), output, json)
+        else:
+            if not (user or files or trained.schema.personal) and trained.can_recommend:
+                say("This list is for anyone. For a person's own, give --user or --ratings.")
+            table = trained.recommend(
+                user, n, ratings=ratings, candidates=candidates, aspect=aspects,
+                rank_by=rank_by, reading=reading, **filters,
+            )  # fmt: skip
+            _give(table, output, json)
+    if output:
+        say(f"Wrote {output}.")
+
+
+def _check_flags(values: dict[str, object]) -> None:
+    given, filters = (
+        [flag for flag, value in values.items() if value],
+        ["--style", "--maker", "--abv"],
+    )
+    goes_with = {
+        "--like": filters,
+        "--all-users": [*filters, "--aspect", "--rank-by"],
+        "--neighbors": ["--user"],
+    }
+    for flag in (flag for flag in given if flag in goes_with):
+        if others := [other for other in given if other not in (flag, *goes_with[flag])]:
+            raise OptionError(f"{flag} cannot be used with {others[0]}.")
+    if given == ["--neighbors"]:
+        raise OptionError("--neighbors needs --user.")
+
+
+def _give(table: "pl.DataFrame", output: Path | None, json: bool) -> None:
+    if output:
+        at.write_table(table, output)
+    elif json:
+        show_json(table)
+    elif table.height:
+        table = table.select(column for column in table if column.count())
+        rows = [[_cell(*pair) for pair in row.items()] for row in table.iter_rows(named=True)]
+        titles = {"item_name": "Name", "abv": "ABV"}
+        show_table([titles.get(name, name.capitalize()) for name in table.columns], rows)
+
+
+def _cell(column: str, value: object) -> object:
+    if not isinstance(value, float):
+        return value
+    return f"{value:.1f}" if column == "abv" else f"{value:.2f}"
