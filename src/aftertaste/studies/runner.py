@@ -53,7 +53,7 @@ def study(
             _context(read(source), name, number, seed, None)
             for number, (name, source) in enumerate(_named(compare), 2)
         ]
-        main, *others = _with_distinct_names([main, *others])
+        main, *others = _with_short_names([main, *others])
         return _run(chosen, replace(main, others=tuple(others), tagger=tagger, southern=southern))
 
 
@@ -88,14 +88,16 @@ def _context(
     return Context(name or from_file, rated, Examples.of(rated, classes), seed)
 
 
-def _with_distinct_names(contexts: list[Context]) -> list[Context]:
-    names = [context.name for context in contexts]
-    return [
-        replace(context, name=f"{context.name} ({number})")
-        if names.count(context.name) > 1
-        else context
-        for number, context in enumerate(contexts, 1)
-    ]
+def _with_short_names(contexts: list[Context]) -> list[Context]:
+    """A file's own name, with its folder or its number where that would not tell it apart."""
+    paths = [Path(context.name) for context in contexts]
+    choices = (
+        [path.name for path in paths],
+        [str(Path(path.parent.name, path.name)) for path in paths],
+        [f"{path.name} ({number})" for number, path in enumerate(paths, 1)],
+    )
+    names = next(each for each in choices if len(set(each)) == len(each))
+    return [replace(context, name=name) for context, name in zip(contexts, names, strict=True)]
 
 
 def _run(studies: list[Study], context: Context) -> StudyResults:
