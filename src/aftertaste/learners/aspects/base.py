@@ -1,0 +1,150 @@
+"""What the aspect learners share: grouping, missing aspects, and tuning on a validation set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from aftertaste.arrays import Floats
+from aftertaste.errors import InputError, OptionError
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.rows import Features
+from aftertaste.learners.aspects.cells import Cells, distinct_rows
+from aftertaste.learners.base import Attribution, Fitted, Learner
+from aftertaste.state import State
+
+_VALIDATION_SHARE = 0.2
+_WORTH_A_CHANGE = 0.999
+_WORTH_GROUPING = 64
+
+
+@dataclass(frozen=True, eq=False)
+class AspectSpace(State):
+    """Standardises aspects, and fills a missing one with what the row's others suggest."""
+
+    names: list[str]
+    means: Floats
+    deviations: Floats
+    correlations: Floats
+
+    @classmethod
+    def of(cls, names: list[str], cells: Cells) -> "AspectSpace":
+        known = ~np.isnan(cells.points)
+        weights = known * cells.weights[:, None]
+        means = (np.nan_to_num(cells.points) * weights).sum(axis=0) / weights.sum(axis=0)
+        centred = np.nan_to_num(cells.points - means)
+        covariance = (centred * weights).T @ centred / np.maximum(weights.T @ known, 1)
+        deviations = np.sqrt(np.diag(covariance))
+        deviations[deviations < 1e-9] = 1
+        # Taken pair by pair, correlations can contradict each other. Keep the part that does not.
+        sizes, axes = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+        return cls(names, means, deviations, axes * np.maximum(sizes, 0.01) @ axes.T)
+
+    def standard(self, matrix: Floats) -> Floats:
+        points: Floats = (matrix - self.means) / self.deviations
+        (gappy,) = np.nonzero(np.isnan(points).any(axis=1))
+        if len(gappy):
+            patterns, pattern_of = np.unique(np.isnan(points[gappy]), axis=0, return_inverse=True)
+            ends = np.cumsum(np.bincount(pattern_of))[:-1]
+            for gaps, rows in zip(
+                patterns, np.split(gappy[np.argsort(pattern_of)], ends), strict=True
+            ):
+                of_known = self.correlations[~gaps]
+                slopes = np.linalg.solve(of_known[:, ~gaps], of_known[:, gaps])
+                points[np.ix_(rows, gaps)] = points[np.ix_(rows, ~gaps)] @ slopes
+        return points
+
+
+class Surface(State, ABC):
+    """A rating for each point of standardised aspects."""
+
+    @abstractmethod
+    def at(self, points: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAspects(Fitted):
+    space: AspectSpace
+    surface: Surface
+    chosen: dict[str, Any]
+
+    def predict(self, features: Features) -> Floats:
+        matrix = features.matrix(self.space.names)
+        if len(matrix) < _WORTH_GROUPING:
+            return self.surface.at(self.space.standard(matrix))
+        firsts, group_of = distinct_rows(matrix)
+        return self.surface.at(self.space.standard(matrix[firsts]))[group_of]
+
+    def explain(self, row: Features) -> Attribution:
+        """Each aspect's share of the climb from average aspects to the row's, in small steps."""
+        matrix = row.matrix(self.space.names)
+        (given,) = np.nonzero(~np.isnan(matrix[0]))
+        movers = np.tile(np.append(given, given[::-1]), 4)
+        progress = np.cumsum(np.eye(matrix.shape[1])[movers], axis=0) / 8
+        path = self.space.means + np.vstack([0 * matrix, progress]) * (matrix - self.space.means)
+        heights = self.surface.at(self.space.standard(path))
+        shares = np.bincount(movers, np.diff(heights))
+        parts = {self.space.names[aspect]: float(shares[aspect]) for aspect in given}
+        return Attribution(float(heights[0]), parts=parts)
+
+    def settings(self) -> dict[str, Any]:
+        return self.chosen
+
+
+@dataclass(frozen=True, kw_only=True)
+class AspectLearner(Learner):
+    evidence = Evidence.ASPECTS
+
+    aspects: tuple[str, ...] | None = None
+    """The aspects to use; by default, all."""
+
+    def fit(self, features: Features, target: Floats) -> FittedAspects:
+        names = self._names(features)
+        cells = Cells.of(features.matrix(names), target)
+        space = AspectSpace.of(names, cells)
+        cells = replace(cells, points=space.standard(cells.points))
+        chosen = self._tune(cells)
+        return FittedAspects(space, replace(self, **chosen).fit_cells(cells), chosen)
+
+    @abstractmethod
+    def fit_cells(self, cells: Cells) -> Surface:
+        """Every option has a value by now."""
+
+    def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
+        """The values to try for each option that is left to tuning. The first is the start."""
+        return {}
+
+    def _tune(self, cells: Cells) -> dict[str, Any]:
+        """One option at a time, in order, with the others at their best so far."""
+        grids = self.grids(cells.points.shape[1])
+        grids = {name: grid for name, grid in grids.items() if getattr(self, name) is None}
+        chosen = {name: grid[0] for name, grid in grids.items()}
+        if not grids or cells.counts.sum() < 5:
+            return chosen
+        training, held = cells.split(_VALIDATION_SHARE, np.random.default_rng(self.seed))
+
+        def error(options: dict[str, Any]) -> float:
+            return held.error(replace(self, **options).fit_cells(training).at(held.points))
+
+        least = error(chosen)
+        for name, grid in grids.items():
+            for value in grid[1:]:
+                if (tried := error(chosen | {name: value})) < least * _WORTH_A_CHANGE:
+                    least, chosen[name] = tried, value
+        return chosen
+
+    def _names(self, features: Features) -> list[str]:
+        known = list(features.schema.aspects)
+        if unknown := [name for name in self.aspects or () if name not in known]:
+            raise OptionError(f"There is no aspect {unknown[0]!r}. There are: {', '.join(known)}.")
+        names = [name for name in dict.fromkeys(self.aspects or known) if features.has(name)]
+        if not names:
+            raise InputError("No row has a rating of an aspect. Name the columns with --aspect.")
+        return names
+
+    def require_positive(self, *names: str) -> None:
+        for name in names:
+            if (value := getattr(self, name)) is not None and value <= 0:
+                raise OptionError(f"{name} must be above 0, not {value}.")

@@ -1,0 +1,88 @@
+"""A decision tree, and a random forest of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aftertaste.arrays import Floats
+from aftertaste.errors import OptionError
+from aftertaste.learners.aspects.base import AspectLearner, Surface
+from aftertaste.learners.aspects.cells import Cells
+from aftertaste.learners.trees import Nodes, Trees
+from aftertaste.shards import parallel
+
+_LEAF_SIZES = (10, 1, 3, 30, 100)
+_MAX_TREES = 2000
+_MOST_LEAVES = 20_000
+"""More than whole or half points ever need. It bounds the size of a model of continuous aspects."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grove(Surface):
+    trees: Trees
+
+    def at(self, points: Floats) -> Floats:
+        return self.trees.predict(points) / len(self.trees.roots)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AspectTree(AspectLearner):
+    min_leaf: int | None = None
+    """The fewest reviews in a leaf. The paper's trees have 1."""
+
+    def __post_init__(self) -> None:
+        self.require_positive("min_leaf")
+
+    def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
+        return {"min_leaf": _LEAF_SIZES}
+
+    def fit_cells(self, cells: Cells) -> Grove:
+        return Grove(Trees.of([self.grow(cells, None, self.seed)]))
+
+    def grow(self, cells: Cells, max_features: int | None, seed: int) -> Nodes:
+        from sklearn.tree import DecisionTreeRegressor
+
+        assert self.min_leaf is not None
+        rows = cells.weights.sum()
+        least = max(self.min_leaf, rows / _MOST_LEAVES * (len(cells.points) > _MOST_LEAVES))
+        grower = DecisionTreeRegressor(
+            max_features=max_features,
+            min_weight_fraction_leaf=min((least - 0.5) / rows, 0.5),
+            random_state=seed,
+        )
+        points = cells.points.astype(np.float32)
+        tree = grower.fit(points, cells.means, cells.weights, check_input=False).tree_
+        children = np.column_stack([tree.children_left, tree.children_right, tree.children_left])
+        return Nodes(tree.feature, tree.threshold, children, tree.value[:, 0, 0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class AspectForest(AspectTree):
+    trees: int | None = None
+    max_features: int | None = None
+    """How many aspects each split may choose from."""
+
+    def __post_init__(self) -> None:
+        self.require_positive("min_leaf", "trees", "max_features")
+        if (self.trees or 0) > _MAX_TREES:
+            raise OptionError(f"trees must be at most {_MAX_TREES:,}, not {self.trees}.")
+
+    def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
+        features = [max(aspects // 2, 1), 1, max(3 * aspects // 4, 1), aspects]
+        return {
+            "min_leaf": _LEAF_SIZES,
+            "max_features": list(dict.fromkeys(features)),
+            "trees": (25, 50, 100, 200),
+        }
+
+    def fit_cells(self, cells: Cells) -> Grove:
+        assert self.trees is not None and self.max_features is not None
+        max_features = min(self.max_features, cells.points.shape[1])
+
+        def grow_one(random: np.random.Generator) -> Nodes:
+            return self.grow(cells.resampled(random), max_features, int(random.integers(2**31)))
+
+        randoms = np.random.default_rng(self.seed).spawn(self.trees)
+        return Grove(Trees.of(list(parallel(grow_one, randoms))))

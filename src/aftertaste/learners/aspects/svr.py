@@ -1,0 +1,118 @@
+"""Epsilon-insensitive support vector regression, which the paper could not finish.
+
+It is solved in the primal, by reweighted least squares, in the span of a few hundred landmark
+points (Nyström). That is exact for the linear kernel and for polynomials of few aspects.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from aftertaste.arrays import Floats
+from aftertaste.errors import OptionError
+from aftertaste.learners.aspects.base import AspectLearner, Surface
+from aftertaste.learners.aspects.cells import Cells
+from aftertaste.shards import map_ranges
+
+_LANDMARKS = 200
+_MOST_POINTS = 20_000
+_MAX_ROUNDS = 100
+_MAX_DEGREE = 6
+_SMOOTHING = 1e-3
+_SETTLED = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class KernelSum(Surface):
+    kernel: str
+    gamma: float
+    degree: int
+    landmarks: Floats
+    coefficients: Floats
+    intercept: float
+
+    def at(self, points: Floats) -> Floats:
+        pieces = map_ranges(
+            lambda a, b: self.likeness(points[a:b]) @ self.coefficients, len(points)
+        )
+        return np.concatenate([np.zeros(0), *pieces]) + self.intercept
+
+    def likeness(self, points: Floats) -> Floats:
+        """The kernel between points and landmarks."""
+        products: Floats = points @ self.landmarks.T
+        if self.kernel == "linear":
+            return products
+        if self.kernel == "polynomial":
+            return (self.gamma * products + 1) ** self.degree
+        squares = (points**2).sum(axis=1)[:, None] + (self.landmarks**2).sum(axis=1)
+        return np.asarray(np.exp(self.gamma * (2 * products - squares)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AspectSvr(AspectLearner):
+    """Aspects and ratings are standardised first, so options mean the same on any scale."""
+
+    kernel: Literal["linear", "polynomial", "rbf"] = "rbf"
+    c: float | None = None
+    """The price of an error."""
+    gamma: float | None = None
+    epsilon: float | None = None
+    """Errors up to this many standard deviations are free."""
+    degree: int = 3
+
+    def __post_init__(self) -> None:
+        self.require_positive("c", "gamma", "epsilon", "degree")
+        if self.degree > _MAX_DEGREE or (self.gamma or 0) > 1000:
+            raise OptionError(f"degree must be at most {_MAX_DEGREE}, and gamma at most 1000.")
+
+    def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
+        gammas = [round(each / aspects, 4) for each in (0.25, 0.06, 1)]
+        grids = {"epsilon": (0.3, 0.1, 0.6), "gamma": gammas, "c": (1.0, 0.1, 10.0)}
+        return {k: grid for k, grid in grids.items() if (k, self.kernel) != ("gamma", "linear")}  # type: ignore[misc]
+
+    def fit_cells(self, cells: Cells) -> KernelSum:
+        assert self.c is not None and self.epsilon is not None
+        random, price = np.random.default_rng(self.seed), self.c
+        if len(cells.points) > _MOST_POINTS:
+            # So many distinct points means continuous aspects, and a sample does as well.
+            share = _MOST_POINTS / len(cells.points)
+            cells, price = cells.split(share, random)[1], price / share
+        chances = np.sqrt(cells.weights)
+        count = min(_LANDMARKS, len(chances))
+        landmarks = cells.points[random.choice(len(chances), count, False, chances / chances.sum())]
+        blank = KernelSum(self.kernel, self.gamma or 1, self.degree, landmarks, np.zeros(count), 0)
+        sizes, axes = np.linalg.eigh(blank.likeness(landmarks))
+        real = sizes > sizes[-1] * 1e-7
+        whitening = axes[:, real] / np.sqrt(sizes[real])
+
+        mean = float(np.average(cells.ratings, weights=cells.counts))
+        unit = cells.error(np.full(len(cells.points), mean)) ** 0.5 or 1
+        design = np.column_stack([blank.likeness(cells.points) @ whitening, np.ones(len(chances))])
+        standard = replace(cells, ratings=(cells.ratings - mean) / unit)
+        weights = _minimise(design, standard, price, self.epsilon) * unit
+        return replace(blank, coefficients=whitening @ weights[:-1], intercept=mean + weights[-1])
+
+
+def _minimise(design: Floats, cells: Cells, price: float, epsilon: float) -> Floats:
+    """Minimise ½|w|² + price · Σ max(0, |error| − ε). The last column is free of the penalty.
+
+    That loss is (|error − ε| + |error + ε|) / 2 less a constant, and each round bounds both
+    absolute values from above by parabolas.
+    """
+    penalty = np.diag(np.append(np.ones(design.shape[1] - 1), 0))
+    targets = cells.ratings + np.array([[-epsilon], [epsilon]])
+    distances, last = np.ones_like(targets), np.inf
+    for _ in range(_MAX_ROUNDS):
+        pulls = price * cells.counts / 2 / np.maximum(distances, _SMOOTHING)
+        scaled = design * np.sqrt(cells.by_point(pulls.sum(axis=0)))[:, None]
+        moments = cells.by_point((pulls * targets).sum(axis=0)) @ design
+        weights = np.linalg.solve(scaled.T @ scaled + penalty, moments)
+        distances = np.abs(targets - (design @ weights)[cells.point_of])
+        loss = cells.counts @ (distances.mean(axis=0) - epsilon)
+        objective = weights[:-1] @ weights[:-1] / 2 + price * loss
+        if last - objective <= _SETTLED * objective:
+            break
+        last = objective
+    return weights
