@@ -26,9 +26,12 @@ def kernel(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """Compile a helper that only kernels call."""
-    wrapperless = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(forceinline=True, **wrapperless, **_OPTIONS)(function))
+    """Compile a helper that only kernels call. It cannot allocate or return an array.
+
+    That spares it counting references to its arguments, which more than halves a short call.
+    """
+    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(forceinline=True, **bare, **_OPTIONS)(function))
 
 
 @functools.cache

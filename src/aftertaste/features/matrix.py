@@ -1,6 +1,7 @@
 """A sparse matrix held as shards of rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,10 +34,16 @@ class Csr(NamedTuple):
 
 @inline
 def dot_row(rows: Csr, row: int, weights: Array) -> Array:
-    result: Array = zero(weights)
-    for at in range(rows.offsets[row], rows.offsets[row + 1]):
-        result += load(weights, rows.columns[at]) * rows.values[at]
-    return result
+    # Two sums, so that each addition need not wait for the one before.
+    at, end, one = rows.offsets[row], rows.offsets[row + 1], np.uint64(1)
+    even = odd = zero(weights)
+    while at + one < end:
+        even += load(weights, rows.columns[at]) * rows.values[at]
+        odd += load(weights, rows.columns[at + one]) * rows.values[at + one]
+        at += one + one
+    if at < end:
+        even += load(weights, rows.columns[at]) * rows.values[at]
+    return even + odd  # type: ignore[no-any-return]
 
 
 @inline
@@ -58,13 +65,19 @@ def _add_transposed(rows: Csr, per_row: Array, out: Array) -> None:
         add_scaled_row(rows, row, load(per_row, row), out)
 
 
+@kernel
+def _add_squares(rows: Csr, out: Floats) -> None:
+    for at in range(len(rows.values)):
+        out[rows.columns[at]] += rows.values[at] ** 2
+
+
 def _product(rows: Csr, weights: Floats) -> Floats:
     out = np.empty((len(rows.offsets) - 1, weights.shape[1]), np.float32)
     _multiply(rows, as_lanes(weights), as_lanes(out))
     return out
 
 
-def _add_transposed_product(rows: Csr, per_row: Floats, out: Floats) -> None:
+def add_transposed_product(rows: Csr, per_row: Floats, out: Floats) -> None:
     _add_transposed(rows, as_lanes(np.ascontiguousarray(per_row, np.float32)), as_lanes(out))
 
 
@@ -76,7 +89,7 @@ def _take_rows(rows: Csr, chosen: Mask) -> Csr:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Products are compiled once for each number of dense columns, so keep to 1, 8 or 16."""
+    """Products are compiled once for each number of dense columns, so keep to 1, 2, 8 or 16."""
 
     shards: Shards[Csr]
     bounds: Ints
@@ -108,10 +121,12 @@ class Matrix:
         """Xᵀ·per_row, for per_row of shape (rows, k)."""
         if len(per_row) != len(self):
             raise ValueError(f"{len(per_row)} values do not fit {len(self)} rows")
-        shape = self.width, per_row.shape[1]
-        return self.shards.accumulate(
-            _add_transposed_product, lambda: aligned_zeros(*shape), self.beside(per_row)
-        )[0]
+        zeros = partial(aligned_zeros, self.width, per_row.shape[1])
+        return self.shards.accumulate(add_transposed_product, zeros, self.beside(per_row))[0]
+
+    def column_squares(self) -> Floats:
+        """The diagonal of XᵀX."""
+        return self.shards.accumulate(_add_squares, partial(np.zeros, self.width, np.float32))[0]
 
     def take(self, chosen: Mask) -> "Matrix":
         bounds = np.append(0, np.cumsum(chosen))[self.bounds]

@@ -23,8 +23,10 @@ from aftertaste.features.labels import Index
 from aftertaste.features.matrix import Csr, Matrix
 from aftertaste.shards import Shards
 from aftertaste.state import State
-from aftertaste.text.characters import is_punctuation
+from aftertaste.text.characters import MARKS
 from aftertaste.text.tokens import Corpus, Tokens
+
+_KEYS_AT_A_TIME = 20_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,34 +135,53 @@ class Vocabulary(State):
 
 def frequent_words(corpus: Corpus, min_count: int, most: int, punctuation: bool) -> Index:
     """Ties go by spelling, so that the order owes nothing to rows outside `corpus`."""
-    used = np.flatnonzero(corpus.word_counts >= min_count)
-    spellings = pl.Series([corpus.words[word] for word in used.tolist()], dtype=pl.String)
-    ranked = pl.DataFrame({"count": -corpus.word_counts[used], "word": spellings})
-    words = ranked.sort("count", "word")["word"].to_list()
-    kept = words if punctuation else [word for word in words if not is_punctuation(word)]
-    return Index(kept[: min(most, MAX_WORDS)])
+    table = pl.DataFrame(
+        {"count": corpus.word_counts, "word": corpus.words}, {"count": pl.Int64, "word": pl.String}
+    )
+    wanted = (pl.col("count") >= min_count) & (punctuation | ~pl.col("word").is_in([*MARKS, "..."]))
+    ranked = table.filter(wanted).sort("count", "word", descending=[True, False])
+    return Index(ranked["word"].head(min(most, MAX_WORDS)).to_list())
 
 
 def _words_in(keys: Ints) -> Ints:
     return 1 + (keys > MAX_WORDS) + (keys >= 1 << 2 * WORD_BITS)
 
 
-def _frequencies(counted: Counts) -> tuple[Ints, Ints]:
-    return counted.keys, counted.rows_with
+def _distinct_terms(counted: Counts) -> int:
+    return len(counted.keys)
+
+
+def _frequencies(counted: Counts, part: int, parts: int) -> tuple[Ints, Ints]:
+    if parts == 1:
+        return counted.keys, counted.rows_with
+    own = (counted.keys & np.uint64(MAX_WORDS)) % np.uint64(parts) == part
+    return counted.keys[own], counted.rows_with[own]
 
 
 def _frequent_terms(counted: Shards[Counts], options: TermOptions) -> tuple[Ints, Ints]:
-    table = KeyTable()
-    for keys, rows_with in counted.gather(_frequencies):
-        table.add(keys, rows_with)
-    common = table.sums >= options.min_reviews
-    ranked = pl.DataFrame({"rows": table.sums[common], "key": table.keys[common]})
+    """The keys and review counts of the terms to keep, the most frequent first.
+
+    Most terms of a large corpus occur once. Summing a part of the keys at a time, and keeping only
+    the best so far, bounds the table without changing the result.
+    """
+    parts = sum(counted.gather(_distinct_terms)) // _KEYS_AT_A_TIME + 1
+    best = pl.DataFrame(schema={"rows": pl.UInt32, "key": pl.UInt64})
+    for part in range(parts):
+        table = KeyTable()
+        for keys, rows_with in counted.gather(_frequencies, part, parts):
+            table.add(keys, rows_with)
+        common = table.sums >= options.min_reviews
+        found = pl.DataFrame({"rows": table.sums[common], "key": table.keys[common]})
+        best = _most_frequent(pl.concat([best, found]), options)
+    return best["key"].to_numpy(writable=True), best["rows"].to_numpy(writable=True)
+
+
+def _most_frequent(ranked: pl.DataFrame, options: TermOptions) -> pl.DataFrame:
     ranked = ranked.sort("rows", "key", descending=[True, False])
     if options.max_phrases is not None:
         is_phrase = pl.col("key") > MAX_WORDS
         ranked = ranked.filter(~is_phrase | (is_phrase.cum_sum() <= options.max_phrases))
-    ranked = ranked.head(options.max_terms)
-    return ranked["key"].to_numpy(writable=True), ranked["rows"].to_numpy(writable=True)
+    return ranked.head(options.max_terms)
 
 
 @functools.cache

@@ -7,16 +7,19 @@ matrix is centred implicitly, so it stays sparse.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from aftertaste.arrays import Array, Floats, Ints
-from aftertaste.features.matrix import Csr, Matrix, add_scaled_row, dot_row
+from aftertaste.features.matrix import Csr, Matrix, add_scaled_row, add_transposed_product, dot_row
 from aftertaste.kernels import kernel
 from aftertaste.lanes import aligned_copy, aligned_zeros, as_lanes, load, store, total, zero
 
 MAX_STEPS = 500
 FOLD_LANES = 8
+_WIDTHS = (1, 2, FOLD_LANES)
+"""Each is compiled apart, so there are few: no folds, one, and up to seven."""
 
 
 @dataclass(frozen=True)
@@ -29,54 +32,77 @@ class Step:
     error: Floats
     """The residual's norm, relative to the first."""
     held_out: Floats
-    """Each row's product with the direction of the lane that leaves it out."""
+    """Each held-out row's product with the direction of the lane that leaves it out."""
+
+
+class _Rows(NamedTuple):
+    """What the solver keeps beside each shard."""
+
+    target: Floats
+    lanes: Ints
+    """The lane that leaves the row out. The last lane stands for none."""
 
 
 class RidgeSolver:
     """Minimises |Xw + b − target|² + penalty·|w|².
 
-    With `folds`, lane `k` leaves out the rows of fold `k`, and the last lane leaves out nothing.
+    Lane `k` leaves out the rows of fold `k`, and the last lane leaves out nothing. A row whose
+    fold is negative is in every lane.
     """
 
     def __init__(self, matrix: Matrix, target: Floats, penalty: float, folds: Ints | None = None):
-        included = np.ones((len(matrix), 1 if folds is None else FOLD_LANES), np.float32)
-        if folds is not None:
-            if folds.max() >= FOLD_LANES - 1:
-                raise ValueError(f"at most {FOLD_LANES - 1} folds fit beside the whole")
-            included[np.arange(len(matrix)), folds] = 0
-        counts = included.sum(axis=0, dtype=float)
-        self.target_means = np.einsum("r,rl->l", target, included) / counts
-        centred = (target[:, None] - self.target_means).astype(np.float32)
-        self.weights = aligned_zeros(matrix.width, len(counts))
-        self._matrix, self._penalty = matrix, np.full(len(counts), penalty)
-        self._included = matrix.beside(included)
-        self._column_means = matrix.transposed_times(included / counts.astype(np.float32))
-        self._residual = matrix.transposed_times(included * centred)
+        folds = np.full(len(matrix), -1, np.int8) if folds is None else folds
+        width = next(width for width in _WIDTHS if width > folds.max() + 1)
+        lanes = np.where(folds < 0, width - 1, folds).astype(np.uint8)
+        self._included = 1 - np.eye(width, dtype=np.float32)
+        self._included[-1] = 1
+        counts = np.bincount(lanes, minlength=width) @ self._included
+        self.target_means = np.bincount(lanes, target, width) @ self._included / counts
+        self.weights = aligned_zeros(matrix.width, width)
+        self._matrix, self._penalty = matrix, penalty
+        self._rows = matrix.beside(target).map(_Rows, matrix.beside(lanes))
+        self._zeros = partial(aligned_zeros, matrix.width, width)
+        self._column_means = self._transposed_product(0, 1 / counts)
+        self._residual = self._transposed_product(1, -self.target_means)
+
+    def _transposed_product(self, slope: float, shifts: Floats) -> Floats:
+        """Xᵀ(slope·target + shift), over the rows of each lane."""
+        arguments = self._rows, self._included, slope, shifts
+        return self._matrix.shards.accumulate(_add_transposed, self._zeros, *arguments)[0]
 
     @property
     def intercepts(self) -> Floats:
         return np.asarray(self.target_means - _dot(self._column_means, self.weights))
 
-    def steps(self, tolerance: float) -> Iterator[Step]:
-        """Improve `weights` until every lane's error is within `tolerance`."""
-        residual, direction = self._residual, aligned_copy(self._residual)
-        zeros = partial(aligned_zeros, *residual.shape)
-        first = squares = _dot(residual, residual)
+    def steps(self, tolerance: float, *, precondition: bool) -> Iterator[Step]:
+        """Improve `weights` until every lane's error is within `tolerance`.
+
+        Preconditioning nearly halves the steps, but `PenaltyPath` cannot follow them.
+        """
+        residual = scaled = self._residual
+        if precondition:
+            scales = 1 / (self._matrix.column_squares() + np.float32(4 * self._penalty))
+            scaled = self._zeros()
+            _scale_rows(as_lanes(residual), scales, as_lanes(scaled))
+        direction = aligned_copy(scaled)
+        first = squares = _dot(residual, scaled)
         for _ in range(MAX_STEPS):
             centre = _dot(self._column_means, direction)
             product, held_out = self._matrix.shards.accumulate(
-                _add_gram_product, zeros, self._included, direction, centre
+                _add_gram_product, self._zeros, self._rows, self._included, direction, centre
             )
             _combine(product, 1.0, direction, self._penalty)
             length = _ratio(squares, _dot(direction, product))
             _combine(self.weights, 1.0, direction, length)
             _combine(residual, 1.0, product, -length)
-            previous, squares = squares, _dot(residual, residual)
+            if precondition:
+                _scale_rows(as_lanes(residual), scales, as_lanes(scaled))
+            previous, squares = squares, _dot(residual, scaled)
             carry, error = _ratio(squares, previous), np.sqrt(_ratio(squares, first))
             yield Step(length, carry, error, np.concatenate(held_out))
             if error.max() <= tolerance:
                 return
-            _combine(direction, carry, residual, 1.0)
+            _combine(direction, carry, scaled, 1.0)
 
 
 class PenaltyPath:
@@ -88,10 +114,12 @@ class PenaltyPath:
     """
 
     def __init__(self, solver: RidgeSolver, folds: Ints, extra_penalties: Floats) -> None:
+        """`folds` are those of the held-out rows alone."""
         self._folds, self._extra = folds, extra_penalties[:, None]
-        shape = len(extra_penalties), FOLD_LANES
+        lanes = len(solver.target_means)
+        shape = len(extra_penalties), lanes
         self._scale, self._scale_change = np.ones(shape), np.ones(shape)
-        self._previous = Step(np.ones(FOLD_LANES), np.zeros(FOLD_LANES), np.ones(0), np.zeros(1))
+        self._previous = Step(np.ones(lanes), np.zeros(lanes), np.ones(0), np.zeros(1))
         self._directions = np.zeros((len(folds), len(extra_penalties)), np.float32)
         self.predictions = self._directions + solver.target_means.astype(np.float32)[folds, None]
         """Shape (rows, penalties)."""
@@ -129,25 +157,44 @@ def _ratio(top: Floats, bottom: Floats) -> Floats:
     return np.asarray(np.divide(top, bottom, out=np.zeros(len(top)), where=bottom > 1e-30))
 
 
+def _add_transposed(
+    matrix: Csr, rows: _Rows, included: Floats, slope: float, shifts: Floats, out: Floats
+) -> None:
+    per_row = included[rows.lanes] * (slope * rows.target[:, None] + shifts)
+    add_transposed_product(matrix, per_row, out)
+
+
 def _add_gram_product(
-    rows: Csr, included: Floats, weights: Floats, centre: Floats, out: Floats
+    matrix: Csr, rows: _Rows, included: Floats, weights: Floats, centre: Floats, out: Floats
 ) -> Floats:
-    held_out = np.empty(len(included), np.float32)
-    centres = as_lanes(centre[None].astype(np.float32))
-    _gram_product(rows, as_lanes(included), as_lanes(weights), centres, as_lanes(out), held_out)
-    return held_out
+    held_out = np.empty(len(rows.lanes), np.float32)
+    blocks = map(as_lanes, (included, weights, centre[None].astype(np.float32), out))
+    _gram_product(matrix, rows.lanes, held_out, *blocks)
+    return held_out[rows.lanes < len(included) - 1]
 
 
 @kernel
 def _gram_product(
-    rows: Csr, included: Array, weights: Array, centre: Array, out: Array, held_out: Floats
+    matrix: Csr,
+    lanes: Ints,
+    held_out: Floats,
+    included: Array,
+    weights: Array,
+    centre: Array,
+    out: Array,
 ) -> None:
-    for row in range(len(included)):
+    for row in range(len(lanes)):
         # One pass serves both products while the row is still in cache.
-        fit = dot_row(rows, row, weights) - load(centre, 0)
-        counted = fit * load(included, row)
-        add_scaled_row(rows, row, counted, out)
+        fit = dot_row(matrix, row, weights) - load(centre, 0)
+        counted = fit * load(included, lanes[row])
+        add_scaled_row(matrix, row, counted, out)
         held_out[row] = total(fit - counted)
+
+
+@kernel
+def _scale_rows(block: Array, scales: Floats, out: Array) -> None:
+    for at in range(len(out)):
+        store(out, at, load(block, at) * scales[at])
 
 
 def _dot(left: Floats, right: Floats) -> Floats:

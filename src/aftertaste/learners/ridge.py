@@ -17,10 +17,11 @@ from aftertaste.learners.linear import LinearText
 from aftertaste.progress import track
 from aftertaste.validation.splits import assign_folds
 
-TOLERANCE = 3e-3
-"""A residual this small, relative to the first, leaves the fourth digit of the error unchanged."""
+TOLERANCE = 1e-2
+"""A residual this small, relative to the first, leaves the error within 0.1% of its limit."""
 PENALTIES = 2.0 ** np.arange(-4, 8)
 """The penalties tried, for rows of unit length."""
+_ENOUGH_TO_TUNE, _ENOUGH_TO_CALIBRATE = 100_000, 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,18 +44,27 @@ class Ridge(TextOptions, Learner):
         return LinearText(encoder, *solve_ridge(matrix, target, self.alpha, self.tolerance))
 
     def cross_fit(
-        self, features: Features, target: Floats, folds: Ints
+        self, features: Features, target: Floats, folds: Ints, *, every_row: bool = False
     ) -> tuple[LinearText, Floats]:
+        """Unless `every_row`, a large file holds out one sample, which is several times quicker."""
+        enough = _ENOUGH_TO_TUNE if self.alpha is None else _ENOUGH_TO_CALIBRATE
+        if not every_row and (first := np.count_nonzero(folds == 0)) > enough:
+            sample = (
+                np.random.default_rng(self.seed).random(len(folds), np.float32) < enough / first
+            )
+            folds = np.where((folds == 0) & sample, np.int8(0), np.int8(-1))
         encoder, matrix = TextEncoder.fit(features, self)
         if self.alpha is not None:
             solver = RidgeSolver(matrix, target, self.alpha, folds)
-            _, held_out = _follow_path(solver, target, folds, np.zeros(1), self.tolerance)
-            weights = solver.weights[:, -1].copy()
-            return LinearText(encoder, weights, float(solver.intercepts[-1])), held_out
+            lanes = folds[folds >= 0]
+            held_out = solver.target_means[lanes]
+            for step in track(solver.steps(self.tolerance, precondition=self.alpha > 0), "Solving"):
+                held_out += step.length[lanes] * step.held_out
+            return LinearText(encoder, *_whole(solver)), _for_all_rows(held_out, folds)
         penalties = PENALTIES * _mean_square_length(matrix)
         alpha, held_out = choose_penalty(matrix, target, folds, penalties, self.tolerance)
         solution = solve_ridge(matrix, target, alpha, self.tolerance)
-        return LinearText(encoder, *solution, {"alpha": alpha}), held_out
+        return LinearText(encoder, *solution, {"alpha": alpha}), _for_all_rows(held_out, folds)
 
 
 def solve_ridge(
@@ -62,32 +72,36 @@ def solve_ridge(
 ) -> tuple[Floats, float]:
     """The weights and the intercept."""
     solver = RidgeSolver(matrix, target, penalty)
-    deque(track(solver.steps(tolerance), "Solving"), maxlen=0)
-    return solver.weights[:, 0].copy(), float(solver.intercepts[0])
+    # With no penalty there are many solutions, and only plain steps lead to the shortest.
+    deque(track(solver.steps(tolerance, precondition=penalty > 0), "Solving"), maxlen=0)
+    return _whole(solver)
 
 
 def choose_penalty(
     matrix: Matrix, target: Floats, folds: Ints, penalties: Floats, tolerance: float = TOLERANCE
 ) -> tuple[float, Floats]:
-    """The rising `penalties`' best by cross-validation, and its held-out predictions."""
+    """The best of the rising `penalties`, and its predictions for the rows that have a fold."""
     solver = RidgeSolver(matrix, target, penalties[0], folds)
-    best, held_out = _follow_path(solver, target, folds, penalties - penalties[0], tolerance)
-    return float(penalties[best]), held_out
-
-
-def _follow_path(
-    solver: RidgeSolver, target: Floats, folds: Ints, extra_penalties: Floats, tolerance: float
-) -> tuple[int, Floats]:
-    path, best = PenaltyPath(solver, folds, extra_penalties), 0
-    truth = target.astype(np.float32)[:, None]
-    for step in track(solver.steps(tolerance), "Cross-validating"):
+    path, best = PenaltyPath(solver, folds[folds >= 0], penalties - penalties[0]), 0
+    truth = target[folds >= 0].astype(np.float32)[:, None]
+    for step in track(solver.steps(tolerance, precondition=False), "Cross-validating"):
         path.follow(step)
         errors = path.predictions - truth
         best = int(np.einsum("rp,rp->p", errors, errors, dtype=float).argmin())
         # Small penalties converge slowly, and need not once a converged one beats them.
         if path.errors[best] <= tolerance:
             break
-    return best, path.predictions[:, best].astype(np.float64)
+    return float(penalties[best]), path.predictions[:, best].astype(np.float64)
+
+
+def _whole(solver: RidgeSolver) -> tuple[Floats, float]:
+    return solver.weights[:, -1].copy(), float(solver.intercepts[-1])
+
+
+def _for_all_rows(held_out: Floats, folds: Ints) -> Floats:
+    predictions = np.full(len(folds), np.nan)
+    predictions[folds >= 0] = held_out
+    return predictions
 
 
 def _square_sum(rows: Csr) -> float:

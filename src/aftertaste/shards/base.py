@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 from aftertaste.arrays import Floats
@@ -38,14 +37,4 @@ class Shards(ABC, Generic[T]):
     def accumulate(
         self, function: Callable[..., U], zeros: Callable[[], Floats], *args: Any
     ) -> tuple[Floats, list[U]]:
-        """Give `function` a last argument to add to. Return the sum, and what each call returned."""
-
-    def runs(self) -> list[range]:
-        """The shards that share an accumulator.
-
-        An accumulator for each shard would cost as much as the kernel. The runs depend on the data
-        alone, and are summed in order, so the number of workers cannot change a result.
-        """
-        count = min(len(self), max(4, len(self) // 16 * 2))
-        cuts = [len(self) * run // count for run in range(count + 1)]
-        return [range(start, stop) for start, stop in pairwise(cuts)]
+        """Give `function` a last argument to add to. Return the sum, and each call's result."""

@@ -1,10 +1,12 @@
-"""Shards in this process's memory."""
+"""Shards on this machine."""
 
-from collections.abc import Callable, Iterator, Sequence
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from aftertaste.arrays import Floats
 from aftertaste.shards.base import Shards
+from aftertaste.shards.spill import Spilling
 from aftertaste.shards.threads import parallel
 
 T = TypeVar("T")
@@ -12,19 +14,29 @@ U = TypeVar("U")
 
 
 class LocalShards(Shards[T]):
+    """Pieces in a list stay in memory. `Spilling` ones, and all made from them, keep to a budget."""
+
     def __init__(self, pieces: Sequence[T]) -> None:
         self.pieces = pieces
 
     def __len__(self) -> int:
         return len(self.pieces)
 
+    def __sizeof__(self) -> int:
+        """Dask asks, to move work to the data and not the data to the work."""
+        buffers: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(self.pieces, 5, buffer_callback=buffers.append)
+        return len(rest) + sum(buffer.raw().nbytes for buffer in buffers)
+
     def beside(self, values: Sequence[U]) -> Shards[U]:
         return LocalShards(values)
 
     def map(self, function: Callable[..., U], *args: Any) -> Shards[U]:
-        return LocalShards(list(self.gather(function, *args)))
+        return self._holding(self.gather(function, *args))
 
     def gather(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
+        if len(self.pieces) == 1:
+            return iter([function(*self._arguments(0, args))])
         return parallel(lambda index: function(*self._arguments(index, args)), range(len(self)))
 
     def accumulate(
@@ -34,12 +46,32 @@ class LocalShards(Shards[T]):
             out = zeros()
             return out, [function(*self._arguments(index, args), out) for index in run]
 
-        partials = parallel(add_run, self.runs())
-        total, results = next(partials)
-        for partial, more in partials:
-            total += partial
-            results += more
-        return total, results
+        return add_up(parallel(add_run, self._runs(), ahead=1))
+
+    def _runs(self) -> list[range]:
+        """The shards that share an accumulator.
+
+        An accumulator for each shard would cost as much as the kernel. The runs depend on the data
+        alone, and are summed in order, so the number of threads cannot change a result.
+        """
+        count = min(len(self), max(4, min(len(self) // 32 * 2, 32)))
+        return [
+            range(len(self) * run // count, len(self) * (run + 1) // count) for run in range(count)
+        ]
+
+    def _holding(self, pieces: Iterable[U]) -> "LocalShards[U]":
+        if isinstance(self.pieces, Spilling):
+            return LocalShards(Spilling(self.pieces.budget, pieces))
+        return LocalShards(list(pieces))
 
     def _arguments(self, index: int, args: tuple[Any, ...]) -> list[Any]:
         return [arg.pieces[index] if isinstance(arg, LocalShards) else arg for arg in (self, *args)]
+
+
+def add_up(partials: Iterator[tuple[Floats, list[U]]]) -> tuple[Floats, list[U]]:
+    """Sum in order, into the first."""
+    total, results = next(partials)
+    for partial, more in partials:
+        total += partial
+        results += more
+    return total, results

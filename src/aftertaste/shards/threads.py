@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from itertools import chain, islice
 from typing import TypeVar
 
 from aftertaste.errors import OptionError
@@ -47,18 +48,19 @@ def _run_alone(function: Callable[[T], U], item: T) -> U:
         return function(item)
 
 
-def parallel(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """Yield `function(item)` in order, with only a few results held at a time."""
-    work, threads = list(items), thread_count()
-    if threads == 1 or len(work) < 2:
-        yield from map(function, work)
+def parallel(function: Callable[[T], U], items: Iterable[T], ahead: int = 6) -> Iterator[U]:
+    """Yield `function(item)` in order, with at most `ahead` more than the threads under way."""
+    work = iter(items)
+    first = list(islice(work, 2))
+    if len(first) < 2 or (threads := thread_count()) == 1:
+        yield from map(function, chain(first, work))
         return
     pool = _pool(threads, os.getpid())
     running: deque[Future[U]] = deque()
     try:
-        for item in work:
+        for item in chain(first, work):
             running.append(pool.submit(copy_context().run, _run_alone, function, item))
-            if len(running) > 2 * threads:
+            if len(running) >= threads + ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -69,5 +71,7 @@ def parallel(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
 
 def map_ranges(function: Callable[[int, int], U], count: int, size: int = 8192) -> list[U]:
     """Call `function(start, stop)` on consecutive ranges that cover `count` rows."""
+    if count <= size:
+        return [function(0, count)] if count else []
     starts = range(0, count, size)
     return list(parallel(lambda start: function(start, min(start + size, count)), starts))

@@ -1,9 +1,9 @@
 """Tokenise once: a column of text becomes word ids with row offsets, shard by shard."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, pairwise
 
 import numpy as np
@@ -63,8 +63,7 @@ class Corpus:
 
     @cached_property
     def word_counts(self) -> Ints:
-        size = len(self.words)
-        counts, _ = self.shards.accumulate(_add_word_counts, lambda: np.zeros(size))
+        counts, _ = self.shards.accumulate(_add_word_counts, partial(np.zeros, len(self.words)))
         return counts.astype(np.int64)
 
     def beside(self, per_row: Array) -> Shards[Array]:
@@ -84,23 +83,30 @@ class Corpus:
         return Tokens(np.concatenate([shard.ids for shard in shards]), offsets, self.digests)
 
 
-def shard_bounds(texts: pl.Series) -> Ints:
-    """Cut rows into shards of a fixed amount of text, whatever the number of workers."""
-    if len(texts) < 2:
-        return np.array([0, len(texts)])
-    sizes = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64) + ROW_BYTES
-    shard_of_row = (np.cumsum(sizes) - sizes) // SHARD_BYTES
-    return np.concatenate([[0], np.flatnonzero(np.diff(shard_of_row)) + 1, [len(texts)]])
+def cut_into_shards(batches: Iterable[pl.Series]) -> Iterator[pl.Series]:
+    """Pieces with a fixed amount of text, however the rows arrive and whoever works on them."""
+    pending, passed = pl.Series(dtype=pl.String), 0
+    for batch in batches:
+        sizes = batch.str.len_bytes().fill_null(0).to_numpy().astype(np.int64) + ROW_BYTES
+        ends = passed + np.cumsum(sizes)
+        start, passed = 0, passed + int(sizes.sum())
+        for stop in (
+            np.flatnonzero(ends // SHARD_BYTES > (ends - sizes) // SHARD_BYTES) + 1
+        ).tolist():
+            yield pending.append(batch[start:stop])
+            pending, start = pending.clear(), stop
+        pending.append(batch[start:])
+    if len(pending) or not passed:
+        yield pending
 
 
 def tokenize(texts: pl.Series, *, spans: bool = False) -> Corpus:
-    bounds = shard_bounds(texts)
-    pieces = LocalShards([texts.slice(int(a), int(b - a)) for a, b in pairwise(bounds)])
-    return merge_shards(pieces.map(tokenize_shard, spans), bounds)
+    pieces = [texts] if len(texts) == 1 else list(cut_into_shards([texts]))
+    return merge_shards(LocalShards(pieces).map(tokenize_shard, spans))
 
 
-def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[list[str], Tokens]:
-    """The shard's distinct words, and its tokens as positions in that list."""
+def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[str, Tokens]:
+    """The shard's distinct words, each followed by a space, and its tokens as their positions."""
     data, bounds = _utf8_buffers(texts)
     size = int(bounds[-1] - bounds[0])
     ids = np.empty(size, np.uint32)
@@ -118,15 +124,20 @@ def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[list[str], To
     return _spell(data, distinct[:found]), Tokens(ids[:used].copy(), offsets, digests, places)
 
 
-def merge_shards(shards: Shards[tuple[list[str], Tokens]], bounds: Ints) -> Corpus:
+def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:
     """Give every word one id across the shards."""
     numbering: defaultdict[str, int] = defaultdict(count().__next__)
-    new_ids = [_number(words, numbering) for words in shards.gather(_words_of)]
-    return Corpus(list(numbering), shards.map(_renumber, shards.beside(new_ids)), bounds)
-
-
-def _number(words: Iterable[str], numbering: defaultdict[str, int]) -> Ints:
-    return np.fromiter(map(numbering.__getitem__, words), np.uint32)
+    new_ids, sizes = [], [0]
+    for spelled, size in shards.gather(_words_and_size):
+        new_ids.append(np.fromiter(map(numbering.__getitem__, spelled.split(" ")[:-1]), np.uint32))
+        sizes.append(size)
+    words = list(numbering)
+    if not all(map(str.isascii, words)):
+        numbering = defaultdict(count().__next__)
+        forms = (word if word.isascii() else normal_form(word) for word in words)
+        merged = np.fromiter(map(numbering.__getitem__, forms), np.uint32)
+        words, new_ids = list(numbering), [merged[ids] for ids in new_ids]
+    return Corpus(words, shards.map(_renumber, shards.beside(new_ids)), np.cumsum(sizes))
 
 
 def _utf8_buffers(texts: pl.Series) -> tuple[Ints, Ints]:
@@ -147,11 +158,10 @@ def _read_only(array: Ints) -> Ints:
     return array
 
 
-def _spell(data: Ints, distinct: Ints) -> list[str]:
+def _spell(data: Ints, distinct: Ints) -> str:
     joined = np.empty(int((distinct[:, 2] - distinct[:, 1]).sum()) + len(distinct), np.uint8)
     join_spans(data, distinct, joined)
-    words = joined.tobytes().lower().replace(b"`", b"'").decode().split(" ")[:-1]
-    return [word if word.isascii() else normal_form(word) for word in words]
+    return joined.tobytes().lower().replace(b"`", b"'").decode()
 
 
 def _character_spans(data: Ints, bounds: Ints, offsets: Ints, byte_spans: Ints) -> Ints:
@@ -161,11 +171,11 @@ def _character_spans(data: Ints, bounds: Ints, offsets: Ints, byte_spans: Ints) 
     return spans
 
 
-def _words_of(shard: tuple[list[str], Tokens]) -> list[str]:
-    return shard[0]
+def _words_and_size(shard: tuple[str, Tokens]) -> tuple[str, int]:
+    return shard[0], len(shard[1].digests)
 
 
-def _renumber(shard: tuple[list[str], Tokens], new_ids: Ints) -> Tokens:
+def _renumber(shard: tuple[str, Tokens], new_ids: Ints) -> Tokens:
     return replace(shard[1], ids=new_ids.take(shard[1].ids))
 
 

@@ -68,9 +68,11 @@ class RidgeReader(Reader):
 
 
 def teach_ridge(lesson: Lesson) -> tuple[Reader, Floats]:
-    ridge = Ridge(punctuation=True, tolerance=1e-2, seed=lesson.seed)
+    ridge = Ridge(punctuation=True, seed=lesson.seed)
     if lesson.folds is not None:
-        fit, held_out = ridge.cross_fit(lesson.features, lesson.ratings, lesson.folds)
+        fit, held_out = ridge.cross_fit(
+            lesson.features, lesson.ratings, lesson.folds, every_row=True
+        )
         return RidgeReader(fit), held_out[:, None]
     assert isinstance(lesson.earlier, RidgeReader)
     settled = replace(ridge, **lesson.earlier.fit.settings())

@@ -1,0 +1,100 @@
+"""A list that moves to disk when the process outgrows its memory budget."""
+
+import pickle
+import re
+import tempfile
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple, TypeVar
+
+import numpy as np
+import psutil
+
+from aftertaste.errors import OptionError, OutputError
+
+T = TypeVar("T")
+
+_RESIDENT_SHARE = 0.35
+"""Shards stay in memory while the process is under this share. Solvers need the rest."""
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_LEAST_BUDGET = 1 << 20
+
+
+def memory_budget(given: int | str | None) -> int:
+    """Bytes, from a number of them or a size such as "4GB". By default, 70% of what is free."""
+    if given is None:
+        limits = [psutil.virtual_memory().available]
+        for path in _CONTAINER_LIMITS:
+            with suppress(OSError, ValueError):
+                limits.append(int(Path(path).read_text()))
+        return int(min(limits) * 0.7)
+    size = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", str(given).strip().upper())
+    budget = int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " ")) if size else 0
+    if budget < _LEAST_BUDGET:
+        raise OptionError(
+            f"memory must be a size with a unit, such as 4GB or 800MB, not {given!r}."
+        )
+    return budget
+
+
+class _OnDisk(NamedTuple):
+    skeleton: bytes
+    start: int
+    sizes: list[int]
+
+
+class Spilling(Sequence[T]):
+    """The scratch file has no name, so the system removes it however the process ends."""
+
+    def __init__(self, budget: int, items: Iterable[T] = ()) -> None:
+        self.budget = budget
+        self._entries: list[T | _OnDisk] = []
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+        self.extend(items)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __del__(self) -> None:
+        if self._file:
+            with suppress(OSError):
+                self._file.close()
+
+    def extend(self, items: Iterable[T]) -> None:
+        process = psutil.Process()
+        for item in items:
+            fits = process.memory_info().rss < self.budget * _RESIDENT_SHARE
+            self._entries.append(item if fits else self._write(item))
+
+    def __getitem__(self, index: Any) -> Any:
+        entry = self._entries[index]
+        return self._read(entry) if isinstance(entry, _OnDisk) else entry
+
+    def _write(self, item: T) -> _OnDisk:
+        buffers: list[pickle.PickleBuffer] = []
+        # Only arrays reach the disk. What is unpickled never leaves this process.
+        skeleton = pickle.dumps(item, 5, buffer_callback=buffers.append)
+        try:
+            with self._lock:
+                self._file = self._file or tempfile.TemporaryFile(prefix="aftertaste-")  # noqa: SIM115
+                start = self._file.seek(0, 2)
+                sizes = [self._file.write(buffer.raw()) for buffer in buffers]
+                self._file.flush()
+        except OSError as error:
+            raise OutputError(
+                f"Could not write scratch data in {tempfile.gettempdir()}: {error.strerror}. Free some "
+                "space, set TMPDIR to a larger disk, or raise --memory. Any earlier model is unchanged."
+            ) from error
+        return _OnDisk(skeleton, start, sizes)
+
+    def _read(self, entry: _OnDisk) -> Any:
+        buffers = [np.empty(size, np.uint8) for size in entry.sizes]
+        with self._lock:
+            assert self._file is not None
+            self._file.seek(entry.start)
+            for buffer in buffers:
+                self._file.readinto(buffer)  # type: ignore[attr-defined]
+        return pickle.loads(entry.skeleton, buffers=buffers)
