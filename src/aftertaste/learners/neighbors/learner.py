@@ -1,5 +1,6 @@
 """The neighbour models: their options, and their predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
@@ -44,22 +45,29 @@ class FittedNeighbors(Fitted):
 
     def predict_with_support(self, features: Features) -> tuple[Floats, Ints]:
         """Predictions, and how many neighbours each rests on. With none, it is the offsets'."""
+        return self.predict_with_each(features, [self.neighbors])[0]
+
+    def predict_with_each(
+        self, features: Features, counts: Sequence[int]
+    ) -> list[tuple[Floats, Ints]]:
+        """The same for several numbers of neighbours, rising."""
         users = self.histories.users.encode(features.labels("user"))
         items = self.histories.items.encode(features.labels("item"))
         (rows,) = np.nonzero((users >= 0) & (items >= 0))
         owners, keys = (users, items) if self.between == "user" else (items, users)
-        graph, centres = self._graph
-        votes = graph.vote(
-            owners[rows], keys[rows], centres, self.neighbors, once=self.chosen == "once"
-        )
-        predictions, support = self.offsets.predict(features), np.zeros(len(features), np.int64)
-        support[rows], heard = votes.voters, votes.voters > 0
-        if self.similarity == "centered":
-            predictions[rows] += votes.weighted / (votes.weights + _DAMPING)
-        else:
-            rows = rows[heard]
-            predictions[rows] = centres[owners[rows]] + votes.weighted[heard] / votes.weights[heard]
-        return predictions, support
+        (graph, centres), usual, answers = self._graph, self.offsets.predict(features), []
+        for votes in graph.vote(
+            owners[rows], keys[rows], centres, counts, once=self.chosen == "once"
+        ):
+            predictions, support = usual.copy(), np.zeros(len(features), np.int64)
+            support[rows], heard = votes.voters, votes.voters > 0
+            if self.similarity == "centered":
+                predictions[rows] += votes.weighted / (votes.weights + _DAMPING)
+            else:
+                departures = votes.weighted[heard] / votes.weights[heard]
+                predictions[rows[heard]] = centres[owners[rows[heard]]] + departures
+            answers.append((predictions, support))
+        return answers
 
     def nearest(self, name: str, count: int) -> pl.DataFrame:
         """The neighbours of one user or item, the most similar first."""

@@ -3,6 +3,7 @@
 An owner is a user and a key is an item, or the other way round for item neighbours.
 """
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -46,19 +47,25 @@ class Graph(NamedTuple):
         others = work.met[work.best[:found]].astype(np.intp)
         return Neighbors(others, work.similarities[others], work.shared[others])
 
-    def vote(self, owners: Ints, keys: Ints, centres: Floats, count: int, *, once: bool) -> "Votes":
-        """What each row's neighbours make of its key, as departures from their `centres`."""
+    def vote(
+        self, owners: Ints, keys: Ints, centres: Floats, counts: Sequence[int], *, once: bool
+    ) -> list["Votes"]:
+        """What each row's neighbours make of its key, as departures from their `centres`.
+
+        One pass serves each of `counts`, which rise.
+        """
         order = np.argsort(owners, kind="stable")
         owners, keys = owners[order].astype(np.int64), keys[order].astype(np.int64)
-        sums = np.zeros((len(order), 3))
+        sums = np.zeros((len(order), len(counts), 3))
+        limits = np.array(counts, np.int64)
 
         def run(start: int, stop: int) -> None:
-            rows, work = slice(start, stop), _Work.of(self, count)
-            _vote(self, owners[rows], keys[rows], centres, once, work, sums[rows])
+            rows, work = slice(start, stop), _Work.of(self, counts[-1])
+            _vote(self, owners[rows], keys[rows], centres, limits, once, work, sums[rows])
 
         map_ranges(run, len(order), max(len(order) // (8 * thread_count()), 256))
-        sums[order] = sums.copy()
-        return Votes(sums[:, 0], sums[:, 1], sums[:, 2].astype(np.int64))
+        sums[order] = sums.cumsum(axis=1)
+        return [Votes(a, b, c.astype(np.int64)) for a, b, c in sums.transpose(1, 2, 0)]
 
 
 class Neighbors(NamedTuple):
@@ -183,7 +190,14 @@ def _find(others: Ints, wanted: int) -> int:
 
 @kernel
 def _vote(
-    graph: Graph, owners: Ints, keys: Ints, centres: Floats, once: bool, work: _Work, out: Floats
+    graph: Graph,
+    owners: Ints,
+    keys: Ints,
+    centres: Floats,
+    limits: Ints,
+    once: bool,
+    work: _Work,
+    out: Floats,
 ) -> None:
     starts, others, ratings = graph.by_key
     found = 0
@@ -196,10 +210,12 @@ def _vote(
         raters = others[first : starts[keys[row] + 1]]
         if not once:
             found = _choose(raters, work)
+        tier = 0
         for rank in range(found):
+            tier += rank == limits[tier]
             place = _find(raters, work.met[work.best[rank]]) if once else work.best[rank]
             if place >= 0:
                 weight = work.best_similarities[rank]
-                out[row, 0] += weight * (ratings[first + place] - centres[raters[place]])
-                out[row, 1] += weight
-                out[row, 2] += 1
+                out[row, tier, 0] += weight * (ratings[first + place] - centres[raters[place]])
+                out[row, tier, 1] += weight
+                out[row, tier, 2] += 1

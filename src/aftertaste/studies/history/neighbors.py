@@ -1,0 +1,113 @@
+"""The paper's neighbour model and its variants, scored on held-out rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from aftertaste.features.evidence import Evidence
+from aftertaste.figures import Cell, Chart, Series, Table
+from aftertaste.learners.baselines import Mean, Offsets
+from aftertaste.learners.factors import Factors
+from aftertaste.learners.neighbors import FittedNeighbors, ItemNeighbors, UserNeighbors
+from aftertaste.studies.context import Context, Findings, Unsuited
+from aftertaste.studies.history.trial import ERROR_COLUMNS, SCALE_NOTE, Bench
+
+_PAPER = UserNeighbors(neighbors=5, min_common=10, similarity="cosine", chosen="once")
+# The paper's similarities of 0.998 are possible only with norms over shared items.
+_AS_RUN = replace(_PAPER, similarity="shared-cosine")
+_VARIANTS = {
+    "equation 7": _PAPER,
+    "shared norms": _AS_RUN,
+    "shared norms, chosen per item": replace(_AS_RUN, chosen="each"),
+    "centred": UserNeighbors(),
+    "centred, between items": ItemNeighbors(),
+}
+_COUNTS = (1, 2, 5, 10, 20, 50, 100)
+_SHOWN_ROWS = 10
+
+
+def one_user(context: Context) -> Findings:
+    bench, fit = context.once(Bench.of, Evidence.HISTORY), context.once(_fit, _AS_RUN)
+    test, users = bench.test, bench.test.features.labels("user")
+    predictions, support = fit.predict_with_support(test.features)
+    if not support.any():
+        raise Unsuited("No user shares 10 items with someone who rated one of their test items.")
+    user = int(np.bincount(users.codes[support > 0]).argmax())
+    name, (own,) = users.names[user], np.nonzero(users.codes == user)
+    covered = own[support[own] > 0]
+    mse = float(np.mean((predictions[covered] - test.ratings[covered]) ** 2))
+
+    shown = covered[:_SHOWN_ROWS]
+    items = test.features.labels("item").take(shown).values()
+    answers: list[list[Cell]] = [
+        [item, predicted, rated, predicted / bench.top, rated / bench.top, voters]
+        for item, predicted, rated, voters in zip(
+            items,
+            *(each[shown].tolist() for each in (predictions, test.ratings, support)),
+            strict=True,
+        )
+    ]
+    nearest: list[list[Cell]] = [
+        [other, f"{similarity:.4f}", shared]
+        for other, similarity, shared in fit.nearest(name, _AS_RUN.neighbors).rows()
+    ]
+    columns = ["item", "predicted", "rated", "predicted / top", "rated / top", "neighbours used"]
+    how = "Cosine with norms over shared items, of which there must be at least 10."
+    return Findings(
+        f"The neighbours of {name} had rated {len(covered)} of that user's {len(own)} test items, "
+        f"more than for anyone else. On those the MSE is {mse:.4f}, or {mse / bench.top**2:.4f} on "
+        "the paper's scale.",
+        [
+            Table(
+                f"The nearest neighbours of {name}",
+                ["user", "similarity", "shared items"],
+                nearest,
+                how,
+            ),
+            Table("Their held-out ratings, by equation 8", columns, answers, SCALE_NOTE),
+        ],
+    )
+
+
+def counts(context: Context) -> Findings:
+    bench = context.once(Bench.of, Evidence.HISTORY)
+    errors, coverage, rows = [], [], []
+    for name, learner in _VARIANTS.items():
+        fit = context.once(_fit, learner)
+        answers = fit.predict_with_each(bench.test.features, _COUNTS)
+        mse = [bench.mse(predictions) for predictions, _ in answers]
+        covered = [100 * float(np.mean(support > 0)) for _, support in answers]
+        errors.append(Series(name, [*mse]))
+        coverage.append(Series(name, [*covered]))
+        for at in dict.fromkeys([_COUNTS.index(_PAPER.neighbors), int(np.argmin(mse))]):
+            row: list[Cell] = [name, _COUNTS[at], *bench.on_both_scales(mse[at])]
+            rows.append([*row, f"{covered[at]:.1f}%"])
+    others = {"mean": Mean(), "offsets": Offsets(), "factors": Factors(seed=context.seed)}
+    baselines = {name: bench.trial(learner)[0] for name, learner in others.items()}
+    rows += [[name, None, *bench.on_both_scales(mse), None] for name, mse in baselines.items()]
+
+    x, paper = [str(count) for count in _COUNTS], _COUNTS.index(_PAPER.neighbors)
+    fallback = "Offsets answer the rows that no neighbour rated, so low coverage can look good."
+    columns = ["model", "neighbours", *ERROR_COLUMNS, "coverage"]
+    return Findings(
+        f"With the paper's five neighbours the MSE is {errors[0].values[paper]:.4f}, and "
+        f"{coverage[0].values[paper]:.0f}% of test rows have a neighbour's rating to go by. "
+        f"Offsets alone give {baselines['offsets']:.4f}, and factors {baselines['factors']:.4f}.",
+        [
+            Chart(
+                "lines", "Error over all users", "neighbours", "test MSE", x, errors, note=fallback
+            ),
+            Chart("lines", "Rows that a neighbour had rated", "neighbours", "percent", x, coverage),
+            Table(
+                "With five neighbours, and with the number that tests best",
+                columns,
+                rows,
+                SCALE_NOTE,
+            ),
+        ],
+    )
+
+
+def _fit(context: Context, learner: UserNeighbors | ItemNeighbors) -> FittedNeighbors:
+    training = context.once(Bench.of, Evidence.HISTORY).training
+    return learner.fit(training.features, training.ratings)

@@ -1,0 +1,93 @@
+"""Ratings over time and against strength."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from aftertaste.arrays import Ints
+from aftertaste.figures import Cell, Chart, Series, Table
+from aftertaste.studies.context import Context, Findings, Unsuited
+from aftertaste.studies.history.trial import SCALE_NOTE
+
+_ABV_EDGES = (0, 2, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 30, 100)
+_ENOUGH = 30
+
+
+def years(context: Context) -> Findings:
+    names, bins = _by_year(context)
+    counts = np.bincount(bins[bins >= 0])
+    busiest = f"{names[counts.argmax()]} has the most reviews"
+    return Findings(
+        f"Reviews run from {names[0]} to {names[-1]}. {busiest}: {counts.max():,}.",
+        [Chart("bars", busiest, "year", "reviews", names, [Series("reviews", counts.tolist())])],
+    )
+
+
+def by_year(context: Context) -> Findings:
+    return _means(context, "year", *_by_year(context))
+
+
+def by_abv(context: Context) -> Findings:
+    abv = context.features.numbers("abv")
+    bands = np.where((abv >= 0) & (abv < 100), np.digitize(abv, _ABV_EDGES) - 1, -1)
+    names = [f"{low}–{high}" for low, high in pairwise(_ABV_EDGES)]
+    used, bins = _used(bands, bands >= 0)
+    return _means(context, "ABV (%)", [names[band] for band in used], bins)
+
+
+def _by_year(context: Context) -> tuple[list[str], Ints]:
+    times = context.reviews.table["time"]
+    used, bins = _used(times.dt.year().fill_null(0).to_numpy(), times.is_not_null().to_numpy())
+    return [str(year) for year in used], bins
+
+
+def _used(values: Ints, known: np.ndarray) -> tuple[Ints, Ints]:
+    """The values that occur, and each row's place among them or -1."""
+    used = np.unique(values[known])
+    if len(used) < 2:
+        raise Unsuited("All the reviews fall in one group, so there is nothing to compare.")
+    return used, np.where(known, used.searchsorted(values), -1)
+
+
+def _means(context: Context, axis: str, names: list[str], bins: Ints) -> Findings:
+    features, schema = context.features, context.features.schema
+    assert schema.scale is not None
+    columns = {"overall": (context.ratings, schema.scale)}
+    columns |= {a: (features.numbers(a), s) for a, s in schema.aspects.items() if features.has(a)}
+    means, shares, typical = {}, [], {}
+    for name, (values, scale) in columns.items():
+        rows, top = (bins >= 0) & ~np.isnan(values), scale.high or 1
+        sums, sizes = (np.bincount(bins[rows], w, len(names)) for w in (values[rows], None))
+        means[name] = [float(s / n) if n else None for s, n in zip(sums, sizes, strict=True)]
+        shares.append(Series(name, [None if m is None else m / top for m in means[name]]))
+        typical[name] = float(np.nanmean(values)) / top
+
+    counts = np.bincount(bins[bins >= 0])
+    (solid,) = np.nonzero(counts >= min(_ENOUGH, np.sort(counts)[-2]))
+    overall = np.array(means["overall"])
+    low, high = solid[overall[solid].argmin()], solid[overall[solid].argmax()]
+    title = f"By {axis}, ratings are highest at {names[high]} and lowest at {names[low]}"
+    finding = f"{title} ({overall[high]:.2f} and {overall[low]:.2f}), thin groups aside."
+    if len(columns) > 1:
+        order = ", ".join(sorted(typical, key=lambda name: -typical[name]))
+        finding += f" As shares of their scales, from high to low: {order}."
+    table: list[list[Cell]] = [
+        [name, int(counts[at]), *(each[at] for each in means.values())]
+        for at, name in enumerate(names)
+    ]
+    return Findings(
+        finding,
+        [
+            Chart(
+                "lines",
+                title,
+                axis,
+                "mean, over the top of the scale",
+                names,
+                shares,
+                counts.tolist(),
+                SCALE_NOTE,
+            ),
+            Table("Means on the file's own scales", [axis, "reviews", *means], table),
+        ],
+    )
