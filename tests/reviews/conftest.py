@@ -26,5 +26,5 @@ def read_text(file_of):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Put block edges all through a small file."""
-    monkeypatch.setattr(streams, "FIRST_BLOCK_CHARACTERS", 700)
-    monkeypatch.setattr(streams, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(streams, "FIRST_BLOCK_SIZE", 700)
+    monkeypatch.setattr(streams, "BLOCK_SIZE", 300)

@@ -48,6 +48,8 @@ def test_rows_that_are_no_review_are_reported_by_line(read_text):
         ),
         ('rating,text\n4,"say \\"hi\\", ok"\n3,b\n', ['say "hi", ok', "b"]),
         ('rating, text\n4, "a, b"\n3, c\n', ["a, b", "c"]),
+        ('rating\ttext\n4\t"Opens\n3\tcloses"\n', ['"Opens', 'closes"']),
+        ("Thin, watery\nGreat\nDark, rich, odd\n", ["Thin, watery", "Great", "Dark, rich, odd"]),
         ("rating,text\r4,a\r3,b\r", ["a", "b"]),
         ("sep=;\nrating;text\n4,5;a, b\n3;c\n", ["a, b", "c"]),
         ("text\nThin, watery\n\nGreat; really\n", ["Thin, watery", None, "Great; really"]),
@@ -150,6 +152,22 @@ def test_a_workbook_with_a_cover_two_years_and_a_list_of_beers(tmp_path):
     assert reviews.table["style"].to_list() == ["Lager"] * 3 + ["Stout"]
     assert left_out(reviews) == {5: "not a rating"}
     assert read(path, sheet="2024").table.rows() == [("bo", "Dark", 3.5)]
+
+
+def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "sparse.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "rating")
+        sheet.write("XFD100000", 4)
+    with pytest.raises(InputError, match="XFD100000"):
+        read(path)
+
+
+def test_the_encoding_can_be_named(read_text):
+    content = "rating,text\n4,хорошо\n".encode("cp1251")
+    assert read_text(content, encoding="cp1251").table["text"][0] == "хорошо"
+    with pytest.raises(InputError, match="--encoding"):
+        read_text(content, encoding="utf-8")
 
 
 def test_standard_input(monkeypatch):

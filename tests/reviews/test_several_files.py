@@ -85,3 +85,15 @@ def test_overlapping_exports_count_once_in_training(tmp_path):
 
 def test_strangers_who_say_the_same_are_not_repeats(read_text):
     assert len(read_text("item,rating,text\na,5,Good\na,5,Good\n").for_training()) == 2
+
+
+def test_a_whole_letterboxd_export_has_each_film_once(file_of, tmp_path):
+    film = "Date,Name,Year,Letterboxd URI"
+    harbor, vale = "2021-03-04,Harbor,1984,x", "2021-03-05,Vale,1990,y"
+    file_of(f"{film},Rating\n{harbor},3.5\n{vale},2\n", "ratings.csv")
+    file_of(f"{film},Rating,Review,Watched Date\n{harbor},3.5,Slow,2021-03-01\n", "reviews.csv")
+    file_of(f"{film},Rating,Watched Date\n{harbor},3.5,2021-03-01\n", "diary.csv")
+    file_of(f"{film},Rating,Review\n{vale},5,Withdrawn\n", "deleted/reviews.csv")
+    file_of(f"{film}\n{harbor}\n{vale}\n", "watched.csv")
+    table = read(tmp_path).for_training().table.select("item", "rating", "text")
+    assert table.rows() == [("Harbor 1984", 3.5, "Slow"), ("Vale 1990", 2.0, None)]

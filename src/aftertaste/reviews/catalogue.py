@@ -33,8 +33,8 @@ class Catalogue:
         facts = pl.concat(frames, how="diagonal_relaxed").drop_nulls("item")
         self._facts = facts.group_by("item", maintain_order=True).agg(pl.all().drop_nulls().first())
         self._repeated = facts.unique().height - self._facts.height if len(parts) == 1 else 0
-        if len(self.sources["item"]) > 1:
-            # Reviews may give the bare name, which is enough where only one maker uses it.
+        if "item_name" in self.sources:
+            # Reviews may give the bare name, which is enough where only one item has it.
             by_name = self._facts.filter(pl.col("item_name").is_unique()).with_columns(
                 item="item_name"
             )

@@ -55,6 +55,14 @@ def find_repeats(
     return repeats if repeats.any() else None
 
 
+def find_relisted(table: pl.DataFrame, files: Ints) -> pl.Series:
+    """True for each row whose item an earlier file has already rated."""
+    file = pl.col("file")
+    rows = table.select("item", "rating", file=pl.Series(files))
+    first = file.filter(pl.col("rating").is_not_null()).min().over("item")
+    return rows.select((file > first).fill_null(False)).to_series()
+
+
 def scale_break(
     table: pl.DataFrame, scale: Scale, files: Ints, lines: Ints, names: list[str]
 ) -> str | None:

@@ -139,7 +139,7 @@ def _time(draft: Draft, choices: list[pl.Series]) -> pl.Series:
 
 
 def _rating(draft: Draft, name: str, cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
-    cells = values.without(cells, missing)
+    cells = values.without(cells, [code for code in missing if not values.parse_rating(code)])
     ratings, tops = values.ratings(cells)
     draft.report(name, "not a rating", values.unreadable(cells, ratings), cells)
     codes = [code[0] for code in map(values.parse_rating, missing) if code]

@@ -58,6 +58,8 @@ def roles_by_position(sample: pl.DataFrame) -> dict[str, tuple[str, ...]]:
             )
         if len(found) == len(columns) and "" not in found and holds_ratings(columns[2], 0.9):
             return {role: (column.name,) for role, column in found.items()}
+    if len(columns) == 1 and holds_words(columns[0]):
+        return {"text": (columns[0].name,)}
     if len(columns) == 2:
         for text, rating in (columns, columns[::-1]):
             repeats = rating.n_unique() <= max(0.9 * len(rating), 5)

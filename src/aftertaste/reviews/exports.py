@@ -16,6 +16,8 @@ class Export:
     personal: bool = False
     zero_is_unrated: bool = False
     dates: str | None = None
+    bundle: tuple[str, ...] = ()
+    """The files to read in a whole export. An item in one counts as a repeat in those after it."""
 
 
 _STARS = Scale(1.0, 5.0, 1.0)
@@ -108,6 +110,7 @@ EXPORTS = (
         {"item_name": "name", "time": "watcheddate+date"},
         _HALF_STARS,
         personal=True,
+        bundle=("reviews", "ratings"),
     ),
     Export(
         "IMDb",

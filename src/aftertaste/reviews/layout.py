@@ -1,5 +1,6 @@
 """How one table's columns become clean columns: the user's word, then a model's, then a guess."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -14,6 +15,8 @@ from aftertaste.reviews.formats.raw import RawTable
 from aftertaste.reviews.options import Settings
 from aftertaste.reviews.roles import Roles, Sources, find_roles
 from aftertaste.reviews.table import COLUMNS, ME, Schema
+
+_KNOWN_BY_YEAR = re.compile("wine|wein|^vino?$|movie|film|pelicula|album|^title$|^name$")
 
 
 @dataclass
@@ -178,9 +181,10 @@ def _identify_items(layout: Layout, sample: pl.DataFrame, given: bool, like: Sch
     if like and "item" in like.sources:
         roles = item_qualifiers(like.sources)
     else:
-        # Beside a beer's name, a plain "Year" is more often that of the tasting.
-        tasted = sources.get("year", ("",))[0].lower() == "year" and "beer" in names.key(name[0])
-        roles = ["maker"] if tasted else ["year", "maker"]
+        # Beside most things, a plain "Year" is that of the review.
+        plain = names.key(sources.get("year", ("",))[0]) in ("year", "jahr", "annee", "ano")
+        dated = not plain or _KNOWN_BY_YEAR.search(names.key(name[0]))
+        roles = ["year", "maker"] if dated else ["maker"]
     if others := tuple(sources[role][0] for role in roles if role in sources):
         sources["item"], sources["item_name"] = name + others, name
 

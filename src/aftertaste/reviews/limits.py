@@ -8,6 +8,7 @@ NESTING = 50
 EXPANSION = 500
 """Unpacked bytes for each compressed byte, once past `SMALL_FILE_BYTES`."""
 SMALL_FILE_BYTES = 32_000_000
+SHEET_CELLS = 200_000_000
 DOCUMENT_BYTES = 2_000_000_000
 """For formats that are held whole: spreadsheets, and JSON that wraps its rows in an object."""
 

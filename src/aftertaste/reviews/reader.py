@@ -12,7 +12,7 @@ from aftertaste.errors import InputError
 from aftertaste.files import PathLike, check_output
 from aftertaste.progress import log, track
 from aftertaste.reviews.account import LeftOut, Reading
-from aftertaste.reviews.checks import find_repeats, scale_break, text_marks
+from aftertaste.reviews.checks import find_relisted, find_repeats, scale_break, text_marks
 from aftertaste.reviews.cleaning import Draft
 from aftertaste.reviews.formats.raw import conform
 from aftertaste.reviews.options import ReadOptions, Source, check_options
@@ -140,6 +140,8 @@ def _assemble(
     repeats = find_repeats(
         table, list(schema.aspects), pl.concat(marks) if has_text else None, files
     )
+    if scanner.bundled and {"item", "rating"} <= set(table.columns):
+        repeats = find_relisted(table, files) | (False if repeats is None else repeats)
     again = np.empty(0, np.int64) if repeats is None else repeats.arg_true().to_numpy()
     for number in np.unique(files[again]):
         repeated = lines[again[files[again] == number]].tolist()

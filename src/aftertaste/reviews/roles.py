@@ -153,7 +153,8 @@ class _Finder:
 
     def _text(self) -> None:
         if "text" not in self.found:
-            self._choose("text", self._named("text", holds_words))
+            named = self._named("text", holds_words)
+            self._choose("text", [c for c in named if is_prose(self.sample[c])] or named)
         if "text" in self.found:
             return None
         pair = self._named("pro", holds_words)[:1] + self._named("con", holds_words)[:1]

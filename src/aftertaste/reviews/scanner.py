@@ -15,6 +15,7 @@ from aftertaste.reviews.formats.raw import Chunk, flatten, frame_of, widen
 from aftertaste.reviews.layout import Layout, find_layout
 from aftertaste.reviews.options import ReadOptions, Source, check_options
 from aftertaste.reviews.selection import Part, sample_of, select
+from aftertaste.reviews.streams import ahead
 from aftertaste.reviews.table import COLUMNS, Schema
 
 
@@ -32,7 +33,7 @@ class Scanner:
     ) -> None:
         self._settings, self._like = check_options(options), like
         self._selection = select(source, self._settings, like, stack, whole=whole)
-        self.parts = self._selection.reviews
+        self.parts, self.bundled = self._selection.reviews, self._selection.bundled
         items = self._selection.catalogue
         self._catalogue = Catalogue(items) if items else None
         self._decisions = Decisions(self._settings, like)
@@ -48,7 +49,7 @@ class Scanner:
         """Each chunk's draft, with its file's number. `brief` drafts only what decisions need."""
         for number, part in enumerate(self.parts):
             table, layout = part.table, part.layout
-            for chunk in table.chunks():
+            for chunk in ahead(table.chunks()):
                 if table.keyed:
                     self._adopt_new_keys(part, chunk)
                 widen(self.raw_types, chunk.frame)
@@ -63,7 +64,7 @@ class Scanner:
 
     def drafts(self) -> Iterator[tuple[Chunk, Draft]]:
         for part in self.parts:
-            for chunk in part.table.chunks():
+            for chunk in ahead(part.table.chunks()):
                 yield chunk, draft_chunk(chunk, part.table, part.layout, self._settings.missing)
 
     def finish(self, draft: Draft) -> pl.DataFrame:

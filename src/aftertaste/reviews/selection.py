@@ -3,6 +3,7 @@
 import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 import polars as pl
 
@@ -37,6 +38,8 @@ class Selection:
     reviews: list[Part]
     catalogue: list[Part] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    bundled: bool = False
+    """The files are one export, which lists the same opinions in several ways."""
 
 
 def sample_of(chunk: Chunk) -> pl.DataFrame:
@@ -52,6 +55,10 @@ def select(
     if settings.items is not None:
         catalogue = _open_parts(settings.items, _for_items(settings), like, stack, False)[0]
         _check_catalogue(catalogue)
+    if bundle := _bundle(parts):
+        read = _listed([part.table.name for part in bundle])
+        notes.append(f"Of the export's {len(parts)} tables, only these are read: {read}.")
+        return Selection(bundle, catalogue, notes, bundled=True)
     given = {part.table.name for part in catalogue}
     reviews, others = _split(
         [p for p in parts if not (p.table.found and p.table.name in given)] or parts
@@ -106,6 +113,17 @@ def _open_parts(
     if not parts:
         raise InputError(f"{empty[0]} is empty. Give a file with a row for each review.")
     return parts, [f"Skipped, being empty: {_listed(empty)}."] if empty else []
+
+
+def _bundle(parts: list[Part]) -> list[Part]:
+    exports = (part.layout.export for part in parts)
+    stems = next((export.bundle for export in exports if export and export.bundle), ())
+    if not all(part.table.found for part in parts):
+        return []
+    # The deeper folders of an export hold deleted entries and other people's.
+    depth = min(len(PurePath(part.table.name).parts) for part in parts)
+    top = [part for part in parts if len(PurePath(part.table.name).parts) == depth]
+    return [part for stem in stems for part in top if part.table.stem == stem]
 
 
 def _split(parts: list[Part]) -> tuple[list[Part], list[Part]]:

@@ -1,19 +1,26 @@
 """A file's bytes, unpacked, and its text in blocks of whole lines."""
 
+import codecs
 import io
+import itertools
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
+
+import polars as pl
 
 from aftertaste.errors import InputError, OptionError
 from aftertaste.reviews import limits
 
-BLOCK_CHARACTERS = 12_000_000
-FIRST_BLOCK_CHARACTERS = 500_000
+T = TypeVar("T")
+
+BLOCK_SIZE = 12_000_000
+FIRST_BLOCK_SIZE = 500_000
 """Column roles are found from the first block, which is therefore read twice."""
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
@@ -55,7 +62,7 @@ class File:
     def content(self) -> bytes:
         content = io.BytesIO()
         with self.open() as stream:
-            while block := stream.read(BLOCK_CHARACTERS):
+            while block := stream.read(BLOCK_SIZE):
                 content.write(block)
                 limits.check_document(self.name, content.tell())
         return content.getvalue()
@@ -116,7 +123,7 @@ class Text:
         return cls(file, encoding.lower())
 
     @contextmanager
-    def open(self, newline: str | None = "") -> Iterator[IO[str]]:
+    def open(self, newline: str | None = "") -> Iterator[io.TextIOWrapper]:
         with self.file.open() as stream:
             try:
                 text = io.TextIOWrapper(stream, self.encoding, newline=newline)
@@ -134,12 +141,38 @@ class Text:
         with self.open() as text:
             return text.read(size).lstrip("\ufeff")
 
-    def blocks(self, newline: str | None = "") -> Iterator[tuple[bytes, bool]]:
+    def blocks(self) -> Iterator[tuple[bytes, bool]]:
         """UTF-8 blocks, each with whether it is the last. Only an overlong line is ever split."""
+        return ahead(self._blocks())
+
+    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
+        # Classic Mac files end their lines with a bare carriage return.
+        newline = "" if "\n" in self.head(FIRST_BLOCK_SIZE) else None
         with self.open(newline) as text:
-            block = text.read(FIRST_BLOCK_CHARACTERS).lstrip("\ufeff")
-            while block:
-                ending = text.readline(limits.REVIEW_BYTES + 1)
-                following = text.read(1)
-                yield block.encode() + ending.encode(), not following
-                block = following and following + text.read(BLOCK_CHARACTERS)
+            stream: IO[Any] = text.buffer if (self.encoding, newline) == ("utf-8", "") else text
+            start, size = stream.read(1), FIRST_BLOCK_SIZE
+            while start:
+                parts = start, stream.read(size), stream.readline(limits.REVIEW_BYTES + 1)
+                block = start[:0].join(parts)
+                start, size = stream.read(1), BLOCK_SIZE
+                yield _utf8(block).removeprefix(codecs.BOM_UTF8), not start
+
+
+def _utf8(block: str | bytes) -> bytes:
+    if isinstance(block, str):
+        return block.encode()
+    try:
+        pl.Series([block]).cast(pl.String)  # a far quicker check than decoding
+    except pl.exceptions.ComputeError:
+        codecs.utf_8_decode(block)  # raises, unless an overlong line was split inside a letter
+    return block
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """Work out each item while the one before is in use. The first comes with no such cost."""
+    yield from itertools.islice(items, 1)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

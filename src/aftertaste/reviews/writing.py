@@ -102,6 +102,8 @@ def _write_json(frames: Frames, file: IO[bytes]) -> None:
 def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
+    # Arrow passes names as C strings.
+    frames = (frame.rename(lambda name: name.replace("\0", "\ufffd")) for frame in frames)
     first = next(frames)
     schema = first.head(0).to_arrow().schema
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:

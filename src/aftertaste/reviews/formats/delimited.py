@@ -27,16 +27,17 @@ csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.REVIEW_BYTES))
 
 
 def open_delimited(text: Text, head: str, wanted: Collection[str]) -> RawTable:
-    dialect = max((_Dialect.trial(head, each, wanted) for each in _SEPARATORS), key=_Dialect.fit)
+    # Spaces part the fields only of bare numbers, as in "12 7 4.5".
+    spaced = re.match(r"\s*(\S+ +){2,3}[\d.]+ *[\r\n]", head)
+    possible = [s for s in _SEPARATORS if s == _UNIT or (spaced if s == " " else s in head)]
+    dialect = max((_Dialect.trial(head, each, wanted) for each in possible), key=_Dialect.fit)
     header = dialect.header
     limits.check_columns(text.file.name, len(header.columns))
     notes = header_notes(header, dialect.rows[: header.row])
-    # Classic Mac files end their lines with a bare carriage return.
-    newline = None if "\n" not in head else ""
     return RawTable(
         text.file.name,
         _SEPARATORS[dialect.separator],
-        lambda: _Parser(text.file.name, dialect).chunks(text.blocks(newline)),
+        lambda: _Parser(text.file.name, dialect).chunks(text.blocks()),
         notes=notes,
         headed=header.present,
     )
@@ -60,15 +61,23 @@ class _Dialect:
         header = find_header(rows, wanted)
         return cls(separator, rows, header, ends[header.row + header.present])
 
-    def fit(self) -> tuple[bool, int, bool, int]:
+    def fit(self) -> tuple[bool, int, int, int]:
         widths = [len(row) for row in self.rows[self.header.row :] if row] or [1]
         width, count = Counter(widths).most_common(1)[0]
         regular = count >= 0.8 * len(widths) and width == widths[0]
         if self.separator == " ":
             plausible = count == len(widths) and 3 <= width <= 4 and len(widths) > 1
-            return plausible, self.header.recognised * plausible, plausible, 0
-        plausible = (self.separator == _UNIT) == (len(self.header.columns) == 1)
-        return plausible, self.header.recognised, regular and width > 1, widths[0]
+            return plausible, self.header.recognised * plausible, 3 * plausible, 0
+        alone = self.separator == _UNIT
+        plausible = alone == (len(self.header.columns) == 1)
+        # Lines of prose split at their commas into ragged rows.
+        ragged = count < 0.5 * len(widths) or not (regular or self.header.recognised)
+        return (
+            plausible,
+            self.header.recognised,
+            1 if alone else 0 if ragged else 2 + regular,
+            widths[0],
+        )
 
 
 class _Parser:
@@ -115,6 +124,8 @@ class _Parser:
         inside = np.diff(np.searchsorted(separators, quotes))[::2].sum()
         if len(separators) - inside != len(closing) * (len(self.columns) - 1):
             return None
+        if inside and self._are_bare_rows(len(separators), closing[-1] + 1):
+            return None
         try:
             frame = pl.read_csv(
                 block[:end], has_header=False, separator=self.delimiter, infer_schema=False
@@ -127,6 +138,10 @@ class _Parser:
         lines = self.line + np.concatenate([[0], closing[:-1] + 1])
         self.line += int(closing[-1]) + 1
         return Chunk(frame, lines), block[end:]
+
+    def _are_bare_rows(self, tabs: int, lines: int) -> bool:
+        """Whether each line is a full row of TSV, so that quotes across them pair by chance."""
+        return self.delimiter == "\t" and tabs == lines * (len(self.columns) - 1)
 
     def _irregular(self, block: bytes, last: bool) -> tuple[Chunk, bytes]:
         lines = io.StringIO(block.decode(), newline="").readlines()
@@ -182,7 +197,9 @@ class _Parser:
             except csv.Error as error:
                 if "end of data" not in str(error):
                     continue
-                if not last:
+                if not last and sum(map(len, lines[start:])) < limits.REVIEW_BYTES // 4:
+                    return None
+                if not last and len(plain) != width:
                     return None
                 if line == lines[start] or len(plain) != width:
                     raise InputError(
@@ -190,6 +207,12 @@ class _Parser:
                         "If the file was cut short, export it again; otherwise close the quote."
                     ) from error
             else:
+                used = lines[start : start + reader.line_num]
+                if (
+                    self._are_bare_rows(sum(each.count("\t") for each in used), len(used))
+                    and used[1:]
+                ):
+                    break
                 if len(cells) == width or reader.line_num == 1 or len(plain) != width:
                     return cells, reader.line_num
         # The quotes are part of the text, as in a TSV file that was written with no quoting.

@@ -35,18 +35,19 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(count for count in filled[::-1] if count).most_common(1) or [(0, 0)]
     full = [number for number, count in enumerate(filled) if 2 * count > usual[0][0]] or [0]
-    scores = [_recognised(rows[number], wanted) for number in full]
+    numeric = {n for n in full if any(_NUMERIC.fullmatch(cell.strip()) for cell in rows[n])}
+    scores = [_recognised(rows[n], wanted) if n == full[0] or n not in numeric else 0 for n in full]
     # A lone familiar word further down is a value; only several make a header.
     row = full[scores.index(max(scores))] if max(scores) >= 2 else full[0]
     score = scores[full.index(row)]
-    numeric = sum(bool(_NUMERIC.fullmatch(cell.strip())) for cell in rows[row])
-    if numeric and score < 2:
+    sentence = len(rows[row]) == 1 and not score and re.search(r"\w\W* .*[^?]$", rows[row][0])
+    if sentence or (row in numeric and score < 2):
         return Header(row, [f"column_{n + 1}" for n in range(len(rows[row]))], False, 0)
     return Header(row, _distinct(rows[row]), True, score)
 
 
 def _recognised(cells: Sequence[str], wanted: Collection[str]) -> int:
-    short = (cell for cell in cells[:200] if len(cell) < 80)
+    short = (cell for cell in cells[:200] if len(cell) < 80 and not _NUMERIC.fullmatch(cell))
     return len({names.key(c) for c in short if names.key(c) in wanted or names.is_familiar(c)})
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -37,13 +37,15 @@ def open_json(text: Text, head: str) -> RawTable:
 
 def line_chunks(text: Text, to_json: Callable[[bytes], bytes] = bytes) -> Iterator[Chunk]:
     name, line = text.file.name, 1
-    for block, last in text.blocks(newline=None):
+    schema = None
+    for block, last in text.blocks():
         closed = block.endswith(b"\n")
         block = to_json(block if closed else block + b"\n")
         ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
         if not closed and not last:
             raise limits.too_long(name, line + len(ends) - 1)
-        chunk = _parse(name, block, ends, np.arange(line, line + len(ends)))
+        chunk = _parse(name, block, ends, np.arange(line, line + len(ends)), schema)
+        schema = chunk.frame.schema
         if not closed and chunk.frame.height - 1 in chunk.broken:
             raise damaged(name, f"line {chunk.lines[-1]} is not a whole record")
         if line == 1 and 2 * len(chunk.broken) > chunk.frame.height:
@@ -52,11 +54,14 @@ def line_chunks(text: Text, to_json: Callable[[bytes], bytes] = bytes) -> Iterat
         yield chunk
 
 
-def _parse(name: str, block: bytes, ends: Ints, lines: Ints) -> Chunk:
+def _parse(
+    name: str, block: bytes, ends: Ints, lines: Ints, likely: pl.Schema | None = None
+) -> Chunk:
     """Parse records that end at `ends`, one to a line."""
     _check_nesting(name, block, ends, lines)
     try:
-        frame = _frame(name, block, len(ends))
+        frame = _frame_like(block, likely) if likely and _is_dense(likely, len(ends)) else None
+        frame = _frame(name, block, len(ends)) if frame is None else frame
         if frame.height == len(ends):
             return Chunk(frame, lines)
     except pl.exceptions.PolarsError:
@@ -88,14 +93,41 @@ def _check_nesting(name: str, block: bytes, ends: Ints, lines: Ints) -> None:
             raise limits.too_deep(name, lines[row])
 
 
+def _frame_like(block: bytes, schema: pl.Schema) -> pl.DataFrame | None:
+    """Inferring a schema costs a whole parse, so try the last one and check that no key is lost."""
+    try:
+        frame = pl.read_ndjson(block, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    data = np.frombuffer(block, np.uint8)
+    colons = np.flatnonzero(data[:-2] == ord(":"))
+    before = data[colons - 1]
+    keyed = colons[(before == ord('"')) & (data[colons - 2] != ord("\\"))]
+    starts = data[keyed + 1 + (data[keyed + 1] == ord(" "))]
+    return frame if np.count_nonzero(starts != ord("n")) == sum(map(_filled, frame)) else None
+
+
+def _filled(column: pl.Series) -> int:
+    """How many keys in this column, its own included, have a value that is not null."""
+    inner = column
+    while isinstance(inner.dtype, pl.List):
+        inner = inner.explode()
+    fields = inner.struct.unnest() if isinstance(inner.dtype, pl.Struct) else ()
+    return column.count() + sum(map(_filled, fields))
+
+
 def _frame(name: str, block: bytes, rows: int) -> pl.DataFrame:
     schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
     limits.check_columns(name, len(schema))
     # A map with free keys, such as a product's details, would become thousands of columns.
     types = {k: t if _fields(t) <= _MOST_NESTED_FIELDS else pl.String() for k, t in schema.items()}
-    if rows * sum(map(_fields, types.values())) > _MOST_CELLS:
+    if not _is_dense(types, rows):
         raise InputError(f"The records of {name} share few keys. Give each review the same keys.")
     return pl.read_ndjson(block, schema=types)
+
+
+def _is_dense(types: Mapping[str, pl.DataType], rows: int) -> bool:
+    return rows * sum(map(_fields, types.values())) <= _MOST_CELLS
 
 
 def _fields(dtype: Any) -> int:
@@ -184,7 +216,7 @@ def _values(
 
 
 def _array_chunks(text: Text) -> Iterator[Chunk]:
-    return _by_row(_chunks(text.file.name, _values(text.file.name, text.blocks(None), array=True)))
+    return _by_row(_chunks(text.file.name, _values(text.file.name, text.blocks(), array=True)))
 
 
 def _by_row(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
@@ -199,7 +231,7 @@ def _by_row(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
 
 def _document_chunks(text: Text) -> Iterator[Chunk]:
     name, content = text.file.name, bytearray()
-    for block, _ in text.blocks(newline=None):
+    for block, _ in text.blocks():
         content += block
         limits.check_document(name, len(content))
     values = list(_values(name, [(bytes(content), True)], array=False))

@@ -2,7 +2,9 @@
 
 import io
 import logging
+import re
 import zipfile
+import zlib
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -15,6 +17,17 @@ from aftertaste.reviews.account import quoted
 from aftertaste.reviews.formats.grid import HEADER_ROWS, find_header, header_notes, tidy
 from aftertaste.reviews.formats.raw import RawTable, numbered
 from aftertaste.reviews.streams import File, damaged
+
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    pl.exceptions.PolarsError,
+    zipfile.BadZipFile,
+    zlib.error,
+    # How zipfile meets a corrupt flag, offset or length.
+    RuntimeError,
+    ValueError,
+    EOFError,
+)
 
 # It warns of every empty column.
 logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
@@ -30,7 +43,7 @@ def open_sheets(file: File, wanted: Collection[str], only: str | None) -> list[R
             raise InputError(f"{file.name} has no sheet {only!r}, only {quoted(book.sheet_names)}.")
         sheets = [only] if only is not None else book.sheet_names
         tables = {s: table for s in sheets if (table := _open_sheet(file.name, book, s, wanted))}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PolarsError) as error:
+    except _DAMAGE as error:
         raise damaged(file.name, error) from error
     if len(tables) <= 1:
         return list(tables.values())
@@ -43,6 +56,18 @@ def _check_workbook(file: File, archive: zipfile.ZipFile) -> None:
     size = sum(member.file_size for member in archive.infolist())
     limits.check_expansion(file.name, file.size, size)
     limits.check_document(file.name, size)
+    for member in archive.namelist():
+        # Every cell up to the furthest is held in memory, empty or not.
+        with archive.open(member) as part:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', part.read(4096))
+        if corner:
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+            if width * int(corner[2]) > limits.SHEET_CELLS:
+                raise InputError(
+                    f"A sheet of {file.name} reaches to cell {b''.join(corner.groups()).decode()}, "
+                    f"past the limit of {limits.SHEET_CELLS:,} cells. Clear the cells far from the "
+                    "table, or save it as CSV."
+                )
 
 
 def _open_sheet(

@@ -26,7 +26,7 @@ def _chunks(text: Text, first_keys: list[str]) -> Iterator[Chunk]:
     keys = [key.encode() for key in first_keys]
     families = {re.escape(key.split(b"/")[0]) for key in keys if b"/" in key} or {b"review"}
     late_key = re.compile(rb"((?:%s)/\w{1,60}):" % b"|".join(families))
-    for block, last in text.blocks(newline=None):
+    for block, last in text.blocks():
         closed = block.endswith(b"\n")
         block = rest + block if closed else rest + block + b"\n"
         if not closed and not last:
