@@ -36,6 +36,16 @@ def test_standings_see_through_harsh_reviewers_and_their_intervals_hold(seed):
     assert table["standing"].is_sorted(descending=True)
 
 
+@pytest.mark.parametrize("noise", [0.1, 1.0])
+def test_intervals_hold_where_each_item_has_one_review(noise):
+    random = np.random.default_rng(0)
+    quality = random.normal(10, 1, 1000)
+    frame = pl.DataFrame({"item": range(1000), "rating": random.normal(quality, noise)})
+    table = at.insights(frame, scale=(0, 20)).standings["item"].table
+    truth = pl.Series(quality[table["group"].cast(int).to_numpy()])
+    assert ((table["low"] <= truth) & (truth <= table["high"])).mean() > 0.93
+
+
 def test_two_lucky_ratings_do_not_top_the_table():
     random = np.random.default_rng(0)
     item = random.integers(60, size=3000)

@@ -16,6 +16,7 @@ _SWEEPS = 12
 _SHRINKAGE = 3.0
 _BORROWED_ROWS = 10
 """A group's own scatter is steadied by this many rows' worth of the usual scatter."""
+_IMAGINED_ROWS = 4
 _TINY = 1e-12
 
 
@@ -85,7 +86,11 @@ def standings_table(
     centre, between = _prior(means, errors, values.var() / len(groups) + _TINY)
     trust = between / (between + errors)
     standing = centre + trust * (means - centre)
-    reach = _Z * np.sqrt(trust * errors + (1 - trust) ** 2 / np.sum(1 / (between + errors)))
+    # The centre and the trust are estimates too. Where no group has a second row, nothing tells
+    # quality from noise, and the trust has the variance of an even guess from 0 to 1.
+    centre_doubt = (1 - trust) ** 2 / np.sum(1 / (between + errors))
+    trust_doubt = (2 * trust * (1 - trust)) ** 2 / (3 + (len(codes) - len(groups)) / 2)
+    reach = _Z * np.sqrt(trust * errors + centre_doubt + trust_doubt * (means - centre) ** 2)
     estimates = {"standing": standing, "low": standing - reach, "high": standing + reach}
     return pl.DataFrame(
         {
@@ -98,9 +103,9 @@ def standings_table(
 
 
 def _pooled_variance(deviations: Floats, groups: int, total: float) -> float:
-    """The scatter within groups. Where most have one row, all the scatter stands in for it."""
-    squares = float(deviations @ deviations) + _BORROWED_ROWS * total
-    return squares / (len(deviations) - groups + _BORROWED_ROWS) + _TINY
+    """The scatter within groups. Until some have several rows, it is taken as half of `total`."""
+    squares = float(deviations @ deviations) + _IMAGINED_ROWS * total / 2
+    return squares / (len(deviations) - groups + _IMAGINED_ROWS) + _TINY
 
 
 def _mean_variances(

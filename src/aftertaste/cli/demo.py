@@ -11,7 +11,7 @@ from aftertaste.cli import shared
 from aftertaste.cli.explain import show_explanation
 from aftertaste.cli.leaderboard import show_evaluation
 from aftertaste.cli.predict import describe_answer
-from aftertaste.cli.terminal import console, say, show, show_table
+from aftertaste.cli.terminal import console, harmless, say, show, show_table
 from aftertaste.errors import OutputError
 
 _FILES = _REVIEWS, _MODEL, _REPORT = "reviews.csv", "beer.model", "report.html"
@@ -66,7 +66,7 @@ def _tour(model: "at.Model", user: str) -> None:
 
 
 def _heading(text: str) -> None:
-    console().print(f"\n{text}", style="bold")
+    console().print(harmless(f"\n{text}"), style="bold", soft_wrap=True)
 
 
 def _claim(wanted: Path) -> Path:

@@ -15,10 +15,11 @@ from aftertaste.model.model import Model
 from aftertaste.model.results import Evaluation
 from aftertaste.reports.document import KeyFigure, Report
 from aftertaste.reviews import Reviews, Source, read
-from aftertaste.studies.results import StudyResults
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from aftertaste.studies import StudyResults
 
 _ACCURACY = "Leaderboard, predicted against actual, interval coverage and error by activity"
 _ANALYSIS = "Data profile, strongest words, sample reviews, contradictions and standings"
@@ -26,7 +27,7 @@ _LEADING_STUDIES = ("bayes", "words")
 
 
 def report(
-    result: Model | Evaluation | Insights | StudyResults,
+    result: "Model | Evaluation | Insights | StudyResults",
     path: PathLike | None = None,
     *,
     reviews: "Source | None" = None,
@@ -44,13 +45,8 @@ def report(
             made = _of_model(None, result, reviews)
         case Insights():
             made = _of_insights(result)
-        case StudyResults():
-            made = _of_studies(result)
         case _:
-            raise OptionError(
-                "A report is made from the result of train, evaluate, insights or study, "
-                f"not from {type(result).__name__}."
-            )
+            made = _of_studies(result)
     if path is not None:
         made.save(path)
     return made
@@ -127,7 +123,15 @@ def _table_behind(
     return table
 
 
-def _of_studies(results: StudyResults) -> Report:
+def _of_studies(results: "StudyResults") -> Report:
+    # Imported here, since it brings every learner with it.
+    from aftertaste.studies import StudyResults
+
+    if not isinstance(results, StudyResults):
+        raise OptionError(
+            "A report is made from the result of train, evaluate, insights or study, "
+            f"not from {type(results).__name__}."
+        )
     # A report is passed on, and the folders of its maker's machine are nobody's business.
     sets = [replace(each, name=PurePath(each.name).name) for each in results.data]
     findings = {section.name: section.finding for section in results.sections}
@@ -166,7 +170,8 @@ def _closing(found: Insights) -> list[Section | Skipped]:
 
 def _drivers(found: Insights) -> list[str]:
     sentences = [] if found.words is None else [words.describe_words(found.words)]
-    sentences += [leagues.describe_standings(s) for s in list(found.standings.values())[:1]]
+    telling = [s for s in found.standings.values() if leagues.differ_clearly(s)]
+    sentences += map(leagues.describe_standings, (telling or [*found.standings.values()])[:1])
     return [sentence for sentence in sentences if sentence]
 
 

@@ -131,7 +131,7 @@ def highlighted(quote: Quote) -> list[tuple[str, str, float]]:
     strongest = max((abs(word.contribution) for word in words), default=0)
     pieces, done = [("… " if start else "", "", 0.0)], start
     for word in words:
-        if abs(word.contribution) > strongest / 4 and word.start >= done:
+        if abs(word.contribution) > strongest / 3 and word.start >= done:
             side = "lift" if word.contribution > 0 else "sink"
             strong = " strong" if abs(word.contribution) > strongest * 0.6 else ""
             pieces += [

@@ -100,6 +100,8 @@ class Endpoints:
         if request.user is not None and request.ratings is not None:
             raise FieldError("ratings", "give either a user or ratings, not both.")
         model, asked = self._live.current.model, request.model_dump(exclude_none=True)
+        if request.aspect is not None and request.aspect not in model.schema.aspects:
+            raise FieldError("aspect", "the model has no such aspect. /health lists them.")
         try:
             return _json({"items": await _run(self._others, model.recommend, **asked)})
         except AftertasteError as error:

@@ -27,8 +27,8 @@ def serve(
     """Serve a model until interrupted. `on_ready` gets the address; port 0 picks a free one."""
     if token is None and not is_loopback(host):
         raise OptionError(
-            f"Listening on {host or 'every address'} would show the model, and the rating histories "
-            "in it, to other machines. Set a token in AFTERTASTE_TOKEN or with --token."
+            f"Listening on {host or 'every address'} would show the model, and the rating "
+            "histories in it, to other machines. Set a token in AFTERTASTE_TOKEN."
         )
     names = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
     if names and token is None:

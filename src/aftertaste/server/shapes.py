@@ -1,6 +1,6 @@
 """What requests and answers hold, and how large a request may be."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -87,6 +87,11 @@ class RecommendRequest(Request):
         Field(max_length=MAX_RATINGS, fail_fast=True, description="Or anyone's own ratings."),
     ] = None
     n: Annotated[int, Field(ge=1, le=MAX_RESULTS, description="How many to return.")] = 10
+    rank_by: Annotated[
+        Literal["pick", "rating"] | None,
+        Field(description='"rating", or "pick", which also weighs what they are likely to try.'),
+    ] = None
+    aspect: Annotated[Name | None, Field(description="Rank by this sub-rating.")] = None
     style: Annotated[Name | None, Field(description="Only items of this style.")] = None
     maker: Annotated[Name | None, Field(description="Only items from this maker.")] = None
 

@@ -1,5 +1,7 @@
 """How good a model is: the leaderboard, predicted against actual, and its intervals."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -98,17 +100,19 @@ def _confusion(entry: Entry) -> Chart:
     by_class = entry.scores.by_class
     counts = np.array(by_class.confusion)
     used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
+    repeats = round(counts.sum() / entry.scores.rows)
     shown = slice(used[0], used[-1] + 1)
     rows = zip(by_class.classes[shown], counts[shown, shown].tolist(), strict=True)
     return Chart(
         "heatmap",
-        f"{by_class.accuracy:.0%} of predictions land on the right rating, and "
-        f"{by_class.within_one:.0%} within one step",
+        f"{by_class.accuracy:.0%} of predictions land in the right class, and "
+        f"{math.floor(100 * by_class.within_one)}% within one",
         "Predicted rating",
         "Actual rating",
         by_class.classes[shown],
         [Series(name, values) for name, values in rows][::-1],
-        note="Each cell counts held-out predictions.",
+        note="Cells count held-out predictions"
+        + (f", {repeats} a review." if repeats > 1 else "."),
     )
 
 
@@ -156,16 +160,20 @@ def _against_actual(answers: pl.DataFrame) -> Chart:
 
 def _coverage(entry: Entry, level: float) -> Chart:
     levels = entry.coverage_by_rating
-    sizeable = [each for each in levels if each.rows >= _ROWS_A_BIN] or levels
-    weakest = min(sizeable, key=lambda each: each.share)
+    # Repeated cross-validation predicts each review several times.
+    repeats = sum(each.rows for each in levels) / entry.scores.rows
+    counts = [round(each.rows / repeats) for each in levels]
+    common = [each for each in levels if each.rows >= _ROWS_A_BIN * repeats]
+    weakest = min(common or levels, key=lambda each: each.share)
+    among = "Rare ratings aside, coverage" if 0 < len(common) < len(levels) else "Coverage"
     shares = Series("Held by the interval", [100 * each.share for each in levels])
     return Chart(
         "lines",
-        f"Coverage is lowest for ratings of {weakest.rating}, at {weakest.share:.0%}",
+        f"{among} is lowest, at {weakest.share:.0%}, for ratings of {weakest.rating}",
         "Actual rating",
         "Reviews inside their interval (%)",
         [each.rating for each in levels],
         [shares, Series("Promised overall", [100 * level] * len(levels))],
-        [each.rows for each in levels],
+        counts,
         "The promise is for all reviews together. Rare, extreme ratings are missed more often.",
     )

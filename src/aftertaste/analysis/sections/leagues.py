@@ -28,15 +28,27 @@ def extremes(standings: Standings, each_end: int = _EACH_END) -> pl.DataFrame:
     return pl.concat([ranked.head(each_end), ranked.tail(each_end)])
 
 
+def differ_clearly(standings: Standings) -> bool:
+    best, worst = _ends(standings)
+    return best.low > worst.high
+
+
 def describe_standings(standings: Standings) -> str:
-    best, worst = _places(extremes(standings, 1))
-    by = shortened(standings.by)
-    if best.low <= worst.high:
-        return f"No {by} is clearly rated above another: their intervals overlap."
-    return (
-        f"The best-rated {by} is {best.name}, at {points(best.standing)}, and the worst is "
-        f"{worst.name}, at {points(worst.standing)}."
-    )
+    (best, worst), by = _ends(standings), shortened(standings.by)
+    if not differ_clearly(standings):
+        return f"By {by}, the best and the worst are too close to tell apart."
+    high, low = (f"{place.name}, at {points(place.standing)}" for place in (best, worst))
+    if standings.ordered:
+        return f"By {by}, the clearest high is {high}, and the clearest low is {low}."
+    return f"The best-rated {by} is {high}, and the worst is {low}."
+
+
+def _ends(standings: Standings) -> list[Place]:
+    """The best and the worst; along a course, the surest, since it often starts on few reviews."""
+    table = standings.table
+    if not standings.ordered:
+        return _places(table[[0, -1]])
+    return _places(table[[table["low"].arg_max() or 0, table["high"].arg_min() or 0]])
 
 
 def standings_section(standings: Standings, mean: float) -> Exhibit:
@@ -45,7 +57,9 @@ def standings_section(standings: Standings, mean: float) -> Exhibit:
     shown = extremes(standings, _EACH_END // 2 if standings.ordered else _EACH_END)
     above, below = int((table["low"] > mean).sum()), int((table["high"] < mean).sum())
     league = League(
-        f"{above:,} of {table.height:,} stand clearly above the mean rating, and {below:,} below",
+        f"{above:,} of {table.height:,} clearly beat the mean rating, and {below:,} fall short"
+        if above or below
+        else f"None of the {table.height:,} stands clearly apart from the mean rating",
         _places(shown),
         table.height - shown.height,
         mean,
@@ -66,19 +80,23 @@ def _places(table: pl.DataFrame) -> list[Place]:
 
 def _course(standings: Standings) -> Chart:
     table, by = standings.table.tail(_MOST_POINTS), shortened(standings.by)
-    first, last = _places(table[[0, -1]])
-    verb = "rises" if last.low > first.high else "falls" if last.high < first.low else None
+    drawn, names = replace(standings, table=table), table["name"].to_list()
     title = (
-        f"The standing {verb} from {points(first.standing)} ({first.name}) to "
-        f"{points(last.standing)} ({last.name})"
-        if verb
-        else f"The standing shows no clear change between {first.name} and {last.name}"
+        f"The standing shows no clear change from {shortened(names[0])} to {shortened(names[-1])}"
     )
+    if differ_clearly(drawn):
+        first, last = sorted(
+            _ends(drawn), key=lambda place: table["group"].index_of(place.group) or 0
+        )
+        title = (
+            f"The standing {'rises' if last.standing > first.standing else 'falls'} from "
+            f"{points(first.standing)} ({first.name}) to {points(last.standing)} ({last.name})"
+        )
     lines = [Series("Standing", *(table[c].to_list() for c in ("standing", "low", "high")))]
     if standings.corrected_for:
         lines.append(Series("Plain mean", table["mean"].to_list()))
     note = f"The band is a {LEVEL:.0%} interval."
     if table.height < standings.table.height:
         note += f" Only the last {table.height} are drawn."
-    x, counts = table["name"].to_list(), table["reviews"].to_list()
-    return Chart("lines", title, by[:1].upper() + by[1:], "Rating", x, lines, counts, note)
+    counts = table["reviews"].to_list()
+    return Chart("lines", title, by[:1].upper() + by[1:], "Rating", names, lines, counts, note)

@@ -37,7 +37,7 @@ function fields(title, schema, seen = new Set()) {
 function trial(path, body, parameters) {
   const query = parameters.map(({ name, schema }) => [name, schema.default ?? ""]);
   const input = body
-    ? element("textarea", { rows: 6, value: JSON.stringify(resolved(body).examples[0], null, 2) })
+    ? element("textarea", { rows: 8, value: JSON.stringify(resolved(body).examples[0], null, 2) })
     : element("input", { value: new URLSearchParams(query), hidden: !query.length });
   Object.assign(input, { ariaLabel: body ? "Request body" : "Query", spellcheck: false });
   const answer = element("pre", { hidden: true });

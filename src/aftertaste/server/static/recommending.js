@@ -9,6 +9,7 @@ export function startRecommending(scale) {
   choices = ratingChoices(scale);
   byId("recommending").hidden = false;
   byId("search").addEventListener("input", search);
+  byId("rank-by").addEventListener("change", recommend);
   search();
   recommend();
 }
@@ -31,7 +32,8 @@ const search = following(async () => {
 
 const recommend = following(async () => {
   const ratings = [...rated].map(([item, { rating }]) => ({ item, rating }));
-  const items = ratings.length ? (await call("recommend", { ratings, n: SHOWN })).items : [];
+  const asked = { ratings, n: SHOWN, rank_by: byId("rank-by").value };
+  const items = ratings.length ? (await call("recommend", asked)).items : [];
   byId("recommended").replaceChildren(...items.map(recommendedRow));
   byId("no-recommendations").hidden = items.length > 0;
   byId("no-recommendations").textContent = ratings.length
@@ -54,7 +56,7 @@ function foundRow(item) {
 
 function recommendedRow(item) {
   const reason = element("small", { className: "reason" }, item.reason);
-  const predicted = element("span", { className: "predicted", title: "Predicted rating" }, points(item.prediction));
+  const predicted = element("span", { className: "predicted"}, points(item.prediction));
   return element("li", {}, described(item, reason), predicted);
 }
 
