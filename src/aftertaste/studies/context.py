@@ -10,7 +10,7 @@ import numpy as np
 from aftertaste.arrays import Floats, Mask
 from aftertaste.features.rows import Features
 from aftertaste.figures import Chart, Table
-from aftertaste.model.training import Examples
+from aftertaste.model.examples import Examples
 from aftertaste.reviews import Reviews
 from aftertaste.text.words import Tagger
 from aftertaste.validation.classes import Classes

@@ -10,7 +10,7 @@ from typing import Unpack
 from aftertaste.errors import InputError, OptionError
 from aftertaste.figures import Section, Skipped
 from aftertaste.learners.options import with_options
-from aftertaste.model.training import Examples
+from aftertaste.model.examples import Examples
 from aftertaste.progress import task, track
 from aftertaste.reviews import ReadOptions, Reviews, Source, read
 from aftertaste.shards import use_threads

@@ -42,7 +42,7 @@ TAG_NAMES = {
     "PART": "particles",
     "INTJ": "interjections",
     "SYM": "symbols",
-    "X": "foreign words",
+    "X": "unclassified words",
 }
 
 

@@ -11,7 +11,7 @@ from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.features.rows import Features
 from aftertaste.learners.base import Fitted, Learner
 from aftertaste.learners.ridge import Ridge
-from aftertaste.model.training import Examples
+from aftertaste.model.examples import Examples
 from aftertaste.studies.context import Context, Unsuited
 from aftertaste.text.words import Tagger
 from aftertaste.validation.metrics import Scores, score
