@@ -1,5 +1,7 @@
 import dataclasses
 import json
+import pickle
+import zipfile
 from datetime import datetime
 
 import polars as pl
@@ -9,6 +11,7 @@ from polars.testing import assert_frame_equal
 from aftertaste.errors import InputError
 from aftertaste.reviews import (
     clean_rows,
+    file_readers,
     generate,
     read,
     read_batches,
@@ -75,16 +78,49 @@ def test_ratings_on_another_scale_than_the_models_are_refused(file_of, like):
         read(file_of("Mark\n7\n8\n9\n3\n", "new.csv"), like=like).for_training()
 
 
-def test_reading_without_text_hands_it_over_and_keeps_the_checks(tmp_path, small_blocks):
-    table = generate(12).table
-    write_table(pl.concat([table, table[:2]]), path := tmp_path / "reviews.csv")
+def shipped(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
+@pytest.fixture
+def folder(tmp_path, small_blocks):
+    """Overlapping files in several formats, beside a table of items."""
+    table = generate(20).table
+    reviews = table.drop("item_name", "maker", "style", "abv")
+    for number, ending in enumerate(["csv", "jsonl", "parquet", "json", "xlsx"]):
+        write_table(reviews[4 * number : 4 * number + 5], tmp_path / f"part-{number}.{ending}")
+    with zipfile.ZipFile(tmp_path / "part-5.zip", "w") as archive:
+        archive.write(tmp_path / "part-0.csv", "again.csv")
+    write_table(table.select("item", "style").unique(), tmp_path / "beers.csv")
+    return tmp_path
+
+
+def test_reading_without_text_on_other_machines_gives_what_read_gives(folder):
     texts = []
-    lean, whole = read_without_text(path, texts.append), read(path)
-    assert len(texts) > 1 and pl.concat(texts).equals(whole.table["text"])
-    assert_frame_equal(lean.table, whole.table.drop("text"))
+
+    def run(tasks):
+        for task in tasks:
+            survey, batches = shipped(shipped(task)())
+            texts.extend(batches)
+            yield survey
+
+    lean, whole = read_without_text(folder, list, run), read(folder)
+    assert pl.concat(texts).equals(whole.table["text"])
+    assert_frame_equal(lean.table.cast({pl.Categorical: pl.String}), whole.table.drop("text"))
     assert (lean.schema, lean.reading) == (whole.schema, whole.reading)
-    assert lean.training_rows().to_list() == [True] * 12 + [False] * 2
-    assert json.loads(json.dumps(dataclasses.asdict(lean.reading)))["counts"]["repeats"] == 2
+    assert lean.training_rows().equals(whole.training_rows())
+    assert json.loads(json.dumps(dataclasses.asdict(lean.reading)))["counts"]["repeats"] == 9
+    leanest = read_without_text(folder, list, run, only=["user", "style"])
+    assert_frame_equal(leanest.table, lean.table.select("user", "item", "style", "time", "rating"))
+    assert leanest.training_rows().equals(whole.training_rows())
+
+
+def test_each_file_can_be_read_on_another_machine(folder):
+    whole = read(folder)
+    readers = file_readers(folder, like=whole.schema)
+    assert len(readers) == 6
+    batches = [batch.clean for reader in readers for batch in shipped(reader)()]
+    assert_frame_equal(pl.concat(batches), whole.table)
 
 
 def test_python_rows_come_out_as_the_files_rows_do(file_of, like):

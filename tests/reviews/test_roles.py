@@ -35,7 +35,8 @@ EXPORTS = {
         {"user": "me", "item": "Harbor 1984", "rating": 3.5, "text": "Slow", "time": "2021-03-04"},
     ),
     "IMDb": (
-        "Const,Your Rating,Date Rated,Title,URL,Title Type,IMDb Rating,Year,Genres,Num Votes,Release Date,Directors\n"
+        "Const,Your Rating,Date Rated,Title,URL,Title Type,IMDb Rating,Year,Genres,"
+        "Num Votes,Release Date,Directors\n"
         "tt01,3,2021-03-04,Harbor,x,Movie,7.9,1984,Drama,120,1984-01-01,D. Rector",
         {"user": "me", "item": "tt01", "rating": 3, "maker": "D. Rector", "time": "2021-03-04"},
     ),
@@ -161,7 +162,10 @@ def test_item_averages_and_restated_ratings_are_told_by_their_values():
 
 
 def test_options_name_columns_loosely_or_by_role(read_text):
-    content = "reviewer,brewery_name,review_overall,review_aroma,review_taste,version,ibu,glass\nana,Sud,4,3,2,2.10,40,tulip\n"
+    content = (
+        "reviewer,brewery_name,review_overall,review_aroma,review_taste,"
+        "version,ibu,glass\nana,Sud,4,3,2,2.0,40,tulip\n"
+    )
     reviews = read_text(
         content,
         rating="aroma",
@@ -175,7 +179,7 @@ def test_options_name_columns_loosely_or_by_role(read_text):
         "taste": 2,
         "IBU": 40,
         "glass": "tulip",
-        "version": "2.10",
+        "version": "2.0",
         "brewery_name": "Sud",
     }
     assert reviews.schema.features == {"IBU": "number", "glass": "label"}

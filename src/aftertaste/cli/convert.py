@@ -22,11 +22,9 @@ def convert(
     reading: "at.ReadOptions",
 ) -> None:
     """Write the clean table, with every row, in memory that does not grow with the file."""
-    from aftertaste import reviews
-
     if json and str(output or "-") == "-":
         raise OptionError("--json prints how the file was read, so the table needs -o OUT.")
-    account = reviews.convert(files, output, **reading)
+    account = at.convert(files, output, **reading)
     for line in account.summary() + account.problems:
         say(line)
     if json:

@@ -3,10 +3,11 @@
 from aftertaste.reviews.account import Reading
 from aftertaste.reviews.markup import clean_text
 from aftertaste.reviews.options import ReadOptions, Source
-from aftertaste.reviews.reader import convert, read, read_batches, read_without_text
+from aftertaste.reviews.reader import convert, file_readers, read, read_batches, read_without_text
 from aftertaste.reviews.rows import clean_rows
 from aftertaste.reviews.scale import Scale
 from aftertaste.reviews.sources import input_files
+from aftertaste.reviews.survey import Survey
 from aftertaste.reviews.synthetic import generate
 from aftertaste.reviews.table import COLUMNS, Batch, Reviews, Schema
 from aftertaste.reviews.writing import output_format, write_table
@@ -20,9 +21,11 @@ __all__ = [
     "Scale",
     "Schema",
     "Source",
+    "Survey",
     "clean_rows",
     "clean_text",
     "convert",
+    "file_readers",
     "generate",
     "input_files",
     "output_format",

@@ -11,56 +11,47 @@ _DISTINCTIVE_BYTES = 100
 _REMEDY = "Put the ratings on one scale, or train on one part. If it is one scale, give --scale."
 
 
-def text_marks(text: pl.Series) -> pl.DataFrame:
-    """What `find_repeats` needs to know of each text."""
-    return pl.DataFrame({"hash": text.hash(), "bytes": text.str.len_bytes().fill_null(0)})
+def review_marks(columns: dict[str, pl.Series], aspects: list[str], rows: int) -> pl.DataFrame:
+    """What `find_repeats` needs of each row, but for the time and rating, which may yet change."""
+    blank = pl.Series(dtype=pl.String).clear(rows)
+    frame = pl.DataFrame({name: columns.get(name, blank) for name in ("user", "item", "text")})
+    compared = frame.hstack([columns[a].alias(f"{n}") for n, a in enumerate(sorted(aspects))])
+    return frame.select(
+        pl.all().is_not_null(),
+        long=pl.col("text").str.len_bytes().fill_null(0) >= _DISTINCTIVE_BYTES,
+        hash=compared.hash_rows(),
+    )
 
 
-def find_repeats(
-    table: pl.DataFrame, aspects: list[str], marks: pl.DataFrame | None, files: Ints
-) -> pl.Series | None:
-    """True for each row that is an earlier review again; None if no row is.
+def find_repeats(table: pl.DataFrame, marks: pl.DataFrame, files: Ints) -> pl.Series:
+    """The numbers of the rows that are an earlier review again.
 
     Two strangers can both write "Good" and give five stars, so equal rows are one review only if
     enough is known about them. Less is needed across files, since exports do overlap.
     """
-    compared = [name for name in ("user", "item", "time", "rating", *aspects) if name in table]
-    if not {"user", "time"} & set(compared) and marks is None:
-        return None
-    keys = pl.DataFrame(
-        [*table.select(compared), *([] if marks is None else [marks["hash"].rename("\0")])]
-    )
-    fingerprints = keys.hash_rows()
-    if fingerprints.n_unique() == len(fingerprints):
-        return None
-
-    def has(name: str) -> pl.Expr:
-        return pl.col(name).is_not_null() if name in table else pl.lit(False)
-
-    size = pl.lit(0 if marks is None else marks["bytes"])
-    user, item, time, text, long = (
-        has("user"),
-        has("item"),
-        has("time"),
-        size > 0,
-        size >= _DISTINCTIVE_BYTES,
-    )
-    file = pl.col("\0file")
-    overlap = file != file.first().over("\0key")
+    settled = [table[name] for name in ("time", "rating") if name in table]
+    keys = pl.DataFrame([marks["hash"], *settled]).hash_rows()
+    ordered = np.sort(keys.to_numpy())
+    shared = pl.Series(np.unique(ordered[1:][ordered[1:] == ordered[:-1]]))
+    rows = keys.is_in(shared.implode()).arg_true()
+    if rows.is_empty():
+        return rows
+    user, item, text, long, file = map(pl.col, ("user", "item", "text", "long", "file"))
+    time = pl.lit(table["time"].gather(rows).is_not_null() if "time" in table else False)
     certain = (user & item & (time | text)) | ((user | time) & long)
     likely = long | (user & (item | time | text)) | (time & text)
-    rows = keys.with_columns(fingerprints.alias("\0key"), pl.Series("\0file", files))
-    again = ~pl.col("\0key").is_first_distinct() & (certain | (overlap & likely))
-    repeats = rows.select(again).to_series()
-    return repeats if repeats.any() else None
+    overlap = file != file.first().over("key")
+    again = ~pl.col("key").is_first_distinct() & (certain | (overlap & likely))
+    equal = marks[rows].with_columns(key=keys.gather(rows), file=pl.Series(files).gather(rows))
+    return rows.filter(equal.select(again).to_series())
 
 
 def find_relisted(table: pl.DataFrame, files: Ints) -> pl.Series:
-    """True for each row whose item an earlier file has already rated."""
+    """The numbers of the rows whose item an earlier file has already rated."""
     file = pl.col("file")
     rows = table.select("item", "rating", file=pl.Series(files))
     first = file.filter(pl.col("rating").is_not_null()).min().over("item")
-    return rows.select((file > first).fill_null(False)).to_series()
+    return rows.select((file > first).arg_true()).to_series()
 
 
 def scale_break(
@@ -69,29 +60,27 @@ def scale_break(
     """A message that says where the rating's scale changes, if it does."""
     if scale.high < 10 or scale.low > 1 or not scale.guessed:
         return None
-    times = table.select("time").get_columns() if "time" in table else []
-    rated = pl.DataFrame(
-        [table["rating"], *times, pl.Series("file", files), pl.Series("line", lines)]
-    )
-    rated = rated.drop_nulls("rating")
-    ratings = rated["rating"].to_numpy()
+    ratings = table["rating"].cast(pl.Float32).to_numpy()
+    rated = ~np.isnan(ratings)
     if len(names) > 1:
-        highest = rated.group_by("file").agg(pl.max("rating")).sort("rating", "file")
-        for file in highest.filter(pl.col("rating") <= scale.high / 2)["file"][-20:]:
-            inside = rated["file"].to_numpy() == file
-            if top := smaller_top(ratings[inside], ratings[~inside], scale):
+        highest = np.full(len(names), -np.inf, np.float32)
+        np.fmax.at(highest, files, ratings)
+        for file in np.flatnonzero(highest <= scale.high / 2)[:20]:
+            inside = files == file
+            if top := smaller_top(ratings[rated & inside], ratings[rated & ~inside], scale):
                 return (
                     f"The rating scale changes between files: it ends at {top:g} in {names[file]}, "
-                    f"but at {scale.high:g} in {names[highest['file'][-1]]}. {_REMEDY}"
+                    f"but at {scale.high:g} in {names[highest.argmax()]}. {_REMEDY}"
                 )
-    if times:
-        dated = rated.select("time", "rating").drop_nulls().sort("time")
-        if found := find_break(dated["rating"].to_numpy(), scale):
-            return _changes(found, f"{dated['time'][found[0]]:%Y-%m-%d}")
-    steps = np.diff(ratings)
-    if (steps > 0).any() and (steps < 0).any() and (found := find_break(ratings, scale)):
-        row = rated.row(found[0], named=True)
-        return _changes(found, f"line {row['line']} of {names[row['file']]}")
+    if "time" in table:
+        dated = rated & table["time"].is_not_null().to_numpy()
+        days = table["time"].dt.date().to_physical().fill_null(0).to_numpy()[dated]
+        if found := find_break(ratings[dated], days, scale):
+            return _changes(found, str(np.datetime64(found[0], "D")))
+    ratings, rows = ratings[rated], np.arange(len(rated), dtype=np.uint32)[rated]
+    unsorted = (ratings[1:] > ratings[:-1]).any() and (ratings[1:] < ratings[:-1]).any()
+    if unsorted and (found := find_break(ratings, rows, scale)):
+        return _changes(found, f"line {lines[found[0]]} of {names[files[found[0]]]}")
     return None
 
 

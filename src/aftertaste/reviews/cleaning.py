@@ -52,16 +52,15 @@ def draft_chunk(
     only: set[str] | None = None,
 ) -> Draft:
     rows = readable(chunk)
-    draft = Draft(table.name, rows.lines)
+    draft = Draft(table.name, rows.lines.astype(np.uint32))
     for reason in dict.fromkeys(chunk.broken.values()):
         lines = sorted(int(chunk.lines[row]) for row, why in chunk.broken.items() if why == reason)
         draft.left_out.append(LeftOut(table.name, reason, None, lines))
 
     def cells(column: str) -> pl.Series:
-        found = rows.frame.get_column(column, default=None)
-        if found is None:
-            return pl.repeat(None, len(rows.lines), dtype=pl.String, eager=True)
-        return found
+        if column in rows.frame:
+            return rows.frame[column]
+        return pl.Series(dtype=pl.String).clear(len(rows.lines))
 
     kinds = layout.features | layout.kept
     for name, sources in layout.sources.items():
@@ -76,6 +75,8 @@ def draft_chunk(
             column = _rating(draft, name, cells(sources[0]), (*missing, "0") if zero else missing)
         elif name in ("abv", "price", "year") or kinds.get(name) == "number":
             column = _amount(draft, name, cells(sources[0]), sources[0] in layout.decimal_commas)
+        elif name in layout.kept:
+            column = values.strings(cells(sources[0])).str.strip_chars().replace("", None)
         else:
             column = values.labels(cells(sources[0]))
         draft.columns[name] = column

@@ -65,6 +65,8 @@ def roles_by_position(sample: pl.DataFrame) -> dict[str, tuple[str, ...]]:
             repeats = rating.n_unique() <= max(0.9 * len(rating), 5)
             if is_prose(text) and holds_ratings(rating, 0.9) and repeats:
                 return {"rating": (rating.name,), "text": (text.name,)}
+    if len(columns) == 3 and is_prose(columns[2]) and holds_ratings(columns[0], 0.9):
+        return {"rating": (columns[0].name,), "text": (columns[1].name, columns[2].name)}
     named = len(columns) > 1 and holds_words(columns[1]) and variety(columns[1]) > 0.9
     if named and columns[0].is_unique().all():
         styled = len(columns) == 3 and holds_words(columns[2])

@@ -9,7 +9,8 @@ from aftertaste.errors import OptionError
 from aftertaste.reviews import names
 from aftertaste.reviews.account import counted, quoted
 from aftertaste.reviews.cleaning import Draft
-from aftertaste.reviews.dates import order_evidence, settle_order
+from aftertaste.reviews.dates import settle_order
+from aftertaste.reviews.evidence import Evidence, Tally
 from aftertaste.reviews.formats.raw import frame_of
 from aftertaste.reviews.guess_scale import guess_scale, with_step
 from aftertaste.reviews.layout import Layout
@@ -17,12 +18,9 @@ from aftertaste.reviews.options import Settings
 from aftertaste.reviews.scale import Scale
 from aftertaste.reviews.table import Schema
 
-Tally = Counter[tuple[float, float | None]]
-"""How often each rating occurs, with the top that it states."""
-
 
 class Decisions:
-    """Gathers evidence from every draft with `add`; after `decide`, `apply` finishes each."""
+    """Takes each file's evidence through `add`; after `decide`, `apply` finishes each draft."""
 
     def __init__(self, settings: Settings, like: Schema | None) -> None:
         self._settings, self._like = settings, like
@@ -39,30 +37,14 @@ class Decisions:
         self.problems: list[str] = []
         self.undecided: list[str] = []
 
-    def add(self, draft: Draft, layout: Layout) -> None:
-        for name in draft.columns.keys() & {"rating", *layout.aspects}:
-            # Rounding keeps the tally small where ratings are continuous.
-            ratings, tops = draft.columns[name].round(3).rename("value"), draft.tops.get(name)
-            if tops is None:
-                counts = ratings.drop_nulls().value_counts().iter_rows()
-                self._tallies[name].update({(value, None): n for value, n in counts})
-                continue
-            pairs = pl.DataFrame({"value": ratings, "top": tops, "line": draft.lines})
-            groups = (
-                pairs.drop_nulls("value").group_by("value", "top").agg(pl.len(), pl.min("line"))
-            )
-            for value, top, count, line in groups.sort("line").iter_rows():
-                self._tallies[name][value, top] += count
-                self._first_of_top.setdefault((name, top), f"{draft.file}, line {line}")
-        if draft.day_first is not None:
-            times = draft.columns["time"]
-            self._evidence[draft.file] += order_evidence(times, draft.day_first)
-            for row in (times != draft.day_first).arg_true()[:1]:
-                self._doubtful.setdefault(
-                    draft.file,
-                    f"line {draft.lines[row]} is either {draft.day_first[row]:%d %B %Y} or "
-                    f"{times[row]:%d %B %Y}",
-                )
+    def add(self, file: str, evidence: Evidence) -> None:
+        for name, tally in evidence.tallies.items():
+            self._tallies[name].update(tally)
+        self._first_of_top = evidence.first_of_top | self._first_of_top
+        if evidence.orders:
+            self._evidence[file] += evidence.orders
+        if evidence.doubtful_date:
+            self._doubtful[file] = evidence.doubtful_date
 
     def decide(self, layouts: dict[str, Layout]) -> None:
         sources = {
@@ -179,7 +161,7 @@ class Decisions:
             strays = (~ratings.is_between(low - 5e-4, high + 5e-4)).arg_true()
             draft.report(name, f"outside the scale of {low:g} to {high:g}", strays, ratings)
             columns[name] = ratings.clone().scatter(strays, None) if len(strays) else ratings
-        if (day_first := draft.day_first) is not None:
+        if (day_first := draft.day_first) is not None and "time" in columns:
             month_first, order = columns["time"], self._orders[draft.file]
             either = month_first.fill_null(day_first)
             if order is None:

@@ -128,15 +128,15 @@ def smaller_top(part: Floats, rest: Floats, scale: Scale) -> float | None:
     return top if chance < 1e-4 and alike and np.mean(rest > top) > 0.25 else None
 
 
-def find_break(ratings: Floats, scale: Scale) -> tuple[int, float, float] | None:
-    """Where, in ratings in order, the scale changes: the first row after, and the two tops."""
+def find_break(ratings: Floats, order: Ints, scale: Scale) -> tuple[int, float, float] | None:
+    """The point in `order` at which the scale changes, and its top before and after."""
     for top in _TOPS:
-        above = np.flatnonzero(ratings > top)
+        above = order[ratings > top]
         if top >= scale.high or not len(above):
             break
-        first, last = int(above[0]), int(above[-1]) + 1
-        if smaller := smaller_top(ratings[:first], ratings[first:], scale):
-            return first, smaller, scale.high
-        if smaller := smaller_top(ratings[last:], ratings[:last], scale):
-            return last, scale.high, smaller
+        early, late = order < above.min(), order > above.max()
+        if smaller := smaller_top(ratings[early], ratings[~early], scale):
+            return int(above.min()), smaller, scale.high
+        if smaller := smaller_top(ratings[late], ratings[~late], scale):
+            return int(order[late].min()), scale.high, smaller
     return None

@@ -107,17 +107,14 @@ _ASPECTS = {
     "value": "valueformoney",
     "quality": "qualite qualitat calidad",
     "atmosphere": "ambience ambiance ambiente",
-} | dict.fromkeys(
-    sorted(
-        _set(
-            "body balance acidity sweetness bitterness drinkability rooms sleepquality comfort staff "
-            "facilities checkin communication accuracy delivery packaging story plot acting graphics sound "
-            "gameplay"
-        )
-    ),
-    "",
+}
+_OTHER_ASPECTS = _set(
+    "body balance acidity sweetness bitterness drinkability rooms sleepquality comfort staff "
+    "facilities checkin communication accuracy delivery packaging story plot acting graphics sound "
+    "gameplay"
 )
 ASPECTS = {word: name for name, words in _ASPECTS.items() for word in (name, *words.split())}
+ASPECTS |= {name: name for name in _OTHER_ASPECTS}
 
 _FAMILIAR = frozenset(name for listed in ROLES.values() for name in listed)
 

@@ -1,25 +1,28 @@
 """Reading reviews whole, or a batch at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Unpack
+from functools import partial
+from typing import TypeVar, Unpack
 
-import numpy as np
 import polars as pl
 
 from aftertaste.errors import InputError
 from aftertaste.files import PathLike, check_output
 from aftertaste.progress import log, track
-from aftertaste.reviews.account import LeftOut, Reading
-from aftertaste.reviews.checks import find_relisted, find_repeats, scale_break, text_marks
-from aftertaste.reviews.cleaning import Draft
-from aftertaste.reviews.formats.raw import conform
-from aftertaste.reviews.options import ReadOptions, Source, check_options
+from aftertaste.reviews.account import Reading
+from aftertaste.reviews.assembly import assemble
+from aftertaste.reviews.formats.raw import conform, frame_of
+from aftertaste.reviews.options import ReadOptions, Settings, Source, check_options
 from aftertaste.reviews.scanner import Scanner
+from aftertaste.reviews.selection import Selection, select
 from aftertaste.reviews.sources import input_files
+from aftertaste.reviews.survey import Survey
 from aftertaste.reviews.table import Batch, Reviews, Schema
 from aftertaste.reviews.writing import output_format, write_table
+
+T = TypeVar("T")
 
 
 def read(source: Source, *, like: Schema | None = None, **options: Unpack[ReadOptions]) -> Reviews:
@@ -29,36 +32,74 @@ def read(source: Source, *, like: Schema | None = None, **options: Unpack[ReadOp
     they are, unless an option asks for something that they lack.
     """
     if isinstance(source, Reviews):
-        return _reread(source, options)
-    return _assemble(source, like, options, None)
+        if not _asks_for_change(source, options):
+            return source
+        options = _keeping_roles(source, options)
+    settings = check_options(options)
+    with ExitStack() as stack:
+        scanner = Scanner(select(source, settings, like, stack, whole=True), settings, like)
+        surveyors = track(scanner.surveyors, "Reading", len(scanner.surveyors))
+        return assemble(scanner, [surveyor.whole() for surveyor in surveyors])
 
 
 def read_without_text(
-    source: Source, take_text: Callable[[pl.Series], None], **options: Unpack[ReadOptions]
+    source: Source,
+    keep_text: Callable[[Iterator[pl.Series]], T],
+    run: Callable[[list[Callable[[], tuple[Survey, T]]]], Iterable[Survey]],
+    *,
+    only: Collection[str] | None = None,
+    **options: Unpack[ReadOptions],
 ) -> Reviews:
-    """Like `read`, but hand the text to `take_text` a batch at a time, in order, and keep none."""
-    return _assemble(source, None, options, take_text)
+    """`read` for sources larger than memory: no text in the table, and strings as categories.
+
+    `run` gets one task for each file, which pickles if `keep_text` does, and returns their surveys
+    in order. A task gives `keep_text` that file's text, a batch at a time and a value for each row
+    of the table. `only` names the columns to keep beside `time` and `rating`; the schema is whole.
+    """
+    settings = check_options(options)
+    with ExitStack() as stack:
+        selection = select(source, settings, None, stack, whole=False)
+        scanner = Scanner(selection, settings, None)
+        joined = ["item"] if selection.catalogue or selection.bundled else []
+        only = None if only is None else {*only, "time", "rating", *joined}
+        surveys = run([partial(surveyor.lean, keep_text, only) for surveyor in scanner.surveyors])
+        return assemble(scanner, list(surveys), lean=True, only=only)
 
 
 def read_batches(
     source: Source, *, like: Schema | None = None, **options: Unpack[ReadOptions]
 ) -> Iterator[Batch]:
     """Every row of the source, in at least one batch, in memory that does not grow with it."""
+    settings = check_options(options)
     with ExitStack() as stack:
-        scanner = _surveyed(source, like, options, stack)
-        empty = True
-        for chunk, draft in scanner.drafts():
-            clean = scanner.finish(draft)
-            if chunk.broken:
-                whole = ~pl.int_range(chunk.frame.height, eager=True).is_in(list(chunk.broken))
-                clean = clean.select(pl.all().gather((whole.cum_sum() - 1).set(~whole, None)))
-            if chunk.frame.height:
-                empty = False
-                yield Batch(conform(chunk.frame, scanner.raw_types), clean)
-        if empty:
-            yield Batch(pl.DataFrame(schema=scanner.raw_types), pl.DataFrame(schema=scanner.types))
-        for group in scanner.reading().left_out[:5]:
-            log.info(group.describe(verb="Could not use"))
+        yield from _batches(select(source, settings, like, stack, whole=False), settings, like)
+
+
+def file_readers(
+    source: Source, *, like: Schema | None = None, **options: Unpack[ReadOptions]
+) -> list[Callable[[], Iterator[Batch]]]:
+    """`read_batches` as a picklable function for each file, which settles its own dates."""
+    settings = check_options(options)
+    selection = select(source, settings, like, None, whole=False)
+    alone = (replace(selection, reviews=[part]) for part in selection.reviews)
+    return [partial(_batches, each, settings, like) for each in alone]
+
+
+def _batches(selection: Selection, settings: Settings, like: Schema | None) -> Iterator[Batch]:
+    scanner, empty = _surveyed(selection, settings, like), True
+    for chunk, draft in scanner.drafts():
+        clean = scanner.finish(draft)
+        if chunk.broken:
+            whole = ~pl.int_range(chunk.frame.height, eager=True).is_in(list(chunk.broken))
+            rows = (whole.cum_sum() - 1).set(~whole, None)
+            clean = frame_of({column.name: column.gather(rows) for column in clean}, len(rows))
+        if chunk.frame.height:
+            empty = False
+            yield Batch(conform(chunk.frame, scanner.raw_types), clean)
+    if empty:
+        yield Batch(pl.DataFrame(schema=scanner.raw_types), pl.DataFrame(schema=scanner.types))
+    for group in scanner.reading().left_out[:5]:
+        log.info(group.describe(verb="Could not use"))
 
 
 def convert(
@@ -75,7 +116,8 @@ def convert(
         items = options.get("items")
         check_output(path, input_files([source, [] if items is None else items]))
     with ExitStack() as stack:
-        scanner = _surveyed(source, None, options, stack)
+        settings = check_options(options)
+        scanner = _surveyed(select(source, settings, None, stack, whole=False), settings, None)
         if not scanner.types:
             raise InputError(" ".join(scanner.reading().problems))
         frames = (scanner.finish(draft) for _, draft in track(scanner.drafts(), "Converting"))
@@ -83,75 +125,26 @@ def convert(
         return scanner.reading()
 
 
-def _surveyed(
-    source: Source, like: Schema | None, options: ReadOptions, stack: ExitStack
-) -> Scanner:
-    scanner = Scanner(source, like, options, stack)
-    for _ in scanner.survey(brief=True):
-        pass
+def _surveyed(selection: Selection, settings: Settings, like: Schema | None) -> Scanner:
+    scanner = Scanner(selection, settings, like)
+    scanner.decide(surveyor.brief() for surveyor in scanner.surveyors)
     # A model needs no rating, so two candidates for it are no obstacle.
     if questions := scanner.undecided(rating=like is None):
         raise InputError(" ".join(questions))
     return scanner
 
 
-def _reread(reviews: Reviews, options: ReadOptions) -> Reviews:
+def _asks_for_change(reviews: Reviews, options: ReadOptions) -> bool:
+    lacking = [name for name in check_options(options).keep if name not in reviews.table]
+    others = [value for name, value in options.items() if name != "keep" and value is not None]
+    return bool(lacking) or any(not isinstance(v, list | tuple) or len(v) for v in others)
+
+
+def _keeping_roles(reviews: Reviews, options: ReadOptions) -> ReadOptions:
+    """The options, with the aspects and features that `reviews` already has."""
     settings, schema = check_options(options), reviews.schema
-    asked = {name for name, value in options.items() if value is not None and name != "keep"}
-    asked -= {
-        name for name in ("aspects", "features", "ignore", "missing") if not options.get(name)
-    }
-    if not asked and all(name in reviews.table for name in settings.keep):
-        return reviews
     others = set(reviews.table.columns) - {*settings.ignore, *settings.named.get("rating", ())}
-    options = options | {
-        "aspects": options.get("aspects") or [a for a in schema.aspects if a in others],
-        "features": [*(f for f in schema.features if f in others), *settings.features],
+    return options | {
+        "aspects": options.get("aspects") or [name for name in schema.aspects if name in others],
+        "features": [*(name for name in schema.features if name in others), *settings.features],
     }
-    return _assemble(reviews, None, options, None)
-
-
-def _assemble(
-    source: Source,
-    like: Schema | None,
-    options: ReadOptions,
-    take_text: Callable[[pl.Series], None] | None,
-) -> Reviews:
-    drafts: list[Draft] = []
-    numbers, marks, texts = [], [], 0
-    with ExitStack() as stack:
-        scanner = Scanner(source, like, options, stack, whole=take_text is None)
-        for number, draft in track(scanner.survey(), "Reading"):
-            text = draft.columns.get("text", pl.Series(dtype=pl.String).clear(len(draft.lines)))
-            marks.append(text_marks(text))
-            if take_text:
-                take_text(text)
-                texts += text.count()
-                draft.columns.pop("text", None)
-            drafts.append(draft)
-            numbers.append(number)
-    table = pl.concat([scanner.finish(draft) for draft in drafts], rechunk=len(scanner.parts) > 100)
-    has_text = "text" in table
-    table = table.drop("text", strict=False) if take_text else table
-
-    schema, names = scanner.schema, [part.table.name for part in scanner.parts]
-    lines = np.concatenate([draft.lines for draft in drafts])
-    files = np.repeat(np.array(numbers, np.int32), [len(draft.lines) for draft in drafts])
-    repeats = find_repeats(
-        table, list(schema.aspects), pl.concat(marks) if has_text else None, files
-    )
-    if scanner.bundled and {"item", "rating"} <= set(table.columns):
-        repeats = find_relisted(table, files) | (False if repeats is None else repeats)
-    again = np.empty(0, np.int64) if repeats is None else repeats.arg_true().to_numpy()
-    for number in np.unique(files[again]):
-        repeated = lines[again[files[again] == number]].tolist()
-        reason = "the same review came earlier, and training counts it once"
-        scanner.leave_out(LeftOut(names[number], reason, None, repeated))
-
-    reading = scanner.reading()
-    counts = {f"{n}s": table[n].drop_nulls().n_unique() for n in ("user", "item") if n in table}
-    counts |= {"repeats": len(again)} | ({"texts": texts} if take_text and has_text else {})
-    broken = schema.scale and not like and scale_break(table, schema.scale, files, lines, names)
-    problems = reading.problems + ([broken] if broken else [])
-    reading = replace(reading, counts=reading.counts | counts, problems=problems)
-    return Reviews(table, schema, reading, repeats)

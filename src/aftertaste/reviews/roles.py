@@ -123,7 +123,7 @@ class _Finder:
             rated = [c for c in rated if not self._is_item_average(c)]
         plain = [c for c in rated if subjects[c] == ""]
         own = [c for c in plain if not names.OWN_WORDS.isdisjoint(names.words(c))]
-        self._choose("rating", own or plain or rated)
+        self._choose("rating", own or plain or rated or [c for c in self.free if c == "rating"])
 
     def _is_empty(self, column: str) -> bool:
         return not len(present(self.sample[column]))
@@ -153,7 +153,7 @@ class _Finder:
 
     def _text(self) -> None:
         if "text" not in self.found:
-            named = self._named("text", holds_words)
+            named = self._named("text", holds_words) or [c for c in self.free if c == "text"]
             self._choose("text", [c for c in named if is_prose(self.sample[c])] or named)
         if "text" in self.found:
             return None

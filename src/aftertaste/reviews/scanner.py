@@ -1,8 +1,7 @@
 """The one path from a source to clean rows, which whole and streamed reading both take."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -11,33 +10,25 @@ from aftertaste.reviews.account import FileRead, LeftOut, Reading, counted, quot
 from aftertaste.reviews.catalogue import Catalogue
 from aftertaste.reviews.cleaning import Draft, draft_chunk
 from aftertaste.reviews.decisions import Decisions
-from aftertaste.reviews.formats.raw import Chunk, flatten, frame_of, widen
-from aftertaste.reviews.layout import Layout, find_layout
-from aftertaste.reviews.options import ReadOptions, Source, check_options
-from aftertaste.reviews.selection import Part, sample_of, select
+from aftertaste.reviews.formats.raw import Chunk, frame_of, widen
+from aftertaste.reviews.layout import Layout
+from aftertaste.reviews.options import Settings
+from aftertaste.reviews.selection import Selection
 from aftertaste.reviews.streams import ahead
+from aftertaste.reviews.survey import Survey, Surveyor
 from aftertaste.reviews.table import COLUMNS, Schema
 
 
 class Scanner:
-    """Exhaust `survey`, then `finish` each draft: the survey's own, or those of `drafts`."""
+    """`decide` from a survey of each file, then `finish` each draft, theirs or those of `drafts`."""
 
-    def __init__(
-        self,
-        source: Source,
-        like: Schema | None,
-        options: ReadOptions,
-        stack: ExitStack,
-        *,
-        whole: bool = False,
-    ) -> None:
-        self._settings, self._like = check_options(options), like
-        self._selection = select(source, self._settings, like, stack, whole=whole)
-        self.parts, self.bundled = self._selection.reviews, self._selection.bundled
-        items = self._selection.catalogue
-        self._catalogue = Catalogue(items) if items else None
-        self._decisions = Decisions(self._settings, like)
-        self._rows = [0] * len(self.parts)
+    def __init__(self, selection: Selection, settings: Settings, like: Schema | None) -> None:
+        self._selection, self._settings, self.like = selection, settings, like
+        self.parts, self.bundled = selection.reviews, selection.bundled
+        self.surveyors = [Surveyor(part, settings, like) for part in self.parts]
+        self._catalogue = Catalogue(selection.catalogue) if selection.catalogue else None
+        self._decisions = Decisions(settings, like)
+        self._rows: list[int] = []
         self._counts: Counter[str] = Counter()
         self._oddities: Counter[str] = Counter()
         self._left_out: dict[tuple[str, str, str | None], LeftOut] = {}
@@ -45,20 +36,13 @@ class Scanner:
         self.types: dict[str, pl.DataType] = {}
         self.schema = Schema()
 
-    def survey(self, *, brief: bool = False) -> Iterator[tuple[int, Draft]]:
-        """Each chunk's draft, with its file's number. `brief` drafts only what decisions need."""
-        for number, part in enumerate(self.parts):
-            table, layout = part.table, part.layout
-            for chunk in ahead(table.chunks()):
-                if table.keyed:
-                    self._adopt_new_keys(part, chunk)
-                widen(self.raw_types, chunk.frame)
-                only = {"rating", "time", *layout.aspects} if brief else None
-                draft = draft_chunk(chunk, table, layout, self._settings.missing, only)
-                self._decisions.add(draft, layout)
-                self._rows[number] += len(draft.lines)
-                self._oddities.update(empty=chunk.empty_rows, short=chunk.short_rows)
-                yield number, draft
+    def decide(self, surveys: Iterable[Survey]) -> None:
+        for part, survey in zip(self.parts, surveys, strict=True):
+            part.layout = survey.layout
+            self._decisions.add(part.table.name, survey.evidence)
+            self._rows.append(survey.counts["rows"])
+            self._oddities += survey.counts
+            widen(self.raw_types, survey.raw_types)
         self._decisions.decide({part.table.name: part.layout for part in self.parts})
         self._describe_columns()
 
@@ -67,40 +51,26 @@ class Scanner:
             for chunk in ahead(part.table.chunks()):
                 yield chunk, draft_chunk(chunk, part.table, part.layout, self._settings.missing)
 
-    def finish(self, draft: Draft) -> pl.DataFrame:
-        clean = self._decisions.apply(draft)
+    def finish(self, draft: Draft, wanted: Iterable[str] | None = None) -> pl.DataFrame:
+        clean, rows = self._decisions.apply(draft), len(draft.lines)
         if self._catalogue:
-            clean = self._catalogue.join(clean)
+            clean = self._catalogue.join(clean.cast({pl.Categorical: pl.String}))
         for group in draft.left_out:
             self.leave_out(group)
         columns = {
-            n: clean[n] if n in clean else pl.Series(dtype=t).clear(clean.height)
-            for n, t in self.types.items()
+            name: clean[name] if name in clean else pl.Series(dtype=self.types[name]).clear(rows)
+            for name in (self.types if wanted is None else wanted)
         }
-        clean = frame_of(columns, clean.height)
-        self._counts["rows"] += len(draft.lines)
+        self._counts["rows"] += rows
         for name, count in (("rating", "rated"), ("text", "texts")):
-            self._counts.update({count: clean[name].count()} if name in clean else {})
-        return clean
+            self._counts.update({count: columns[name].count()} if name in columns else {})
+        return frame_of(columns, rows)
 
     def leave_out(self, group: LeftOut) -> None:
         key = group.file, group.reason, group.column
         known = self._left_out.setdefault(key, replace(group, lines=[], examples=[]))
         known.lines.extend(group.lines)
         known.examples[:] = list(dict.fromkeys(known.examples + group.examples))[:3]
-
-    def _adopt_new_keys(self, part: Part, chunk: Chunk) -> None:
-        layout = part.layout
-        if new := [c for c in flatten(chunk.frame.clear()).columns if c not in layout.columns]:
-            layout.columns += new
-            later = find_layout(part.table, sample_of(chunk), self._settings, self._like)
-            for name, columns in later.sources.items():
-                if name not in layout.sources and set(columns) & set(new):
-                    layout.sources[name] = columns
-                    layout.aspects += [name] if name in later.aspects else []
-                    layout.features |= (
-                        {name: later.features[name]} if name in later.features else {}
-                    )
 
     def _describe_columns(self) -> None:
         layouts = [part.layout for part in self.parts]

@@ -47,7 +47,7 @@ def sample_of(chunk: Chunk) -> pl.DataFrame:
 
 
 def select(
-    source: Source, settings: Settings, like: Schema | None, stack: ExitStack, *, whole: bool
+    source: Source, settings: Settings, like: Schema | None, stack: ExitStack | None, *, whole: bool
 ) -> Selection:
     """`whole` says that every row will be held anyway, so a table may be loaded at once."""
     parts, notes = _open_parts(source, settings, like, stack, whole)
@@ -96,7 +96,7 @@ def _for_items(settings: Settings) -> Settings:
 
 
 def _open_parts(
-    source: Source, settings: Settings, like: Schema | None, stack: ExitStack, whole: bool
+    source: Source, settings: Settings, like: Schema | None, stack: ExitStack | None, whole: bool
 ) -> tuple[list[Part], list[str]]:
     parts: list[Part] = []
     empty, wanted = [], wanted_keys(settings, like)

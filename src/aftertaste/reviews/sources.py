@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -39,8 +39,8 @@ def stem(name: str) -> str:
     return _ENDINGS.sub("", PurePath(name).name)
 
 
-def open_source(source: Source, stack: ExitStack) -> Iterator[File | pl.DataFrame]:
-    """What the source holds. The files stay readable until `stack` closes."""
+def open_source(source: Source, stack: ExitStack | None) -> Iterator[File | pl.DataFrame]:
+    """What the source holds. A pipe is copied to a file, which lasts until `stack` closes."""
     parts = list(_parts(source))
     if not parts:
         raise InputError("No file was given. Name a file, a folder or a pattern.")
@@ -48,10 +48,10 @@ def open_source(source: Source, stack: ExitStack) -> Iterator[File | pl.DataFram
         if not isinstance(part, str):
             yield _frame(part)
         elif part == "-":
-            yield from _unzipped(_spooled("standard input", sys.stdin.buffer, stack), stack)
+            yield from _unzipped(_spooled("standard input", sys.stdin.buffer, stack))
         else:
             for path, found in _paths(part):
-                yield from _unzipped(_on_disk(path, found, stack), stack)
+                yield from _unzipped(_on_disk(path, found, stack))
 
 
 def _parts(source: object) -> Iterator[object]:
@@ -90,9 +90,9 @@ def _is_table(path: PurePath) -> bool:
     return bool(_ENDINGS.search(path.name)) and not any(map(_CLUTTER.match, path.parts))
 
 
-def _on_disk(path: Path, found: bool, stack: ExitStack) -> File:
+def _on_disk(path: Path, found: bool, stack: ExitStack | None) -> File:
     if path.is_file():
-        return File(str(path), path.stat().st_size, lambda: path.open("rb"), path, found)
+        return File(str(path), path.stat().st_size, _opener(path), path.absolute(), found)
     try:
         with path.open("rb") as pipe:
             return _spooled(str(path), pipe, stack)
@@ -100,29 +100,56 @@ def _on_disk(path: Path, found: bool, stack: ExitStack) -> File:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _spooled(name: str, pipe: IO[bytes], stack: ExitStack) -> File:
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    return functools.partial(open, path.absolute(), "rb")
+
+
+def _spooled(name: str, pipe: IO[bytes], stack: ExitStack | None) -> File:
     """A pipe can be read only once, and whole-column decisions take two passes."""
+    if stack is None:
+        raise InputError(f"Other machines cannot read {name}. Save it to a file that they share.")
     path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="aftertaste-")), "input")
     try:
         with path.open("wb") as copy:
             shutil.copyfileobj(pipe, copy)
     except OSError as error:
         raise InputError(f"Could not copy {name} to {path.parent}: {error.strerror}.") from error
-    return File(name, path.stat().st_size, lambda: path.open("rb"), path)
+    return File(name, path.stat().st_size, _opener(path), path)
 
 
-def _unzipped(file: File, stack: ExitStack) -> list[File]:
+class _Archive:
+    """A zip file whose members share one index, and which pickles as its path."""
+
+    def __init__(self, name: str, path: Path | None) -> None:
+        self._name, self._path = name, path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Archive, (self._name, self._path)
+
+    @functools.cached_property
+    def index(self) -> zipfile.ZipFile:
+        try:
+            return zipfile.ZipFile(self._path or "")
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
+            raise damaged(self._name, error) from error
+
+    def open(self, member: zipfile.ZipInfo) -> IO[bytes]:
+        try:
+            return self.index.open(member)
+        except (RuntimeError, ValueError) as error:
+            raise InputError(
+                f"{self._name} is encrypted or packed in an unusual way. Unpack it first."
+            ) from error
+
+
+def _unzipped(file: File) -> list[File]:
     with file.open() as stream:
         if not stream.seekable() or stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
             return [file]
-    try:
-        archive = zipfile.ZipFile(file.path or "")
-    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
-        raise damaged(file.name, error) from error
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        archive.close()
+    archive = _Archive(file.name, file.path)
+    if {"[Content_Types].xml", "mimetype"} & set(archive.index.namelist()):
         return [file]
-    members = [m for m in stack.enter_context(archive).infolist() if not m.is_dir()]
+    members = [member for member in archive.index.infolist() if not member.is_dir()]
     limits.check_expansion(file.name, file.size, sum(member.file_size for member in members))
     tables = (
         members if len(members) == 1 else [m for m in members if _is_table(PurePath(m.filename))]
@@ -133,20 +160,11 @@ def _unzipped(file: File, stack: ExitStack) -> list[File]:
         File(
             f"{file.name}/{member.filename}",
             member.compress_size,
-            functools.partial(_open_member, file.name, archive, member),
+            functools.partial(archive.open, member),
             found=file.found or len(tables) > 1,
         )
         for member in sorted(tables, key=lambda member: member.filename)
     ]
-
-
-def _open_member(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    try:
-        return archive.open(member)
-    except (RuntimeError, ValueError) as error:
-        raise InputError(
-            f"{name} is encrypted or packed in an unusual way. Unpack it and give the folder."
-        ) from error
 
 
 def _frame(source: Any) -> pl.DataFrame:

@@ -149,7 +149,7 @@ class Text:
         # Classic Mac files end their lines with a bare carriage return.
         newline = "" if "\n" in self.head(FIRST_BLOCK_SIZE) else None
         with self.open(newline) as text:
-            stream: IO[Any] = text.buffer if (self.encoding, newline) == ("utf-8", "") else text
+            stream: Any = text.buffer if (self.encoding, newline) == ("utf-8", "") else text
             start, size = stream.read(1), FIRST_BLOCK_SIZE
             while start:
                 parts = start, stream.read(size), stream.readline(limits.REVIEW_BYTES + 1)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -45,12 +46,13 @@ def open_tables(
 
 
 def _frame_table(frame: pl.DataFrame) -> RawTable:
-    def chunks() -> Iterator[Chunk]:
-        for start in range(0, frame.height or 1, 4 * BATCH_ROWS):
-            yield numbered(frame.slice(start, 4 * BATCH_ROWS), start + 1)
-
     limits.check_columns("The frame", frame.width)
-    return RawTable("the frame", "frame", chunks, whole=lambda: numbered(frame))
+    return RawTable("the frame", "frame", partial(_slices, frame), whole=partial(numbered, frame))
+
+
+def _slices(frame: pl.DataFrame) -> Iterator[Chunk]:
+    for start in range(0, frame.height or 1, 4 * BATCH_ROWS):
+        yield numbered(frame.slice(start, 4 * BATCH_ROWS), start + 1)
 
 
 def _open_text(text: Text, head: str, wanted: Collection[str]) -> RawTable:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -37,10 +38,14 @@ def open_delimited(text: Text, head: str, wanted: Collection[str]) -> RawTable:
     return RawTable(
         text.file.name,
         _SEPARATORS[dialect.separator],
-        lambda: _Parser(text.file.name, dialect).chunks(text.blocks()),
+        partial(_chunks, text, dialect),
         notes=notes,
         headed=header.present,
     )
+
+
+def _chunks(text: Text, dialect: "_Dialect") -> Iterator[Chunk]:
+    return _Parser(text.file.name, dialect).chunks(text.blocks())
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """One Python dict a line. Each is rewritten as JSON, byte by byte; nothing is evaluated."""
 
+from functools import partial
+
 import numpy as np
 
 from aftertaste.arrays import Array
@@ -29,7 +31,7 @@ _JSON_WORDS = np.frombuffer(b"null true falsenull ", np.uint8).reshape(4, 5)
 
 
 def open_dict_lines(text: Text) -> RawTable:
-    return RawTable(text.file.name, "Python dicts", lambda: line_chunks(text, to_json), keyed=True)
+    return RawTable(text.file.name, "Python dicts", partial(line_chunks, text, to_json), keyed=True)
 
 
 def to_json(block: bytes) -> bytes:

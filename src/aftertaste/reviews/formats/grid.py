@@ -56,7 +56,7 @@ def _distinct(cells: Sequence[str]) -> list[str]:
     for number, cell in enumerate(cells, start=1):
         name = unescape_name(cell) if cell.strip() else f"column_{number}"
         while name in columns:
-            name = f"{name}_{number}"
+            name = f"{name} ({number})"
         columns[name] = None
     return list(columns)
 

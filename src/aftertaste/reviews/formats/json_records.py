@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,11 @@ _RECORDS_AT_ONCE = 20_000
 def open_json(text: Text, head: str) -> RawTable:
     name = text.file.name
     if head.startswith("["):
-        return RawTable(name, "JSON", lambda: _array_chunks(text), keyed=True)
+        return RawTable(name, "JSON", partial(_array_chunks, text), keyed=True)
     if re.match(r"\{.*\S.*[\r\n]\s*\{", head) and not re.match(r".*[\[:]\s*[\r\n]", head):
-        return RawTable(name, "JSON Lines", lambda: line_chunks(text), keyed=True)
+        return RawTable(name, "JSON Lines", partial(line_chunks, text), keyed=True)
     chunks = list(_document_chunks(text))
-    return RawTable(name, "JSON", lambda: iter(chunks), keyed=True)
+    return RawTable(name, "JSON", chunks.__iter__, keyed=True)
 
 
 def line_chunks(text: Text, to_json: Callable[[bytes], bytes] = bytes) -> Iterator[Chunk]:

@@ -66,9 +66,9 @@ def as_json(values: pl.Series) -> pl.Series:
     return pl.Series(values.name, texts, pl.String)
 
 
-def widen(types: dict[str, pl.DataType], frame: pl.DataFrame) -> None:
-    """Add the frame's columns to `types`, which becomes able to hold it and all before it."""
-    for name, dtype in frame.schema.items():
+def widen(types: dict[str, pl.DataType], others: Mapping[str, pl.DataType]) -> None:
+    """Make `types` able to hold the columns of `others` as well."""
+    for name, dtype in others.items():
         if types.setdefault(name, dtype) != dtype:
             both = [pl.DataFrame(schema={name: each}) for each in (types[name], dtype)]
             alike = types[name].is_nested() == dtype.is_nested() or pl.Null in (types[name], dtype)

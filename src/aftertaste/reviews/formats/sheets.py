@@ -87,7 +87,7 @@ def _open_sheet(
         frame.columns = header.columns
     chunk = tidy(numbered(frame.with_columns(map(_whole_numbers, frame)), above + 1), last=True)
     notes = header_notes(header, rows[: header.row])
-    return RawTable(name, "spreadsheet", lambda: iter([chunk]), notes=notes, headed=header.present)
+    return RawTable(name, "spreadsheet", [chunk].__iter__, notes=notes, headed=header.present)
 
 
 def _whole_numbers(column: pl.Series) -> pl.Series:

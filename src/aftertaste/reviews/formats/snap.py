@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ _NEWLINE, _SPACE = b"\n "
 
 def open_snap(text: Text, keys: list[str]) -> RawTable:
     limits.check_columns(text.file.name, len(keys))
-    return RawTable(text.file.name, "SNAP blocks", lambda: _chunks(text, keys), keyed=True)
+    return RawTable(text.file.name, "SNAP blocks", partial(_chunks, text, keys), keyed=True)
 
 
 def _chunks(text: Text, first_keys: list[str]) -> Iterator[Chunk]:
