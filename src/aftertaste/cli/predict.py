@@ -25,6 +25,7 @@ def predict(
         bool, Option("--aspect-scores", help="Add each aspect's score, from the text alone.")
     ] = False,
     threads: shared.Threads = None,
+    cluster: shared.ClusterAddress = None,
     json: shared.Json = False,
     *,
     reading: "at.ReadOptions",
@@ -38,7 +39,7 @@ def predict(
     rows: Any = [Path(name) for name in files] if files else one_row(reading)
     with at.use_threads(threads):
         batches = trained.predict_batches(
-            rows, level, probabilities, aspect_scores, **reading if files else {}
+            rows, level, probabilities, aspect_scores, cluster, **reading if files else {}
         )
         if files or output:
             at.write_table(batches, output, format="json" if json and not output else None)

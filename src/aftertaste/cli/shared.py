@@ -32,6 +32,9 @@ SplitKind = Annotated[
 Holdout = Annotated[float, Option(metavar="FRACTION", help="The share of rows to hold out.")]
 Folds = Annotated[int | None, Option(min=2, max=100, help="Cross-validate in place of a holdout.")]
 Level = Annotated[float, Option(help="How often the interval should hold the rating.")]
+ClusterAddress = Annotated[
+    str | None, Option("--cluster", metavar="ADDRESS", help="A Dask scheduler to work on.")
+]
 ClassStarts = Annotated[
     str | None,
     Option("--classes", metavar="A,B,...", help="The lowest rating of each class."),

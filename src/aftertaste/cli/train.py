@@ -7,6 +7,7 @@ import aftertaste as at
 from aftertaste.cli import shared
 from aftertaste.cli.leaderboard import show_evaluation
 from aftertaste.cli.terminal import say, show_json
+from aftertaste.errors import OptionError
 
 
 @shared.reads_reviews
@@ -26,6 +27,10 @@ def train(
     level: shared.Level = 0.9,
     seed: shared.Seed = 0,
     threads: shared.Threads = None,
+    memory: Annotated[
+        str | None, Option(metavar="SIZE", help="Keep text on disk past this budget, such as 4GB.")
+    ] = None,
+    cluster: shared.ClusterAddress = None,
     json: shared.Json = False,
     *,
     reading: "at.ReadOptions",
@@ -36,9 +41,11 @@ def train(
     """
     shared.check_outputs([output, report], files, reading)
     options = shared.parse_settings(settings, reserved=at.train)
-    reviews = shared.read_and_summarise(files, reading)
+    if report and (memory or cluster):
+        raise OptionError("--report holds every text in memory. Leave out --memory and --cluster.")
+    reviews = shared.read_and_summarise(files, reading) if report else None
     trained = at.train(
-        reviews,
+        files if reviews is None else reviews,
         model,
         split=split,
         holdout=holdout,
@@ -47,7 +54,9 @@ def train(
         level=level,
         seed=seed,
         threads=threads,
-        **options,
+        memory=memory,
+        cluster=cluster,
+        **options | (reading if reviews is None else {}),
     )
     trained = trained.without_histories() if no_histories else trained
     trained.save(output)

@@ -26,6 +26,13 @@ class Texts:
         self.series, self.spans = series, spans
         self._derived: dict[Derivation, Corpus] = {}
 
+    @classmethod
+    def tokenised(cls, corpus: Corpus) -> "Texts":
+        """Texts that were too large to keep. `series` is empty, so only tokens can be used."""
+        texts = cls(pl.Series(dtype=pl.String))
+        texts.corpus = corpus
+        return texts
+
     @cached_property
     def corpus(self) -> Corpus:
         return tokenize(self.series, spans=self.spans)

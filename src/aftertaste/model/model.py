@@ -1,21 +1,19 @@
 """The trained model that users hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
-from aftertaste.errors import InputError, OptionError
-from aftertaste.features.evidence import Evidence
+from aftertaste.errors import InputError
 from aftertaste.features.rows import Features
 from aftertaste.files import PathLike
+from aftertaste.model.answers import Rows, Scorer
 from aftertaste.model.calibration import LEVEL, check_level
 from aftertaste.model.explanation import Explanation, explain_row
 from aftertaste.model.fingerprints import Fingerprints
-from aftertaste.model.predictor import Predictions, Predictor
+from aftertaste.model.predictor import Predictor
 from aftertaste.model.recommending.catalogue import Filters, Range, Wanted
 from aftertaste.model.recommending.given import Candidates, Ratings
 from aftertaste.model.recommending.lists import Id, Lists, Wish
@@ -23,15 +21,9 @@ from aftertaste.model.recommending.recommender import RankBy, Recommender
 from aftertaste.model.recommending.sharing import without_users
 from aftertaste.model.results import Evaluation
 from aftertaste.model.storage import load_state, save_state
-from aftertaste.reviews import ReadOptions, Schema, Source, clean_rows, read_batches
+from aftertaste.reviews import ReadOptions, Schema, clean_rows
 from aftertaste.shards import use_threads
 from aftertaste.state import State
-
-Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
-Rows: TypeAlias = "str | Mapping[str, object] | Values | Source"
-
-_FLAGS = ("", " (new user)", " (new item)", " (new user, new item)")
-_EVIDENCE_LABELS = pl.Series("evidence", [Evidence(k).label + f for f in _FLAGS for k in range(8)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +56,7 @@ class Model(State):
         probabilities: bool = False,
         aspect_scores: bool = False,
         threads: int | None = None,
+        cluster: Any = None,
         **reading: Unpack[ReadOptions],
     ) -> pl.DataFrame:
         """The rows, in order, with `prediction`, `low`, `high` and `evidence`.
@@ -74,7 +67,7 @@ class Model(State):
         """
         with use_threads(threads):
             batches = list(
-                self.predict_batches(rows, level, probabilities, aspect_scores, **reading)
+                self.predict_batches(rows, level, probabilities, aspect_scores, cluster, **reading)
             )
         return batches[0] if len(batches) == 1 else pl.concat(batches, how="diagonal_relaxed")
 
@@ -84,17 +77,13 @@ class Model(State):
         level: float = LEVEL,
         probabilities: bool = False,
         aspect_scores: bool = False,
+        cluster: Any = None,
         **reading: Unpack[ReadOptions],
     ) -> Iterator[pl.DataFrame]:
         """As `predict`, a piece at a time, in memory that does not grow with the file."""
         check_level(level)
-        answers = partial(self._answers, level, probabilities, aspect_scores)
-        if (values := _plain_values(rows)) is not None:
-            clean = clean_rows(values, self.schema)
-            yield _beside(clean, answers(clean))
-            return
-        for batch in read_batches(rows, like=self.schema, **reading):
-            yield _beside(batch.raw, answers(batch.clean))
+        scorer = Scorer(self.predictor, self.schema, level, probabilities, aspect_scores)
+        return scorer.batches(rows, reading, cluster)
 
     def explain(
         self,
@@ -191,56 +180,8 @@ class Model(State):
     def save(self, path: PathLike) -> None:
         save_state(self, path)
 
-    def _answers(
-        self, level: float, probabilities: bool, aspect_scores: bool, clean: pl.DataFrame
-    ) -> list[pl.Series]:
-        features = Features.of(clean, self.schema)
-        result = self.predictor.predict(features, level)
-        columns = [pl.Series(name, getattr(result, name)) for name in ("prediction", "low", "high")]
-        columns.append(self._evidence_column(features, result))
-        if probabilities:
-            shares = zip(
-                self.predictor.classes.names, self.predictor.probabilities(result).T, strict=True
-            )
-            columns += [pl.Series(f"p_{name}", share) for name, share in shares]
-        if aspect_scores:
-            if not (scores := self.predictor.aspects_from_text(features)):
-                raise OptionError("Aspect scores need a default model trained on text and aspects.")
-            columns += [pl.Series(f"predicted_{n}", v, nan_to_null=True) for n, v in scores.items()]
-        return columns
-
-    def _evidence_column(self, features: Features, result: Predictions) -> pl.Series:
-        """What each row was answered from, with a flag for an id that training never met."""
-        codes, known = result.evidence.astype(np.uint32), self.predictor.known
-        for flag, name in ((8, "user"), (16, "item")):
-            if name in features.label_columns and name in known.labels:
-                codes[features.known(name) & ~known.knows(features, name)] += flag
-        return _EVIDENCE_LABELS.gather(codes)
-
 
 def load(path: PathLike) -> Model:
     """Open a model that `Model.save` or `aftertaste train` wrote."""
     model: Model = load_state(path, Model)
     return model
-
-
-def _plain_values(rows: Any) -> Values | None:
-    """Texts or dicts as a list; None for anything that has to be read."""
-    if isinstance(rows, str | Mapping):
-        return [rows]  # type: ignore[return-value]
-    if getattr(rows, "ndim", None) == 1 or isinstance(rows, pl.Series):
-        return list(rows)
-    is_plain = isinstance(rows, list | tuple) and (
-        not rows or isinstance(rows[0], str | Mapping | None)
-    )
-    return rows if is_plain else None
-
-
-def _beside(table: pl.DataFrame, answers: list[pl.Series]) -> pl.DataFrame:
-    """Add our columns. One of the input's that has the same name is kept as `input_<name>`."""
-    ours, renamed = {answer.name for answer in answers}, {}
-    for name in ours.intersection(table.columns):
-        renamed[name] = f"input_{name}"
-        while renamed[name] in table.columns:
-            renamed[name] = f"input_{renamed[name]}"
-    return (table.rename(renamed) if renamed else table).hstack(answers)

@@ -2,54 +2,34 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from aftertaste.arrays import Floats, Mask
-from aftertaste.errors import InputError
-from aftertaste.features.rows import Features
+from aftertaste.arrays import Mask
+from aftertaste.errors import OptionError
 from aftertaste.learners.catalog import DEFAULT, make_learner
 from aftertaste.learners.routing import RouterLearner, WithFallbacks
 from aftertaste.model.calibration import LEVEL, check_level
 from aftertaste.model.cautions import cautions
+from aftertaste.model.examples import Examples, read_examples, stream_examples
 from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.model import Model
 from aftertaste.model.predictor import Predictor
 from aftertaste.model.recommending.recommender import Recommender
 from aftertaste.model.results import Evaluation
 from aftertaste.model.scoring import Scorecard
-from aftertaste.progress import task, track
-from aftertaste.reviews import ReadOptions, Reviews, Source, read
+from aftertaste.progress import log, task, track
+from aftertaste.reviews import ReadOptions, Reviews, Source, input_files
 from aftertaste.shards import use_threads
-from aftertaste.validation.classes import Classes
+from aftertaste.shards.cluster import Cluster, connected
+from aftertaste.shards.spill import memory_budget
 from aftertaste.validation.splits import Split, evaluation_splits
 
-MIN_ROWS = 10
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Rated reviews, ready for learners."""
-
-    features: Features
-    ratings: Floats
-    classes: Classes
-
-    @classmethod
-    def of(cls, reviews: Reviews, classes: Sequence[float] | None = None) -> "Examples":
-        rated = reviews.for_training()
-        if len(rated) < MIN_ROWS or rated.schema.scale is None:
-            raise InputError(
-                f"Too few rated rows: there are {len(rated)}, and at least {MIN_ROWS} are needed. "
-                "`aftertaste inspect` shows how the file was read."
-            )
-        ratings = rated.table["rating"].to_numpy(writable=True)
-        return cls(
-            Features.of(rated.table, rated.schema), ratings, Classes.of(rated.schema.scale, classes)
-        )
-
-    def take(self, rows: Mask) -> "Examples":
-        return Examples(self.features.take(rows), self.ratings[rows], self.classes)
+_ON_A_CLUSTER = ("ridge", "bayes")
+_THEIR_COLUMNS = ("user", "item", "time", "rating")
+_MEMORY_A_FILE_BYTE = 16
+"""What training in memory can need, for a file that is compressed to a quarter."""
 
 
 @dataclass(frozen=True)
@@ -74,17 +54,49 @@ def train(
     level: float = LEVEL,
     classes: Sequence[float] | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
+    cluster: Any = None,
     **options: Any,
 ) -> Model:
     """Evaluate a learner on held-out rows, then let it learn from all of them.
 
     `options` are the learner's, and those of `read`. `holdout=0` skips the evaluation.
+    `memory` is a budget such as "4GB"; `cluster` is a Dask client or a scheduler's address.
     """
     reading, options = separate_reading(options)
-    make_learner(model, options)  # A mistyped option is reported before a long read.
-    with use_threads(threads):
-        examples = Examples.of(read(reviews, **reading), classes)
+    # Made first, so that a mistyped option is reported before a long read.
+    learner = make_learner(model, options)
+    with use_threads(threads), ExitStack() as stack:
+        if place := _place_for_text(reviews, model, learner, memory, cluster, stack):
+            columns = _THEIR_COLUMNS if model in _ON_A_CLUSTER else None
+            examples = stream_examples(reviews, reading, classes, columns, place)
+        else:
+            examples = read_examples(reviews, reading, classes)
         return fit_model(examples, model, options, Plan(split, holdout, folds, seed, level))
+
+
+def _place_for_text(
+    source: Source,
+    name: str,
+    learner: object,
+    memory: int | str | None,
+    cluster: Any,
+    stack: ExitStack,
+) -> Cluster | int | None:
+    """The cluster or the memory budget to stream the text into. None keeps it all in memory."""
+    budget, files = memory_budget(memory), input_files(source)
+    needs_raw_text = name == "encoder" or getattr(learner, "tagger", None) == "spacy"
+    if cluster is not None and name in _ON_A_CLUSTER and not needs_raw_text:
+        if not files:
+            raise OptionError("A cluster reads files. Give paths that every worker can open.")
+        return stack.enter_context(connected(cluster))
+    if cluster is not None:
+        log.info(
+            f"This model trains on one machine. Only {' and '.join(_ON_A_CLUSTER)} use a cluster."
+        )
+    too_large = sum(file.stat().st_size for file in files) * _MEMORY_A_FILE_BYTE > budget
+    is_in_memory = isinstance(source, Reviews) or hasattr(source, "columns")
+    return budget if (memory or too_large) and not (needs_raw_text or is_in_memory) else None
 
 
 def fit_model(examples: Examples, name: str, options: Mapping[str, Any], plan: Plan) -> Model:
