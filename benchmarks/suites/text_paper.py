@@ -14,11 +14,16 @@ from benchmarks.harness import Command, Comparison, Contender, Work, aftertaste
 
 TAGGED_REVIEWS = 5000
 COMPARED_REVIEWS = 1000
+LASSO_REVIEWS = 5000
+"""scikit-learn's cross-validated lasso is too slow to time on a whole file."""
 
 
 def cases(data: Path) -> list[Comparison]:
-    def ours(name: str, **options: object) -> Contender:
-        return Contender(f"aftertaste {name}", partial(_our_learner, data, name, options))
+    sample, table = data.with_name("lasso.parquet"), pl.read_parquet(data)
+    table.sample(min(LASSO_REVIEWS, table.height), seed=0).write_parquet(sample)
+
+    def ours(name: str, file: Path = data, **options: object) -> Contender:
+        return Contender(f"aftertaste {name}", partial(_our_learner, file, name, options))
 
     return [
         Comparison(
@@ -26,8 +31,11 @@ def cases(data: Path) -> list[Comparison]:
             [ours("bayes"), Contender("CountVectorizer, MultinomialNB", partial(_bayes, data))],
         ),
         Comparison(
-            "Lasso from raw text, tuned by 5-fold cross-validation",
-            [ours("lasso"), Contender("TfidfVectorizer, LassoCV", partial(_lasso, data), 1)],
+            f"Lasso on {LASSO_REVIEWS:,} raw reviews, tuned by 5-fold cross-validation",
+            [
+                ours("lasso", sample),
+                Contender("TfidfVectorizer, LassoCV", partial(_lasso, sample), 1),
+            ],
         ),
         Comparison(
             "One-against-one linear SVM from raw text, C = 1",
@@ -89,11 +97,18 @@ def _our_learner(data: Path, name: str, options: dict) -> Work:
 
 
 def _pipeline(data: Path, classes: bool, *steps: object) -> Work:
+    from joblib import parallel_config
     from sklearn.pipeline import make_pipeline
 
     texts, target, unseen, error = _split(data, classes)
     texts, unseen = texts.to_list(), unseen.to_list()
-    return lambda: error(make_pipeline(*steps).fit(texts, target).predict(unseen))
+
+    def work() -> float:
+        # A contender's process may start no others, so the peer gets every core through threads.
+        with parallel_config("threading"):
+            return error(make_pipeline(*steps).fit(texts, target).predict(unseen))
+
+    return work
 
 
 def _bayes(data: Path) -> Work:
