@@ -195,14 +195,17 @@ def _our_forest(data: Path) -> Work:
 
 
 def _sklearn_forest(data: Path) -> Work:
+    from joblib import parallel_config
     from sklearn.ensemble import RandomForestRegressor
 
     training, test, aspects = _aspect_rows(data)
 
     def work() -> float:
         forest = RandomForestRegressor(100, max_features=2, n_jobs=-1, random_state=0)
-        forest.fit(training[aspects].to_numpy(), training["rating"].to_numpy())
-        return _mse(forest.predict(test[aspects].to_numpy()), test)
+        # Inside the harness's worker process, joblib would otherwise fall back to one thread.
+        with parallel_config(backend="threading"):
+            forest.fit(training[aspects].to_numpy(), training["rating"].to_numpy())
+            return _mse(forest.predict(test[aspects].to_numpy()), test)
 
     return work
 

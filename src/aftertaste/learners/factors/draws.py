@@ -168,6 +168,25 @@ def draw_changes(
 
 
 @kernel
+def apply_changes(
+    changes: Array,
+    doubt_weights: Array,
+    vectors: Array,
+    means: Array,
+    design: Block,
+    doubts: Floats,
+) -> None:
+    """Move the vectors. `means` come in as those of the changes, and go out as the vectors'."""
+    for own in range(len(changes)):
+        vector, change, mean = load(vectors, own), load(changes, own), load(means, own)
+        doubts[own] += total((change - mean) * (change - mean) * load(doubt_weights, 0))
+        store(means, own, vector + mean)
+        store(vectors, own, vector + change)
+        store(design.lanes, own, vector + change)
+        design.numbers[own, 0] = 1
+
+
+@kernel
 def subtract_products(
     left: Array, left_of: Ints, right: Array, right_of: Ints, residuals: Floats
 ) -> None:

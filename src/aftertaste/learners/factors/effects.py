@@ -6,6 +6,8 @@ import numpy as np
 
 from aftertaste.arrays import Floats, Ints
 from aftertaste.kernels import kernel
+from aftertaste.learners.factors.normals import Normals
+from aftertaste.learners.factors.terms import level_keys
 
 # Variances are in units of the ratings' own. The guess counts for this many well-measured levels.
 _GUESSED_VARIANCE = 0.01
@@ -16,21 +18,28 @@ class Effect(ABC):
     """Levels that share a normal prior, whose variance is learned."""
 
     def __init__(self, count: int) -> None:
-        self.values, self.means, self.total = np.zeros((3, count), np.float32)
-        self.variance, self.total_variance = _GUESSED_VARIANCE, 0.0
+        self.values, self.means, self._total = np.zeros((3, count), np.float32)
+        self.variance, self._total_variance, self._kept = _GUESSED_VARIANCE, 0.0, 0
 
-    def draw(
-        self, residuals: Floats, weights: Floats, random: np.random.Generator, keep: bool
-    ) -> None:
+    @property
+    def mean_levels(self) -> Floats:
+        return np.asarray(self._total / max(self._kept, 1))
+
+    @property
+    def mean_variance(self) -> float:
+        return self._total_variance / self._kept
+
+    def draw(self, residuals: Floats, weights: Floats, normals: Normals, keep: bool) -> None:
         """Redraw every level, and update `residuals`."""
-        noise = random.standard_normal(len(self.values), np.float32)
+        noise = normals.take(len(self.values))
         squares, measured_levels = self._draw(residuals, weights, noise)
         # MacKay's update. Drawing the variance instead takes hundreds of sweeps to settle.
         guess = _GUESSED_VARIANCE * _GUESS_WEIGHT
         self.variance = (squares + guess) / (measured_levels + _GUESS_WEIGHT)
         if keep:
-            self.total += self.means
-            self.total_variance += self.variance
+            self._total += self.means
+            self._total_variance += self.variance
+            self._kept += 1
 
     @abstractmethod
     def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
@@ -40,9 +49,16 @@ class Effect(ABC):
 class KeyedEffect(Effect):
     """Each row has one level, which it multiplies by its slope."""
 
-    def __init__(self, keys: Ints, slopes: Floats) -> None:
-        self.keys, levels = np.unique(keys, return_inverse=True)
-        self._levels, self._slopes = levels.astype(np.uint32), slopes * (keys >= 0)
+    def __init__(self, firsts: Ints, seconds: Ints, slopes: Floats) -> None:
+        known, span = (firsts >= 0) & (seconds >= 0), max(int(seconds.max()), 0) + 1
+        pairs = (firsts.astype(np.int64) * span + seconds) * known
+        if pairs.max() < 8 * len(pairs):
+            is_met = np.bincount(pairs) > 0
+            met, levels = np.flatnonzero(is_met), (np.cumsum(is_met) - 1)[pairs]
+        else:
+            met, levels = np.unique(pairs, return_inverse=True)
+        self.keys = level_keys(met // span, met % span)
+        self._levels, self._slopes = levels.astype(np.uint32), slopes * known
         super().__init__(len(self.keys))
 
     def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
@@ -59,6 +75,9 @@ class WordEffect(Effect):
         self._rows = rows[np.argsort(words, kind="stable")].astype(np.uint32)
         self._starts = np.append(0, np.cumsum(np.bincount(words, minlength=count)))
         super().__init__(count)
+
+    def mean_sums(self, rows: int) -> Floats:
+        return np.bincount(self._rows, np.repeat(self.mean_levels, np.diff(self._starts)), rows)
 
     def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
         return _draw_in_turn(

@@ -16,6 +16,7 @@ from aftertaste.learners.factors.terms import Coding
 from aftertaste.progress import track
 
 _MAX_RANK = 63
+_LONG_CHAIN = 60
 _NEGLIGIBLE = 1e-3
 
 
@@ -46,7 +47,9 @@ class Factors(Learner):
         has_pairs = min(len(coding.labels["user"]), len(coding.labels["item"])) > 1
         sampler = Sampler(coding, features, standard, self.rank * has_pairs, self.seed)
         for sweep in track(range(sweeps), "Learning tastes", sweeps):
-            sampler.sweep(keep=sweep >= sweeps // 5)
+            # Terms and noise settle fast, so a long chain redraws them only every other sweep.
+            whole = sweeps < _LONG_CHAIN or (sweeps - sweep) % 2 == 1
+            sampler.sweep(keep=sweep >= sweeps // 5, whole=whole)
         return _summarise(sampler, coding, mean, deviation)
 
 
@@ -55,11 +58,11 @@ def _sweeps_for(rows: int) -> int:
 
 
 def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) -> FittedFactors:
-    unit, unit_variance = deviation / sampler.kept, deviation**2 / sampler.kept
+    variance = deviation**2
     users, items = sampler.user_average.vectors * deviation, sampler.item_average.vectors
     items[:, 0] *= deviation
-    name_words = NameWords(sampler.words, sampler.word_effect.total * unit)
-    items[:-1, 0] += name_words.of_names(sampler.item_names)
+    name_words = NameWords(sampler.words, sampler.word_effect.mean_levels * deviation)
+    items[:, 0] += sampler.word_effect.mean_sums(len(items)) * deviation
     for vectors, side in ((users, sampler.users), (items, sampler.items)):
         typical = float(np.average(vectors[:, 0], weights=np.diff(side.links.starts)))
         vectors[:, 0] -= typical
@@ -75,23 +78,22 @@ def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) 
 
     keys, amounts = [], []
     for tag, effect in enumerate(sampler.effects.values()):
-        kept = (effect.keys >= 0) & (np.abs(effect.total) > _NEGLIGIBLE * sampler.kept)
+        kept = np.abs(effect.mean_levels) > _NEGLIGIBLE
         keys.append(effect.keys[kept] | tag << TERM_SHIFT)
-        amounts.append(effect.total[kept] * unit)
+        amounts.append(effect.mean_levels[kept] * deviation)
     return FittedFactors(
         mean=mean,
         coding=coding,
         users=users[user_rows],
         items=items,
-        user_noise=(sampler.user_noise.total * unit_variance).astype(np.float32)[user_rows],
-        item_noise=(sampler.item_noise.total / sampler.kept).astype(np.float32)[item_rows],
-        user_doubts=sampler.users.total_doubt[user_rows] * unit_variance,
-        item_doubts=sampler.items.total_doubt[item_rows] * unit_variance,
-        user_covariance=sampler.user_average.covariance * deviation**2,
+        user_noise=sampler.user_noise.mean_variances[user_rows] * variance,
+        item_noise=sampler.item_noise.mean_variances[item_rows],
+        user_doubts=sampler.users.total_doubt[user_rows] * (variance / sampler.kept),
+        item_doubts=sampler.items.total_doubt[item_rows] * (variance / sampler.kept),
+        user_covariance=sampler.user_average.covariance * variance,
         name_words=name_words,
         terms=tuple(sampler.effects),
-        term_variances=np.array([e.total_variance for e in sampler.effects.values()])
-        * unit_variance,
+        term_variances=np.array([e.mean_variance for e in sampler.effects.values()]) * variance,
         keys=np.concatenate([*keys, [np.iinfo(np.int64).max]]),
         amounts=np.concatenate([*amounts, [0]], dtype=np.float32),
     )

@@ -1,8 +1,10 @@
 """The words in items' names. "Reserve" or "Barrel Aged" says something of an item nobody rated."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -19,14 +21,14 @@ _NAME_LENGTH = 200
 def names_of(features: Features, rows: Ints) -> list[str]:
     """Each row's item name, or its id where it has none: many files use the name as the id."""
     names, ids = (features.labels(column).take(rows).values() for column in ("item_name", "item"))
-    return [name or item or "" for name, item in zip(names, ids, strict=True)]
+    return [(name or item or "")[:_NAME_LENGTH] for name, item in zip(names, ids, strict=True)]
 
 
 def shared_words(names: Sequence[str]) -> tuple[Index, Ints, Ints]:
     """The words that several names have, and each use as a name's position and a word's."""
     lists = [_words(name) for name in names]
     users = np.repeat(np.arange(len(names)), [len(words) for words in lists])
-    words = Labels.of(word for words in lists for word in words)
+    words = Labels.of(chain.from_iterable(lists))
     shared = np.bincount(words.codes)[words.codes] >= _LEAST_ITEMS
     index, codes = words.take(shared).learned
     return index, users[shared], codes
@@ -45,5 +47,6 @@ class NameWords(State):
         ]
 
 
-def _words(name: str) -> dict[str, None]:
-    return dict.fromkeys(_WORD.findall(name[:_NAME_LENGTH].casefold()))
+@functools.lru_cache(maxsize=1 << 16)  # The folds of one training meet the same names.
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_WORD.findall(name.casefold())))

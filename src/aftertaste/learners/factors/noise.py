@@ -4,6 +4,7 @@ import numpy as np
 
 from aftertaste.arrays import Floats, Ints
 from aftertaste.kernels import kernel
+from aftertaste.learners.factors.normals import Normals
 
 _GUESS_WEIGHT = 20
 """Each one's noise is pulled to that of their like as if by this many ratings."""
@@ -15,33 +16,55 @@ class Noise:
     """The share of one side."""
 
     def __init__(self, codes: Ints, counts: Ints, first_guess: float) -> None:
-        self._codes, self._freedom = codes, counts + _GUESS_WEIGHT
+        self._codes, self._freedom = codes, (counts + _GUESS_WEIGHT).astype(np.float32)
         # Those who rate once are noisier than regulars, so each doubling has its own typical noise.
-        self._bands = np.log2(np.maximum(counts, 1)).astype(np.intp)
-        self._band_sizes = np.bincount(self._bands) + _BAND_GUESS_WEIGHT
-        self._typical = np.full(len(counts), first_guess)
-        self._precisions = (1 / self._typical).astype(np.float32)
-        self.total = np.zeros(len(counts))
+        self._bands = np.log2(np.maximum(counts, 1)).astype(np.uint32)
+        self._band_sizes = np.bincount(self._bands)
+        self._typical = np.full(len(self._band_sizes), float(first_guess))
+        self._precisions = np.full(len(counts), 1 / first_guess, np.float32)
+        self._total, self._kept = np.zeros(len(counts), np.float32), 0
 
-    def draw(
-        self, residuals: Floats, weights: Floats, random: np.random.Generator, keep: bool
-    ) -> None:
+    @property
+    def mean_variances(self) -> Floats:
+        return np.asarray(self._total / (self._freedom - 2) / self._kept)
+
+    def draw(self, residuals: Floats, weights: Floats, normals: Normals, keep: bool) -> None:
         """Redraw every precision, and update `weights`."""
-        squares = _weighted_squares(self._codes, residuals, weights, len(self._bands))
-        squares = squares / self._precisions + _GUESS_WEIGHT * self._typical
-        drawn = random.standard_gamma(self._freedom / 2) * 2 / squares
-        drawn = np.minimum(drawn, 1 / _LEAST_NOISE, dtype=np.float32)
-        weights *= (drawn / self._precisions).take(self._codes)
-        self._precisions = drawn
-        sums = np.bincount(self._bands, drawn) + _BAND_GUESS_WEIGHT * drawn.mean()
-        self._typical = (self._band_sizes / sums)[self._bands]
+        squares, sums = _draw_precisions(
+            self._codes, residuals, weights, self._freedom, self._bands, self._typical,
+            normals.take(len(self._bands)), self._precisions,
+        )  # fmt: skip
+        guess = _BAND_GUESS_WEIGHT * sums.sum() / len(self._bands)
+        self._typical = (self._band_sizes + _BAND_GUESS_WEIGHT) / (sums + guess)
         if keep:
-            self.total += squares / (self._freedom - 2)
+            self._total += squares
+            self._kept += 1
 
 
 @kernel
-def _weighted_squares(groups: Ints, values: Floats, weights: Floats, count: int) -> Floats:
-    sums = np.zeros(count)
-    for row in range(len(groups)):
-        sums[groups[row]] += weights[row] * values[row] * values[row]
-    return sums
+def _draw_precisions(
+    codes: Ints,
+    residuals: Floats,
+    weights: Floats,
+    freedom: Floats,
+    bands: Ints,
+    typical: Floats,
+    noise: Floats,
+    precisions: Floats,
+) -> tuple[Floats, Floats]:
+    """Returns each one's sum of squares, and each band's sum of precisions."""
+    squares, changes = np.zeros(len(bands), np.float32), np.zeros(len(bands), np.float32)
+    sums = np.zeros(len(typical))
+    for row in range(len(codes)):
+        squares[codes[row]] += weights[row] * residuals[row] * residuals[row]
+    for own in range(len(bands)):
+        squares[own] = squares[own] / precisions[own] + _GUESS_WEIGHT * typical[bands[own]]
+        # Wilson and Hilferty's chi-squared draw, which is close at this many degrees of freedom.
+        spread = 2 / (9 * freedom[own])
+        root = max(1 - spread + noise[own] * np.sqrt(spread), 0.3)
+        drawn = min(freedom[own] * root * root * root / squares[own], 1 / _LEAST_NOISE)
+        changes[own], precisions[own] = drawn / precisions[own], drawn
+        sums[bands[own]] += drawn
+    for row in range(len(codes)):
+        weights[row] *= changes[codes[row]]
+    return squares, sums

@@ -9,8 +9,9 @@ from aftertaste.learners.factors.averages import Average, add_draw
 from aftertaste.learners.factors.effects import Effect, KeyedEffect, WordEffect
 from aftertaste.learners.factors.names import names_of, shared_words
 from aftertaste.learners.factors.noise import Noise
+from aftertaste.learners.factors.normals import Normals
 from aftertaste.learners.factors.sides import Side, link
-from aftertaste.learners.factors.terms import Coding, Term, level_keys
+from aftertaste.learners.factors.terms import Coding, Term
 from aftertaste.learners.factors.traits import Traits, activity, commonest, company
 
 _FIRST_NOISE = 0.6
@@ -20,7 +21,8 @@ class Sampler:
     def __init__(
         self, coding: Coding, features: Features, target: Floats, rank: int, seed: int
     ) -> None:
-        self._random = random = np.random.default_rng(seed)
+        random = np.random.default_rng(seed)
+        self._normals = Normals(random)
         at, (codes, scores) = coding.columns, coding.encode(features)
         users, user_count = _numbered(codes[at["user"]], len(coding.labels["user"]))
         items, item_count = _numbered(codes[at["item"]], len(coding.labels["item"]))
@@ -34,22 +36,22 @@ class Sampler:
         self.item_styles = np.full(item_count, -1)
         if "style" in at:
             self.item_styles[:-1] = codes[at["style"], a_row[:-1]]
-        user_traits = Traits.of(*activity(by_user), company(by_user, item_count, random))
-        item_traits = Traits.of(
-            *activity(by_item), company(by_item, user_count, random), commonest(self.item_styles)
-        )
-        self.users = Side(users, by_user, user_traits, rank, random)
-        self.items = Side(items, by_item, item_traits, rank, random)
+        user_traits, item_traits = activity(by_user), activity(by_item)
+        if rank:
+            user_traits += [company(by_user, item_count, random)]
+            item_traits += [company(by_item, user_count, random), commonest(self.item_styles)]
+        self.users = Side(users, by_user, Traits.of(*user_traits), rank, random)
+        self.items = Side(items, by_item, Traits.of(*item_traits), rank, random)
         self.user_average, self.item_average = Average(self.users), Average(self.items)
 
         self.effects: dict[Term, KeyedEffect] = {}
         self._on_rows: list[Effect] = []
         self._on_items: list[Effect] = []
         for term in coding.terms():
-            keys = level_keys(codes[at[term.first]], codes[at[term.second]])
-            self._add_term(term, keys, scores[at[term.slope]], a_row)
-        self.item_names = names_of(features, order[a_row[:-1]])
-        self.words, named, words = shared_words(self.item_names)
+            self._add_term(
+                term, codes[at[term.first]], codes[at[term.second]], scores[at[term.slope]], a_row
+            )
+        self.words, named, words = shared_words(names_of(features, order[a_row[:-1]]))
         self.word_effect = WordEffect(named, words, len(self.words))
         if len(self.words):
             self._on_items.append(self.word_effect)
@@ -60,29 +62,27 @@ class Sampler:
         self.item_noise = Noise(items, np.diff(by_item.starts), 1)
         self.kept = 0
 
-    def _add_term(self, term: Term, keys: Ints, slopes: Floats, a_row: Ints) -> None:
-        same = a_row[self.items.codes]
-        if (
-            len(a_row) > 1
-            and np.array_equal(keys[same], keys)
-            and np.array_equal(slopes[same], slopes)
-        ):
-            self.effects[term] = KeyedEffect(keys[a_row], slopes[a_row])
+    def _add_term(
+        self, term: Term, firsts: Ints, seconds: Ints, slopes: Floats, a_row: Ints
+    ) -> None:
+        """`a_row` has one row of each item."""
+        columns, same = (firsts, seconds, slopes), a_row[self.items.codes]
+        if len(a_row) > 1 and all(np.array_equal(each[same], each) for each in columns):
+            self.effects[term] = KeyedEffect(firsts[a_row], seconds[a_row], slopes[a_row])
             self._on_items.append(self.effects[term])
         else:
-            self.effects[term] = KeyedEffect(keys, slopes)
+            self.effects[term] = KeyedEffect(*columns)
             self._on_rows.append(self.effects[term])
 
-    def sweep(self, keep: bool) -> None:
-        """Redraw everything once. `keep` counts the draw in the averages."""
+    def sweep(self, *, keep: bool, whole: bool) -> None:
+        """Redraw the vectors, and if `whole` all else. `keep` counts the draw in the averages."""
         if self._on_items:
             self._draw_item_facts(keep)
-        self.users.draw(self.items, self._residuals, self._weights, keep)
-        self.items.draw(self.users, self._residuals, self._weights, keep)
-        for effect in self._on_rows:
-            effect.draw(self._residuals, self._weights, self._random, keep)
-        for noise in (self.user_noise, self.item_noise):
-            noise.draw(self._residuals, self._weights, self._random, keep)
+        self.users.draw(self.items, self._residuals, self._weights, self._normals, keep)
+        self.items.draw(self.users, self._residuals, self._weights, self._normals, keep)
+        if whole:
+            for part in (*self._on_rows, self.user_noise, self.item_noise):
+                part.draw(self._residuals, self._weights, self._normals, keep)
         if keep:
             add_draw(self.user_average, self.item_average, self.users.centre, self.items.centre)
             self.kept += 1
@@ -99,8 +99,8 @@ class Sampler:
         before = surprises + pulls / np.maximum(measured, 1e-9)
         after, weights = before.copy(), measured * prior / (measured + prior)
         for effect in self._on_items:
-            effect.draw(after, weights, self._random, keep)
-        noise = self._random.standard_normal(len(after), np.float32)
+            effect.draw(after, weights, self._normals, keep)
+        noise = self._normals.take(len(after))
         change = after * weights / prior + noise / np.sqrt(measured + prior) - surprises
         self.items.vectors.numbers[:, 0] += change
         self._residuals -= (before - after + change).take(self.items.codes)

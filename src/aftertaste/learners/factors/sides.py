@@ -1,6 +1,7 @@
 """The sampler's state for the users, or for the items."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from aftertaste.learners.factors.draws import (
     Links,
     Scratch,
     add_cross,
+    apply_changes,
     draw_changes,
     multiply,
     subtract_products,
 )
+from aftertaste.learners.factors.normals import Normals
 from aftertaste.learners.factors.traits import Traits
 from aftertaste.shards import map_ranges, parallel
 
@@ -67,6 +70,19 @@ class Prior:
         )
 
 
+class _Shard(NamedTuple):
+    """A run of users or items that one thread draws, with its own part of each array."""
+
+    own: slice
+    links: Links
+    scratch: Scratch
+    vectors: Block
+    design: Block
+    means: Block
+    changes: Block
+    sums: Block
+
+
 class Side:
     def __init__(
         self, codes: Ints, links: Links, traits: Traits, rank: int, random: np.random.Generator
@@ -84,46 +100,48 @@ class Side:
         self.total_doubt = np.zeros(count, np.float32)
         costs = links.starts + _COST_OF_A_VECTOR * np.arange(count + 1)
         cuts = np.linspace(0, costs[-1], 2 * round(costs[-1] / _SHARD_COST / 2) + 1)[1:-1]
-        self._shards = [
-            (slice(*bounds), Scratch.of(self.width), random.spawn(1)[0])
-            for bounds in pairwise(np.unique([0, *np.searchsorted(costs, cuts), count]).tolist())
-        ]
+        bounds = np.unique([0, *np.searchsorted(costs, cuts), count]).tolist()
+        self._shards = [self._shard(start, stop) for start, stop in pairwise(bounds)]
         self._random = random
 
-    def draw(self, other: "Side", residuals: Floats, weights: Floats, keep: bool) -> None:
+    def _shard(self, start: int, stop: int) -> _Shard:
+        own, blocks = slice(start, stop), (self.vectors, self.design, self.means, self._changes)
+        vectors, design, means, changes = (Block(b.numbers[own], b.lanes[own]) for b in blocks)
+        links = self.links._replace(starts=self.links.starts[start : stop + 1])
+        sums = Block.zeros(len(self.prior.traits.groups) + self.width, self.width)
+        return _Shard(own, links, Scratch.of(self.width), vectors, design, means, changes, sums)
+
+    def draw(
+        self, other: "Side", residuals: Floats, weights: Floats, normals: Normals, keep: bool
+    ) -> None:
         """Redraw every vector and then their prior, and update `residuals`."""
         prior, traits = self.prior, self.prior.traits.matrix
         precision = self.padded(prior.precision, self.width)
         pull_of_traits = self.padded(prior.coefficients @ prior.precision, traits.shape[1])
-        doubt_weights = np.zeros(self.width, np.float32)
-        doubt_weights[: self.size] = [1, *np.diag(other.prior.covariance)[1:]]
+        doubt_weights = self.padded(np.diag(other.prior.covariance)[None] * keep, 1)
+        doubt_weights.numbers[0, 0] = keep
 
-        def draw_shard(shard: tuple[slice, Scratch, np.random.Generator]) -> Floats:
-            own, scratch, random = shard
-            vectors, changes = self.vectors.numbers[own], self._changes.numbers[own]
-            pulls = Block(self.means.numbers[own], self.means.lanes[own])
-            multiply(traits[own], pull_of_traits.lanes, pulls.lanes)
-            multiply(vectors, precision.lanes, self._changes.lanes[own])
-            pulls.numbers[:] -= changes
-            batches = -(-len(vectors) // BATCH)
-            noise = as_lanes(random.standard_normal((batches * self.size, BATCH), np.float32))
-            links = self.links._replace(starts=self.links.starts[own.start : own.stop + 1])
+        def draw_shard(job: tuple[_Shard, Floats]) -> Floats:
+            (own, links, scratch, vectors, design, means, changes, sums), noise = job
+            multiply(traits[own], pull_of_traits.lanes, means.lanes)
+            multiply(vectors.numbers, precision.lanes, changes.lanes)
+            means.numbers[:] -= changes.numbers
             draw_changes(
                 links, residuals, weights, other.design.lanes, precision.lanes,
-                self.size, noise, scratch, pulls, changes,
+                self.size, as_lanes(noise.reshape(-1, BATCH)), scratch, means, changes.numbers,
             )  # fmt: skip
-            if keep:
-                self.total_doubt[own] += (changes - pulls.numbers) ** 2 @ doubt_weights
-                pulls.numbers[:] += vectors
-            vectors += changes
-            self.design.numbers[own] = vectors
-            self.design.numbers[own, 0] = 1
-            sums = Block.zeros(traits.shape[1] + self.width, self.width)
-            add_cross(traits[own], self.vectors.lanes[own], sums.lanes[: -self.width])
-            add_cross(vectors, self.vectors.lanes[own], sums.lanes[-self.width :])
+            apply_changes(
+                changes.lanes, doubt_weights.lanes, vectors.lanes, means.lanes, design,
+                self.total_doubt[own],
+            )  # fmt: skip
+            sums.numbers[:] = 0
+            add_cross(traits[own], vectors.lanes, sums.lanes[: -self.width])
+            add_cross(vectors.numbers, vectors.lanes, sums.lanes[-self.width :])
             return sums.numbers[:, : self.size].astype(np.float64)
 
-        sums = np.sum(list(parallel(draw_shard, self._shards)), axis=0)
+        batches = [-(-len(shard.means.lanes) // BATCH) for shard in self._shards]
+        noises = [normals.take(count * self.size * BATCH) for count in batches]
+        sums = np.sum(list(parallel(draw_shard, zip(self._shards, noises, strict=True))), axis=0)
         changes, design = self._changes.lanes, other.design.lanes
         map_ranges(
             lambda a, b: subtract_products(

@@ -61,7 +61,6 @@ def commonest(codes: Ints) -> Floats:
 
 
 def _orthonormal(columns: Any) -> Floats:
-    wide = columns.astype(np.float64)
-    squares, axes = np.linalg.eigh(wide.T @ wide)
-    real = squares > squares.max(initial=0) * 1e-10
-    return np.asarray(wide @ (axes[:, real] / np.sqrt(squares[real])), np.float32)
+    squares, axes = np.linalg.eigh((columns.T @ columns).astype(np.float64))
+    real = squares > squares.max(initial=0) * 1e-7
+    return np.asarray(columns @ (axes[:, real] / np.sqrt(squares[real])).astype(np.float32))
