@@ -35,11 +35,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        try:
-            module = importlib.import_module(f"{__name__}.{name}")
-        except ModuleNotFoundError:
-            continue
-        app.command()(getattr(module, name))
+        app.command()(getattr(importlib.import_module(f"{__name__}.{name}"), name))
     return app
 
 

@@ -12,6 +12,7 @@ from aftertaste.features.evidence import Evidence
 from aftertaste.files import PathLike
 from aftertaste.learners.catalog import DEFAULT, make_learner
 from aftertaste.model.calibration import LEVEL, check_level
+from aftertaste.model.examples import Examples
 from aftertaste.model.model import Model, load
 from aftertaste.model.predictor import Predictor
 from aftertaste.model.recommending.lists import check_length
@@ -20,7 +21,6 @@ from aftertaste.model.recommending.recommender import Recommender
 from aftertaste.model.results import Evaluation, Ranking
 from aftertaste.model.scoring import Scorecard
 from aftertaste.model.training import (
-    Examples,
     Plan,
     router_learner,
     run_evaluation,

@@ -11,11 +11,14 @@ from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.features.items import ItemFacts
 from aftertaste.features.labels import Index
 from aftertaste.features.rows import Features
-from aftertaste.learners.routing import AspectReader, Router, RouterLearner
+from aftertaste.learners.routing import Answer, AspectReader, Router, RouterLearner
 from aftertaste.model.calibration import LEVEL, Calibration
 from aftertaste.reviews.scale import Scale
 from aftertaste.state import State
 from aftertaste.validation.classes import Classes
+
+_ROOM_FOR_A_CONSTANT = 1.08
+"""With no evidence a bound falls exactly on a rating, which a refit's new mean would just miss."""
 
 
 class Predictions(NamedTuple):
@@ -97,9 +100,8 @@ class Predictor(State):
         asked = {kind: rows for kind, rows in asked.items() if rows.any()}
         results = [Predictions(*np.empty((3, len(features))), route) for route in routes]  # type: ignore[call-arg]
         for kind, answer in self.router.answer(features, asked).items():
-            inside = answer._replace(
-                prediction=answer.prediction.clip(self.scale.low, self.scale.high)
-            )
+            spread = answer.spread * (1 if kind else _ROOM_FOR_A_CONSTANT)
+            inside = Answer(answer.prediction.clip(self.scale.low, self.scale.high), spread)
             low, high = self.calibrations[kind.label].interval(inside, self.scale, level)
             for result in results:
                 rows = result.evidence == kind

@@ -48,8 +48,9 @@ def pieces_of(
 
 def _hide_some(features: Features, random: np.random.Generator, with_history: bool) -> Features:
     case = random.integers(1 + len(_HIDDEN_HISTORY) * with_history, size=len(features))
+    share_missing = np.where(case == 0, random.uniform(0.2, 0.9, len(features)), 0)
     for name in features.schema.aspects:
-        features = features.hiding([name], (case == 0) & (random.random(len(features)) < 0.4))
+        features = features.hiding([name], random.random(len(features)) < share_missing)
     for number, names in enumerate(_HIDDEN_HISTORY, 1):
         features = features.hiding(names, case == number)
     return features

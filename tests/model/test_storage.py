@@ -1,0 +1,84 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import aftertaste as at
+from aftertaste.model import storage
+
+KEPT = Path(__file__).parents[1] / "data"
+
+
+@pytest.fixture
+def saved(ridge, tmp_path):
+    ridge.save(tmp_path / "ridge.model")
+    return tmp_path / "ridge.model"
+
+
+@pytest.mark.parametrize("path", sorted(KEPT.glob("*.model")), ids=lambda path: path.stem)
+def test_models_of_every_released_format_still_predict_the_same(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    model = at.load(path)
+    answers = model.predict(expected["rows"]).select("prediction", "low", "high")
+    np.testing.assert_allclose(answers, expected["answers"], atol=1e-4)
+    if "recommended" in expected:
+        assert model.recommend("u1", 5)["item"].to_list() == expected["recommended"]
+
+
+def test_any_damage_is_noticed(saved):
+    whole, random = saved.read_bytes(), np.random.default_rng(0)
+    damaged = [b"", b"not a model", whole[:100], whole[:-1], whole + b"x"]
+    for place in [*random.integers(len(whole), size=40), *random.integers(300, size=40)]:
+        damaged.append(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+    for data in damaged:
+        saved.write_bytes(data)
+        with pytest.raises(at.ModelFileError):
+            at.load(saved)
+
+
+def test_a_newer_format_asks_for_an_upgrade(ridge, saved, monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(storage, "FORMAT", storage.FORMAT + 1)
+        ridge.save(saved)
+    with pytest.raises(at.ModelFileError, match="Upgrade"):
+        at.load(saved)
+
+
+def test_arrays_that_do_not_fit_are_refused_even_with_a_right_checksum(saved):
+    tensors = safetensors.numpy.load_file(saved)
+    del tensors["header"]
+    weights = next(name for name, tensor in tensors.items() if tensor.dtype == np.float32)
+    tensors[weights] = tensors[weights][:-1]
+    header = {"aftertaste": storage.FORMAT, "sha256": storage._checksum(tensors)}
+    safetensors.numpy.save_file(tensors | {"header": storage._json_tensor(header)}, saved)
+    with pytest.raises(at.ModelFileError, match="a weight for each column"):
+        at.load(saved)
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_save_leaves_the_old_model_and_no_litter(blend, saved, failure, monkeypatch):
+    def fail(descriptor):
+        raise failure
+
+    before = saved.read_bytes()
+    monkeypatch.setattr("os.fsync", fail)
+    with pytest.raises((at.OutputError, KeyboardInterrupt)):
+        blend.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_a_killed_save_leaves_the_old_file(saved):
+    before = saved.read_bytes()
+    script = (
+        "import os, sys; from aftertaste.files import replacing\n"
+        "with replacing(sys.argv[1]) as new: new.write_text('half'); os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, saved]).returncode == -signal.SIGKILL
+    assert saved.read_bytes() == before

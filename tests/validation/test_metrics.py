@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from aftertaste.reviews import Scale
+from aftertaste.validation.classes import Classes
+from aftertaste.validation.metrics import score
+
+RANDOM = np.random.default_rng(0)
+TRUTH = RANDOM.integers(1, 6, 4000).astype(float)
+PREDICTED = TRUTH + RANDOM.normal(0, 0.8, 4000)
+STARS = Classes.of(Scale(1, 5, 1))
+
+
+def test_scores_agree_with_scikit_learn():
+    scores, rounded = score(TRUTH, PREDICTED, STARS), PREDICTED.round().clip(1, 5)
+    assert scores.mse.value == pytest.approx(metrics.mean_squared_error(TRUTH, PREDICTED))
+    assert scores.rmse.value == pytest.approx(metrics.root_mean_squared_error(TRUTH, PREDICTED))
+    assert scores.mae.value == pytest.approx(metrics.mean_absolute_error(TRUTH, PREDICTED))
+    assert scores.r2.value == pytest.approx(metrics.r2_score(TRUTH, PREDICTED))
+    assert scores.by_class.confusion == metrics.confusion_matrix(TRUTH, rounded).tolist()
+    assert scores.by_class.within_one == np.mean(abs(rounded - TRUTH) <= 1)
+
+
+def test_the_interval_has_the_width_that_theory_gives_and_repeats_do_not_narrow_it():
+    expected = 2 * 1.96 * np.std((PREDICTED - TRUTH) ** 2) / np.sqrt(len(TRUTH))
+    once = score(TRUTH, PREDICTED, STARS).mse
+    repeated = score(
+        np.tile(TRUTH, 4), np.tile(PREDICTED, 4), STARS, np.tile(np.arange(4000), 4)
+    ).mse
+    assert once.high - once.low == pytest.approx(expected, rel=0.2)
+    assert repeated.high - repeated.low == pytest.approx(expected, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("scale", "names"),
+    [
+        (Scale(1, 5, 0.25), "1 1.5 2 2.5 3 3.5 4 4.5 5"),
+        (Scale(1, 20, 1), " ".join(map(str, range(1, 21)))),
+        (Scale(50, 100, 1), "50-69 70-79 80-85 86-89 90-93 94-97 98-100"),
+        (Scale(80, 100, 1), "80-85 86-89 90-93 94-97 98-100"),
+        (Scale(0, 1, 1), "0 1"),
+    ],
+)
+def test_classes_follow_the_scale(scale, names):
+    assert Classes.of(scale).names == names.split()
+
+
+def test_a_prediction_goes_to_the_nearest_class():
+    bands = Classes.of(Scale(50, 100, 1))
+    assert bands.assign(np.array([20, 85.4, 85.6, 120])).tolist() == [0, 2, 3, 6]
