@@ -85,6 +85,11 @@ def test_a_file_too_large_to_learn_whole_is_still_read_whole(apps, found, monkey
     )
 
 
+def test_every_text_is_judged_where_ridge_would_validate_on_a_sample(apps, found, monkeypatch):
+    monkeypatch.setattr("aftertaste.learners.ridge._ENOUGH_TO_TUNE", 50)
+    assert at.insights(apps).contradictions["row"].equals(found.contradictions["row"])
+
+
 def test_threads_do_not_change_the_result(apps, found):
     assert at.to_json(at.insights(apps, by=["item", "build"], threads=1)) == at.to_json(found)
 

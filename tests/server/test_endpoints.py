@@ -83,6 +83,7 @@ def test_explaining_searching_and_recommending_are_the_models(client, served_mod
         ("/recommend", {"ratings": [{"item": "a"}]}, "ratings[0].rating"),
         ("/recommend", {"user": "u1", "ratings": []}, "ratings"),
         ("/recommend", {"user": "u1", "n": 0}, "n"),
+        ("/recommend", {"user": "u1", "aspect": "colour"}, "aspect"),
     ],
 )
 def test_a_bad_request_names_its_field(client, path, body, field):
@@ -145,6 +146,7 @@ def test_requests_that_arrive_together_get_their_own_answers(client):
     bodies = [
         {"text": "Superb."},
         {"time": "soon"},
+        {"time": "2020-01-31"},
         {"user": "u1"},
         {"text": TEXT, "level": 0.5},
         {},

@@ -57,7 +57,8 @@ def test_with_the_token_addresses_and_allowed_names_pass(locked, host, status):
 def test_a_large_body_is_refused_with_or_without_a_length(client):
     body = b" " * (shapes.MAX_BODY_BYTES + 1)
     for content in (body, iter([body])):
-        assert client.post("/predict", content=content).status_code == 413
+        response = client.post("/predict", content=content)
+        assert (response.status_code, response.json()["field"]) == (413, "body")
 
 
 def test_a_form_is_told_to_send_json(client):

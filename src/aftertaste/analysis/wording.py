@@ -51,7 +51,8 @@ class Wording:
         related = [name for name in ("user", "item", "text") if name in table.columns]
         features = Features.of(table.select(related).filter(learned), Schema())
         ratings = table["rating"].to_numpy()[learned]
-        fit, held_out = Ridge().cross_fit(features, ratings, assign_folds(features, 5, seed))
+        folds = assign_folds(features, 5, seed)
+        fit, held_out = Ridge().cross_fit(features, ratings, folds, every_row=True)
         columns, effects = _telling_terms(fit, fit.encoder.transform(features), surprises[learned])
         return cls(fit, learned, held_out, fit.encoder.vocabulary.terms(columns), columns, effects)
 

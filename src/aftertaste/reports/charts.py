@@ -213,8 +213,8 @@ def _thin(chart: Chart) -> Any:
 def _categories(axes: Axes, values: Sequence[str | float]) -> None:
     """Label a steady subset where the values run in order, and slant those that do not fit."""
     labels = [_label(value, 18) for value in values]
-    step = math.ceil(len(labels) * (max(map(len, labels)) + 1) / _CHARACTERS_ACROSS)
     in_order = len(labels) > 10 and all(re.match(r"[-v]?\d", label) for label in labels)
+    step = math.ceil(len(labels) * (max(map(len, labels)) + 1 + in_order) / _CHARACTERS_ACROSS)
     if step == 1 or in_order:
         axes.set_xticks(range(0, len(labels), step), labels[::step])
     else:

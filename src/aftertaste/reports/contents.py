@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _ACCURACY = "Leaderboard, predicted against actual, interval coverage and error by activity"
 _ANALYSIS = "Data profile, strongest words, sample reviews, contradictions and standings"
-_LEADING_STUDIES = ("bayes", "words")
+_LEADING_STUDIES = ("bayes", "words", "regressions")
 
 
 def report(

@@ -18,6 +18,8 @@ from aftertaste.server.shapes import Row
 
 Values = dict[str, Any]
 
+_Waiting = tuple["Question", Values, "asyncio.Future[Values]"]
+
 _SLICE_ROWS, _SLICE_CHARACTERS = 100, 100_000
 _ANSWER = ("prediction", "low", "high", "evidence")
 
@@ -66,7 +68,7 @@ def row_values(row: Row, model: Model, place: str = "") -> Values:
 
 class Singles:
     def __init__(self) -> None:
-        self._waiting: list[tuple[Question, Values, asyncio.Future[Values]]] = []
+        self._waiting: list[_Waiting] = []
 
     async def answer(self, question: Question, values: Values) -> Values:
         loop = asyncio.get_running_loop()
@@ -83,14 +85,14 @@ class Singles:
     def _answer_waiting(self) -> None:
         alike = defaultdict(list)
         for entry in self._waiting:
-            alike[id(entry[0].model), entry[0].level, entry[0].probabilities].append(entry)
+            question, values, _ = entry
+            # The same fields too: a field that is absent may mean other than one that is null.
+            alike[question.model, question.level, question.probabilities, *values].append(entry)
         self._waiting = []
         for entries in alike.values():
             self._answer_together([entry for entry in entries if not entry[2].done()])
 
-    def _answer_together(
-        self, entries: list[tuple[Question, Values, asyncio.Future[Values]]]
-    ) -> None:
+    def _answer_together(self, entries: list[_Waiting]) -> None:
         try:
             answers = entries[0][0].answer([values for _, values, _ in entries]) if entries else []
         except Exception as error:

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 import aftertaste
 from aftertaste.errors import OptionError
@@ -68,6 +69,7 @@ def create_app(
     Endpoints(live).add_to(app.router)
     open_paths = {"/openapi.json", *_add_pages(app)}
     hosts = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=shapes.MAX_BODY_BYTES)
     app.add_middleware(Guard, token=token, hosts=hosts, open_paths=open_paths)
     return app
 

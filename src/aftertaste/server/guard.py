@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aftertaste.server.problems import problem
+from aftertaste.server.problems import problem, too_large
 from aftertaste.server.shapes import MAX_BODY_BYTES
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
@@ -52,13 +52,7 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        answer: ASGIApp | None = self._refusal(scope)
-        if answer is None and scope["method"] == "POST":
-            body = await _whole_body(receive)
-            answer, receive = (
-                (_too_large(), receive) if body is None else (None, _replay(body, receive))
-            )
-        await (answer or self._app)(scope, receive, send_with_headers)
+        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
@@ -75,8 +69,9 @@ class Guard:
         elif scope["path"] not in self._open_paths and not _bears(headers, self._token):
             advice = "Authorization: send the server's token, as `Bearer TOKEN`."
             return problem(401, advice, "Authorization", {"WWW-Authenticate": "Bearer"})
+        # Starlette enforces the limit behind us, but answers a declared length in plain text.
         length = headers.get("content-length", "")
-        return _too_large() if length.isdecimal() and float(length) > MAX_BODY_BYTES else None
+        return too_large() if length.isdecimal() and float(length) > MAX_BODY_BYTES else None
 
     def _answers_to(self, header: str) -> bool:
         """Another site can point its own name at us, but it cannot pose as a bare address."""
@@ -89,29 +84,3 @@ class Guard:
 def _bears(headers: Headers, token: str) -> bool:
     scheme, _, given = headers.get("authorization", "").partition(" ")
     return scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), token.encode())
-
-
-def _too_large() -> JSONResponse:
-    limit = f"body: larger than {MAX_BODY_BYTES >> 20} MB. Send it in smaller batches."
-    return problem(413, limit, "body")
-
-
-async def _whole_body(receive: Receive) -> Message | None:
-    """The body as one message; None once it passes the limit, whatever its header claimed."""
-    body = bytearray()
-    while (message := await receive())["type"] == "http.request":
-        body += message.get("body", b"")
-        if len(body) > MAX_BODY_BYTES:
-            return None
-        if not message.get("more_body"):
-            return {"type": "http.request", "body": bytes(body)}
-    return message
-
-
-def _replay(first: Message, receive: Receive) -> Receive:
-    waiting = [first]
-
-    async def replayed() -> Message:
-        return waiting.pop() if waiting else await receive()
-
-    return replayed

@@ -8,8 +8,17 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from aftertaste.errors import AftertasteError, InputError
+from aftertaste.server.shapes import MAX_BODY_BYTES
 
-_TYPE_NAMES = {"constrained-str", "constrained-float", "str", "int", "float", "[key]"}
+_TYPE_NAMES = {
+    "constrained-str",
+    "constrained-float",
+    "constrained-int",
+    "str",
+    "int",
+    "float",
+    "[key]",
+}
 
 
 class FieldError(InputError):
@@ -24,9 +33,16 @@ def problem(
     return JSONResponse({"error": error[:1000], "field": field and field[:200]}, status, headers)
 
 
+def too_large() -> JSONResponse:
+    limit = f"body: larger than {MAX_BODY_BYTES >> 20} MB. Send it in smaller batches."
+    return problem(413, limit, "body")
+
+
 async def answer_error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         return _invalid(request, error)
+    if isinstance(error, HTTPException) and error.status_code == 413:
+        return too_large()
     if isinstance(error, HTTPException):
         return problem(error.status_code, f"{error.detail}. See /docs.", headers=error.headers)
     return problem(422, str(error), getattr(error, "field", None))

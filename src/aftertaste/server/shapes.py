@@ -12,7 +12,10 @@ MAX_RESULTS = 200
 MAX_NAME_CHARACTERS = 1_000
 
 Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
-Id = Annotated[Name | int, Field(description='17 and "17" are the same id.')]
+Id = Annotated[
+    Name | Annotated[int, Field(ge=-(2**53), le=2**53)],
+    Field(description='17 and "17" are the same id.'),
+]
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]
 Level = Annotated[float, Field(gt=0, lt=1, description="How often the interval holds the rating.")]
 
@@ -39,7 +42,7 @@ class Row(Request):
     style: Name | None = None
     abv: Number | None = None
     price: Number | None = None
-    year: Annotated[int, Field(ge=0, le=9999)] | None = None
+    year: Annotated[int, Field(ge=0, le=2200)] | None = None
     aspects: Annotated[
         dict[Name, Number | None] | None,
         Field(max_length=200, description="Sub-ratings, under the names that /health lists."),

@@ -7,7 +7,7 @@ import polars as pl
 
 from aftertaste.analysis.sections.spelling import evidence_words, points
 from aftertaste.figures import Cell, Chart, Section, Series, Table
-from aftertaste.model.results import Comparison, Entry, Evaluation
+from aftertaste.model.results import Comparison, Entry, Evaluation, Ranking
 from aftertaste.validation.metrics import Scores
 
 _BASELINES = {"offsets": "user and item averages", "mean": "always the mean"}
@@ -64,6 +64,8 @@ def leaderboard_section(evaluation: Evaluation) -> Section:
         "reviewer wrote, history is who rated what, and aspects are sub-ratings."
     )
     figures: list[Table | Chart] = [chart, _confusion(comparison.entries[0]), _table(evaluation)]
+    if evaluation.ranking:
+        figures.append(_lists_table(evaluation.ranking))
     return Section("leaderboard", "Accuracy", finding, figures)
 
 
@@ -93,6 +95,14 @@ def _table(evaluation: Evaluation) -> Table:
         [columns[at] for at in used],
         [[row[at] for at in used] for row in rows],
         "Lower errors are better. R² is the share of the ratings' variance that is explained.",
+    )
+
+
+def _lists_table(ranking: Ranking) -> Table:
+    return Table(
+        f"Recommended lists of {ranking.n}, against the held-out items that each user rated well",
+        ["Ranked by", "Users", "NDCG", "Recall", "Share of items listed"],
+        [[each.order, each.users, each.ndcg, each.recall, each.coverage] for each in ranking.lists],
     )
 
 
