@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -55,8 +56,8 @@ def measure(contender: Contender | Command) -> Measurement:
     if isinstance(contender, Command):
         runs = [_run_command(contender.argv) for _ in range(contender.repeats)]
         return min(runs, key=lambda run: run.seconds)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_run_contender, [contender])
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_run_contender, contender).result()
 
 
 def _run_contender(contender: Contender) -> Measurement:

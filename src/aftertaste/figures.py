@@ -1,4 +1,4 @@
-"""Tables and charts as plain data: studies and insights make them, the terminal and reports show them."""
+"""Tables and charts as plain data, which the terminal and reports both show."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -16,7 +16,7 @@ from aftertaste.learners.catalog import DEFAULT
 from aftertaste.learners.options import with_options
 from aftertaste.model.training import train
 from aftertaste.reviews import Schema, clean_text
-from aftertaste.reviews.sources import _frame as as_frame
+from aftertaste.reviews import as_frame
 
 __all__ = ["RatingRegressor", "ReviewVectorizer"]
 
@@ -102,7 +102,8 @@ class RatingRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"y must hold a finite rating for each of the {rows.height} rows of X."
             )
-        options = dict(self.options or {}) | ({} if self.alpha is None else {"alpha": self.alpha})
+        options = dict(self.options or {})
+        options |= {} if self.alpha is None else {"alpha": self.alpha}
         # The caller's ratings are all meant, so none is taken for a stray value.
         spans = target.min(initial=np.inf) < target.max(initial=-np.inf)
         options.setdefault("scale", (float(target.min()), float(target.max())) if spans else None)
@@ -136,15 +137,16 @@ def _texts(given: Any) -> pl.Series:
         given = given[:, 0]
     if isinstance(given, str) or getattr(given, "ndim", 1) != 1:
         raise InputError("Give a list of texts, one for each review.")
+    return pl.Series(list(map(_text, given)), dtype=pl.String)
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, str):
+        return value
     # pandas marks a missing text with NaN or NA.
-    return pl.Series(
-        [text if isinstance(text, str) else _missing(text) for text in given], dtype=pl.String
-    )
-
-
-def _missing(value: object) -> None:
     if str(value) not in ("None", "nan", "<NA>"):
         raise InputError(f"Give a list of texts. {value!r:.60} is not one.")
+    return None
 
 
 def _text_rows(given: Any) -> Features:

@@ -9,7 +9,7 @@ import aftertaste as at
 
 @pytest.mark.parametrize("name", ["ridge", "blend"])
 def test_held_out_rows_shape_nothing(beers, name):
-    """Changing held-out ratings, and half the held-out texts, leaves the other answers as they were."""
+    """Changing held-out ratings, and half their texts, leaves the other answers as they were."""
     table = beers.train[:2500].with_columns(pl.format("{} n{}", "text", pl.int_range(pl.len())))
     before = at.evaluate(table, name, scale=(1, 5)).predictions
     held = before["row"].unique().sort()

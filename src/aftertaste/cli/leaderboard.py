@@ -13,17 +13,15 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     rows: list[list[object]] = []
     for comparison in evaluation.comparisons:
         lines = [[e.model, *_figures(e.scores), f"{e.coverage:.0%}"] for e in comparison.entries]
-        # Guessing the most common class competes on accuracy alone, so it is shown with the details.
+        # Guessing the most common class competes on accuracy alone, so it is in the details.
         baselines = {k: v for k, v in comparison.baselines.items() if k != "most-common"}
         lines += [[f"({name})", *_figures(scores), ""] for name, scores in baselines.items()]
         rows += [[comparison.evidence if line is lines[0] else "", *line] for line in lines]
     headers = ["Evidence", "Model", "MSE", "95% range", "RMSE", "MAE", "R²", "Covers"]
     data = "synthetic reviews" if evaluation.synthetic else "reviews"
     show_table(headers, rows, f"Error on {evaluation.rows:,} {data}: {evaluation.method}")
-    show(
-        f"Baselines are in brackets. Covers: how often the {evaluation.level:.0%} interval held the "
-        "rating."
-    )
+    level = f"{evaluation.level:.0%}"
+    show(f"Baselines are in brackets. Covers: how often the {level} interval held the rating.")
     for note in evaluation.notes:
         show(note)
     if evaluation.ranking:

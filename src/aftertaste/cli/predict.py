@@ -54,7 +54,9 @@ def predict(
 def one_row(reading: "at.ReadOptions") -> dict[str, object]:
     """The row that the column flags spell out when there is no file."""
     given: dict[str, Any] = dict(reading)
-    row = {name: given[name] for name in ("text", "user", "item", "time") if name in given}
+    row: dict[str, object] = {
+        name: given[name] for name in ("text", "user", "item", "time") if name in given
+    }
     for pair in [*given.get("aspects", ()), *given.get("features", ())]:
         name, equals, value = pair.partition("=")
         if not equals:

@@ -47,5 +47,8 @@ def carrying(features: Features, evidence: Evidence) -> Mask:
     """The rows that have something of each kind in `evidence`."""
     rows = np.ones(len(features), bool)
     for kind in evidence:
-        rows &= np.any([features.known(name) for name in kind.columns(features.schema)], axis=0)
+        has_some = np.zeros(len(features), bool)
+        for name in filter(features.includes, kind.columns(features.schema)):
+            has_some |= features.known(name)
+        rows &= has_some
     return rows

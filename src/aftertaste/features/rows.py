@@ -98,8 +98,14 @@ class Features:
             return self.label_columns[name].codes >= 0
         return ~np.isnan(self.numbers(name))
 
+    def includes(self, name: str) -> bool:
+        """Whether there is such a column at all."""
+        has_text = name == "text" and self.texts is not None
+        return has_text or name in self.label_columns or name in self.number_columns
+
     def has(self, name: str) -> bool:
-        return bool(self.known(name).any())
+        """Whether any row has a value in it."""
+        return self.includes(name) and bool(self.known(name).any())
 
     @cached_property
     def corpus(self) -> Corpus:

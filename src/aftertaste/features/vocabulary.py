@@ -189,7 +189,7 @@ def _count_values(weighting: str) -> Floats:
     """What each possible count is worth."""
     counts = np.arange(1 << 16, dtype=np.float32).clip(min=1)
     values = {"tfidf": 1 + np.log(counts), "counts": counts, "binary": np.ones_like(counts)}
-    return values[weighting]
+    return np.asarray(values[weighting])
 
 
 def _weighed(counted: Counts, vocabulary: Vocabulary) -> Csr:

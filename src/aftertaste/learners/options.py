@@ -53,9 +53,9 @@ def _convert(value: Any, kind: Any) -> Any:
         return _WORDS[str(value).lower()]
     if not isinstance(value, (str, {int: Integral, float: Real}.get(kind, str))):
         raise TypeError
-    if kind is float and not math.isfinite(float(value)):
+    if isinstance(converted := kind(value), float) and not math.isfinite(converted):
         raise ValueError
-    return kind(value)
+    return converted
 
 
 def _describe(kind: Any) -> str:

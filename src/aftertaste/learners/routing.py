@@ -86,7 +86,7 @@ class RouterLearner(Protocol):
     def fit_router(
         self, features: Features, target: Floats, *, final: bool
     ) -> tuple[Router, dict[Evidence, Trial]]:
-        """Unless `final`, the router is only to be evaluated and then refitted."""
+        """Unless `final`, it is one of many that are only scored, and may be fitted more lightly."""
 
     def refit_router(
         self, router: Router, features: Features, target: Floats, learned: Mask
@@ -143,7 +143,7 @@ class WithFallbacks:
         self, features: Features, target: Floats, *, final: bool
     ) -> tuple[Router, dict[Evidence, Trial]]:
         folds = assign_folds(features, 5, self.learner.seed)
-        fits, trials, chosen = {}, {}, {}
+        fits, trials, chosen = {}, {}, dict[str, Any]()
         for learner in self._learners(features):
             rows = carrying(features, learner.evidence)
             own_folds = np.unique(folds[rows], return_inverse=True)[1]
@@ -189,7 +189,7 @@ class WithFallbacks:
 def _cross_fit(
     learner: Learner, features: Features, target: Floats, folds: Ints
 ) -> tuple[Fitted, Floats, dict[str, Any]]:
-    """The fit on all rows, held-out predictions (NaN once there are enough), and what was chosen."""
+    """The fit on all rows, held-out predictions (NaN past enough), and what was chosen."""
     if isinstance(learner, CrossFitter):
         fit, held_out = learner.cross_fit(features, target, folds)
         return fit, held_out, fit.settings()

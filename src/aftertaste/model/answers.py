@@ -78,7 +78,7 @@ class Scorer:
         for flag, name in ((8, "user"), (16, "item")):
             if name in features.label_columns and name in known.labels:
                 codes[features.known(name) & ~known.knows(features, name)] += flag
-        # Gathering goes through Polars' query engine, which would double a single prediction's time.
+        # Gathering starts Polars' query engine, which is slow beside a single prediction.
         return (
             _EVIDENCE_LABELS.slice(int(codes[0]), 1)
             if len(codes) == 1

@@ -68,5 +68,5 @@ def _class_shares(knots: Floats, predicted: Floats, truth: Floats, classes: Clas
     errors = np.sort(truth - predicted)
     reached = np.searchsorted(errors, classes.edges - knots[:, None]) / len(errors)
     prior = 4 * np.diff(reached, prepend=0, append=1) + 0.2 / len(classes)
-    shares: Floats = counts[:-1] + prior
-    return shares / shares.sum(axis=1, keepdims=True)
+    shares = counts[:-1] + prior
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))

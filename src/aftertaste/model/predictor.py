@@ -50,7 +50,7 @@ class Acquaintance(State):
 
     def recognises(self, features: Features) -> Mask:
         rows = np.zeros(len(features), bool)
-        for name in (*self.labels, *self.numbers):
+        for name in filter(features.includes, (*self.labels, *self.numbers)):
             rows |= self.knows(features, name)
             if rows.all():
                 break

@@ -114,7 +114,7 @@ def _split(frame: pl.DataFrame, column: str) -> Iterator[tuple[str, pl.DataFrame
 
 
 def _display_order(label: str) -> tuple[bool, int, int]:
-    """Kinds with aspects come last: they nearly give the rating away, and are the rarer question."""
+    """Kinds with aspects come last: they nearly give the rating away, and are asked less."""
     kind = Evidence.named(label)
     return Evidence.ASPECTS in kind, len(kind), kind
 

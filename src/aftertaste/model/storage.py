@@ -74,16 +74,18 @@ def _checksum(tensors: dict[str, Array]) -> str:
 
 
 class _Packer:
-    """Every container becomes `[tag, ...]`. A state that is shared is written once."""
+    """Every container becomes `[tag, ...]`. A state or array that is shared is written once."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
+        self._array_names: dict[int, str] = {}
         self._written: dict[int, int] = {}
 
     def pack(self, value: Any) -> Any:
         match value:
             case np.ndarray():
-                self.arrays[name := str(len(self.arrays))] = np.ascontiguousarray(value)
+                name = self._array_names.setdefault(id(value), str(len(self.arrays)))
+                self.arrays[name] = np.ascontiguousarray(value)
                 return ["array", name]
             case State() if id(value) in self._written:
                 return ["same", self._written[id(value)]]

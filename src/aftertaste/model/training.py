@@ -102,7 +102,7 @@ def _place_for_text(
 def fit_model(examples: Examples, name: str, options: Mapping[str, Any], plan: Plan) -> Model:
     features, ratings = examples.features, examples.ratings
     learner = router_learner(name, options, examples, plan.seed)
-    evaluation, tried = None, []
+    evaluation, tried = None, list[tuple[Predictor, Mask]]()
     if plan.holdout:
         evaluation, tried = run_evaluation(examples, {name: learner}, plan)
     with task("Learning from every row"):
@@ -137,7 +137,7 @@ def run_evaluation(
         for name, learner in learners.items():
             started = time.perf_counter()
             predictor = Predictor.fit(
-                learner, training.features, training.ratings, examples.classes, final=False
+                learner, training.features, training.ratings, examples.classes, len(rounds) == 1
             )
             scorecard.seconds[name] += (time.perf_counter() - started) / len(rounds)
             scorecard.add(name, predictor, held)

@@ -75,7 +75,7 @@ def connected(cluster: Any) -> Iterator[Cluster]:
             yield Cluster(client)
         except KilledWorker as error:
             raise OptionError(
-                "Workers keep dying on one file. Give them more memory, or split it into smaller files."
+                "Workers keep dying on one file. Give them more memory, or split the file."
             ) from error
         finally:
             if client is not cluster:

@@ -14,7 +14,7 @@ U = TypeVar("U")
 
 
 class LocalShards(Shards[T]):
-    """Pieces in a list stay in memory. `Spilling` ones, and all made from them, keep to a budget."""
+    """Pieces in a list stay in memory. `Spilling` ones, and their results, keep to a budget."""
 
     def __init__(self, pieces: Sequence[T]) -> None:
         self.pieces = pieces

@@ -85,8 +85,9 @@ class Spilling(Sequence[T]):
                 self._file.flush()
         except OSError as error:
             raise OutputError(
-                f"Could not write scratch data in {tempfile.gettempdir()}: {error.strerror}. Free some "
-                "space, set TMPDIR to a larger disk, or raise --memory. Any earlier model is unchanged."
+                f"Could not write scratch data in {tempfile.gettempdir()}: {error.strerror}. "
+                "Free some space, set TMPDIR to a larger disk, or raise --memory. "
+                "Any earlier model is unchanged."
             ) from error
         return _OnDisk(skeleton, start, sizes)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count, pairwise
@@ -76,7 +77,7 @@ class Corpus:
 
     def joined(self) -> Tokens:
         """All shards as one, in this process, for learners that visit rows in random order."""
-        shards = list(self.shards.gather(replace))
+        shards: list[Tokens] = list(self.shards.gather(copy))
         if len(shards) == 1:
             return shards[0]
         offsets = np.concatenate([[0], np.cumsum(self.lengths)])

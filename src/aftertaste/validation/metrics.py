@@ -1,5 +1,6 @@
 """How good predictions are, with the uncertainty of each figure."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,9 +55,9 @@ def score(
     variance = second - first**2
     # With no variance to explain, nothing is explained.
     r2 = 1 - np.divide(squared, variance, out=np.ones_like(squared), where=variance > 1e-12)
-    estimates = [estimate(draws) for draws in (squared, np.sqrt(squared), absolute, r2)]
+    mse, rmse, mae, explained = map(estimate, (squared, np.sqrt(squared), absolute, r2))
     by_class = score_classes(classes.assign(truth), classes.assign(predicted), classes.names)
-    return Scores(int(reviews.max()) + 1, *estimates, by_class=by_class)  # type: ignore[misc]
+    return Scores(int(reviews.max()) + 1, mse, rmse, mae, explained, by_class)
 
 
 def score_classes(truth: Ints, predicted: Ints, names: list[str]) -> ClassScores:
@@ -74,14 +75,19 @@ def bootstrap_means(quantities: list[Floats], units: Ints, seed: int) -> Floats:
     Units are dealt at random into blocks and the blocks are resampled, which gives the same spread
     at a cost that does not grow with the rows.
     """
-    random = np.random.default_rng(seed)
     count = min(int(units.max()) + 1, _MAX_BLOCKS)
-    block = (random.permutation(int(units.max()) + 1) % count)[units]
-    draws = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    weights = np.vstack([np.ones(count), draws])
+    block = (np.random.default_rng(seed).permutation(int(units.max()) + 1) % count)[units]
+    weights = _resamples(count, seed)
     sums = np.array([np.bincount(block, quantity, count) for quantity in quantities])
     means: Floats = sums @ weights.T / (weights @ np.bincount(block, minlength=count))
     return means
+
+
+@functools.lru_cache(4)
+def _resamples(count: int, seed: int) -> Floats:
+    """How often each block is drawn: once each in the first row, and at random in the others."""
+    draws = np.random.default_rng(seed).integers(count, size=(_RESAMPLES, count))
+    return np.array([np.ones(count), *(np.bincount(row, minlength=count) for row in draws)])
 
 
 def estimate(draws: Floats) -> Estimate:

@@ -13,6 +13,8 @@ Split = Literal["random", "time", "user", "item"]
 
 SMALL_FILE = 2000
 """Below this many rows, one holdout is too noisy, and repeated cross-validation replaces it."""
+_PREDICTIONS = 1200
+"""Repeats go on until about this many. Past that, more of them change the figures little."""
 
 
 def assign_folds(features: Features, count: int, seed: int, split: Split = "random") -> Ints:
@@ -53,7 +55,7 @@ def evaluation_splits(
     if split == "time" or not (folds or small):
         held = hold_out(features, max(holdout, 0.25) if small else holdout, seed, split)
         return [held], f"{held.mean():.0%} of the rows, held out {by}"
-    repeats = 1 if folds else 2 if len(features) > 300 else 3
+    repeats = 1 if folds else min(3, max(1, round(_PREDICTIONS / len(features))))
     rounds = [assign_folds(features, folds or 5, seed + repeat, split) for repeat in range(repeats)]
     method = f"{rounds[0].max() + 1}-fold cross-validation {by}"
     masks = [fold_of_row == fold for fold_of_row in rounds for fold in range(fold_of_row.max() + 1)]

@@ -30,7 +30,7 @@ class AspectFiller(State):
         return cls(names, means, deviations, axes * roots.clip(min=0.02) @ axes.T)
 
     def fill(self, features: Features) -> tuple[Floats, Floats]:
-        """Standard scores of shape (rows, aspects), and the share of their variance that is guessed."""
+        """Standard scores of shape (rows, aspects), and the likely error of each row's mean."""
         scores = ((features.matrix(self.names) - self.means) / self.deviations).clip(-12, 12)
         missing, doubt = np.isnan(scores), np.zeros(len(features))
         if not missing.any():

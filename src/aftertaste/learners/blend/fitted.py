@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -45,6 +46,10 @@ class FittedBlend(Router):
 
     @property
     def kinds(self) -> list[Evidence]:
+        return self._kinds
+
+    @cached_property
+    def _kinds(self) -> list[Evidence]:
         # Of two mixes of one size, aspects say the most, and text more than history.
         kinds = [Evidence.NONE, *map(Evidence.named, self.stacks)]
         return sorted(
@@ -73,7 +78,7 @@ class FittedBlend(Router):
         parts: defaultdict[str, float] = defaultdict(float)
         for name, amount in zip(stack.names, (distances * slopes).tolist(), strict=True):
             parts[self._credited(owner(name), row)] += amount
-        tokens = np.zeros(0)
+        tokens: Floats = np.zeros(0)
         if Evidence.TEXT in evidence:
             tokens = self._token_amounts(inputs, dict(zip(stack.names, slopes, strict=True)))
         # The stack measures text from the average review, the readers from one that says nothing.
@@ -116,7 +121,7 @@ class FittedBlend(Router):
 
 
 class Inputs:
-    """The stack's columns for some rows. Each kind's are computed once, however many mixes use them."""
+    """The stack's columns for some rows, each computed once however many mixes use it."""
 
     def __init__(self, blend: FittedBlend, features: Features, text: Columns | None = None) -> None:
         """Training gives the `text` columns, which it has out of fold."""

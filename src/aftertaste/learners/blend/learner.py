@@ -100,7 +100,7 @@ class _Training:
         if Evidence.TEXT in usable:
             self._learn_text()
         if Evidence.ASPECTS in usable:
-            self._learn_aspects()
+            self._learn_aspects(final)
         mixes = (usable & OPINIONATED).subsets()
         self._stack(
             mixes[1:], self._pieces(self.blend, self._some(np.ones(len(self.scores), bool), 1))
@@ -136,9 +136,9 @@ class _Training:
             return np.unique(self.folds[rows], return_inverse=True)[1]
         return assign_folds(features, 3 if len(features) < 500_000 else 2, self.options.seed)
 
-    def _learn_aspects(self) -> None:
+    def _learn_aspects(self, final: bool) -> None:
         filler, guide = AspectFiller.fit(self.features), None
-        if self.text is not None:
+        if final and self.text is not None:
             guide = AspectGuide.fit(
                 self.features, self.text, filler, self.checks, self.options.seed
             )

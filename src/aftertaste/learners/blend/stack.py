@@ -13,7 +13,7 @@ from aftertaste.shards import parallel
 from aftertaste.state import State
 
 _WEIGHT_VARIANCE = 0.25
-"""The prior on each weight. Amounts are all in the same units, so none should be far from 0 or 1."""
+"""The prior on each weight. Amounts share one unit, so no weight should be far from 0 or 1."""
 _MIN_NETWORK_ROWS = 1500
 _NETWORK_STEPS = 800_000
 _MAX_INPUT = 6.0

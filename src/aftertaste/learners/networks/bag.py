@@ -61,7 +61,7 @@ class BagNetwork(State):
         """Integrated gradients from the empty text: an amount for each entry."""
         inflows = self.weights[row.columns] * row.values.astype(float)[:, None]
         _, slopes = self.head.integrated_gradient(inflows.sum(axis=0), mix)
-        return inflows @ slopes
+        return np.asarray(inflows @ slopes)
 
 
 @kernel

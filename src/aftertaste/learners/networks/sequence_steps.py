@@ -28,7 +28,8 @@ from aftertaste.learners.networks.head import (
 )
 from aftertaste.learners.networks.training import Stretch, Targets
 
-U, F = np.uint64, np.float32
+U = np.uint64
+F = np.float32
 VALUE, MESSAGE, GATE, SENSITIVITY, VECTORS = U(0), U(1), U(2), U(3), U(4)
 POOLS = 3
 
@@ -60,7 +61,7 @@ class Scratch(NamedTuple):
 
 
 @inline
-def _clip(vector: Array, low: float, high: float) -> Array:
+def _clip(vector: Array, low: float | F, high: float | F) -> Array:
     return minimum(maximum(vector, low), high)  # type: ignore[no-any-return]
 
 
