@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.harness import Command, Comparison, Contender, Work, aftertaste
 
 ROWS = int(os.environ.get("READING_ROWS", 1_000_000))
-_DUMP_KEYS = {
+DUMP_KEYS = {
     "item_name": "beer/name",
     "item": "beer/beerId",
     "maker": "beer/brewerId",
@@ -44,9 +44,9 @@ def _write(path: Path) -> None:
     )
     if path.suffix not in (".snap", ".dicts"):
         return at.write_table(table, path)
-    dump = table.with_columns(pl.col("time").dt.epoch("s")).rename(_DUMP_KEYS)
+    dump = table.with_columns(pl.col("time").dt.epoch("s")).rename(DUMP_KEYS)
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        for row in dump.select(_DUMP_KEYS.values()).iter_rows(named=True):
+        for row in dump.select(DUMP_KEYS.values()).iter_rows(named=True):
             if path.suffix == ".dicts":
                 file.write(f"{row!a}\n")
             else:

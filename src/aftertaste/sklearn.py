@@ -15,8 +15,7 @@ from aftertaste.features.text_matrix import TextEncoder, TextOptions
 from aftertaste.learners.catalog import DEFAULT
 from aftertaste.learners.options import with_options
 from aftertaste.model.training import train
-from aftertaste.reviews import Schema, clean_text
-from aftertaste.reviews import as_frame
+from aftertaste.reviews import Schema, as_frame, clean_text
 
 __all__ = ["RatingRegressor", "ReviewVectorizer"]
 

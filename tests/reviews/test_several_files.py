@@ -97,3 +97,11 @@ def test_a_whole_letterboxd_export_has_each_film_once(file_of, tmp_path):
     file_of(f"{film}\n{harbor}\n{vale}\n", "watched.csv")
     table = read(tmp_path).for_training().table.select("item", "rating", "text")
     assert table.rows() == [("Harbor 1984", 3.5, "Slow"), ("Vale 1990", 2.0, None)]
+
+
+def test_small_files_with_one_header_agree_about_roles(file_of, tmp_path):
+    # Alone, the second file's repeated title would be taken for the item's name.
+    rows = "".join(f"4,Headline {n},Some words\n" for n in range(9))
+    file_of("rating,title,review\n" + rows, "Harbor.csv")
+    file_of("rating,title,review\n2,Dull,Slow\n1,Dull,Long\n", "Vale.csv")
+    assert read(tmp_path).table.row(-1) == ("Vale", 1.0, "Dull\nLong")

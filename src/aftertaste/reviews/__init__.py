@@ -6,7 +6,7 @@ from aftertaste.reviews.options import ReadOptions, Source
 from aftertaste.reviews.reader import convert, file_readers, read, read_batches, read_without_text
 from aftertaste.reviews.rows import clean_rows
 from aftertaste.reviews.scale import Scale
-from aftertaste.reviews.sources import input_files
+from aftertaste.reviews.sources import as_frame, input_files
 from aftertaste.reviews.survey import Survey
 from aftertaste.reviews.synthetic import generate
 from aftertaste.reviews.table import COLUMNS, Batch, Reviews, Schema
@@ -22,6 +22,7 @@ __all__ = [
     "Schema",
     "Source",
     "Survey",
+    "as_frame",
     "clean_rows",
     "clean_text",
     "convert",

@@ -79,7 +79,8 @@ def scale_break(
             return _changes(found, str(np.datetime64(found[0], "D")))
     ratings, rows = ratings[rated], np.arange(len(rated), dtype=np.uint32)[rated]
     unsorted = (ratings[1:] > ratings[:-1]).any() and (ratings[1:] < ratings[:-1]).any()
-    if unsorted and (found := find_break(ratings, rows, scale)):
+    # Sites list reviews by helpfulness, which puts short runs of low ratings at either end.
+    if unsorted and (found := find_break(ratings, rows, scale, least=50)):
         return _changes(found, f"line {lines[found[0]]} of {names[files[found[0]]]}")
     return None
 

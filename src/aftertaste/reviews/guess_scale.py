@@ -124,19 +124,26 @@ def smaller_top(part: Floats, rest: Floats, scale: Scale) -> float | None:
         return None
     # Chance must not explain the missing high ratings, and nor must a run of poor items.
     chance = (1 - np.mean(rest > top)) ** len(part)
-    alike = abs(part.mean() / top - rest.mean() / scale.high) < 0.25
-    return top if chance < 1e-4 and alike and np.mean(rest > top) > 0.25 else None
+    alike = abs(part.mean() / top - rest.mean() / scale.high) < 0.2
+    return top if chance < 1e-6 and alike and np.mean(rest > top) > 0.25 else None
 
 
-def find_break(ratings: Floats, order: Ints, scale: Scale) -> tuple[int, float, float] | None:
-    """The point in `order` at which the scale changes, and its top before and after."""
+def find_break(
+    ratings: Floats, order: Ints, scale: Scale, least: int = 0
+) -> tuple[int, float, float] | None:
+    """The point in `order` at which the scale changes, and its top before and after.
+
+    The shorter scale must hold for at least `least` ratings.
+    """
     for top in _TOPS:
         above = order[ratings > top]
         if top >= scale.high or not len(above):
             break
         early, late = order < above.min(), order > above.max()
-        if smaller := smaller_top(ratings[early], ratings[~early], scale):
+        if early.sum() >= least and (
+            smaller := smaller_top(ratings[early], ratings[~early], scale)
+        ):
             return int(above.min()), smaller, scale.high
-        if smaller := smaller_top(ratings[late], ratings[~late], scale):
+        if late.sum() >= least and (smaller := smaller_top(ratings[late], ratings[~late], scale)):
             return int(order[late].min()), scale.high, smaller
     return None

@@ -65,7 +65,7 @@ def find_layout(
 
     roles = find_roles(sample, given, ignored)
     layout.sources, layout.export, layout.rivals = roles.sources, roles.export, roles.rivals
-    layout.notes = [*table.notes, *roles.notes]
+    layout.notes = roles.notes
     _settle_aspects(layout, roles.aspects, list(like.aspects if like else aspects), like)
     _add_extras(layout, sample, extras, like)
     for name in settings.keep:

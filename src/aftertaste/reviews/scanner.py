@@ -20,7 +20,7 @@ from aftertaste.reviews.table import COLUMNS, Schema
 
 
 class Scanner:
-    """`decide` from a survey of each file, then `finish` each draft, theirs or those of `drafts`."""
+    """`decide` from a survey of each file, then `finish` their drafts or those of `drafts`."""
 
     def __init__(self, selection: Selection, settings: Settings, like: Schema | None) -> None:
         self._selection, self._settings, self.like = selection, settings, like
@@ -138,7 +138,7 @@ class Scanner:
 
     def _notes(self) -> list[str]:
         notes = ["These reviews are synthetic."] if self.schema.synthetic else []
-        notes += [note for part in self.parts for note in part.layout.notes]
+        notes += [note for part in self.parts for note in (*part.table.notes, *part.layout.notes)]
         notes += self._selection.notes + self._decisions.notes
         notes += self._catalogue.notes() if self._catalogue else []
         if empty := self._oddities["empty"]:

@@ -1,5 +1,6 @@
 """Sorting a source's tables into reviews, facts about items, and the rest."""
 
+import copy
 import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -98,20 +99,33 @@ def _for_items(settings: Settings) -> Settings:
 def _open_parts(
     source: Source, settings: Settings, like: Schema | None, stack: ExitStack | None, whole: bool
 ) -> tuple[list[Part], list[str]]:
-    parts: list[Part] = []
-    empty, wanted = [], wanted_keys(settings, like)
+    wanted, empty = wanted_keys(settings, like), []
+    tables: list[tuple[RawTable, object]] = []
+    # Files with one header share a sample, so that small ones cannot disagree about roles.
+    samples: dict[object, tuple[RawTable, pl.DataFrame]] = {}
     for opened in open_source(source, stack):
-        before = len(parts)
+        before = len(tables)
         for table in open_tables(opened, settings, wanted):
             if whole and table.whole:
                 table = replace(table, chunks=[table.whole()].__iter__)
-            chunks = table.chunks()
-            if (chunk := next((c for c in chunks if c.frame.width), None)) is not None:
-                parts.append(Part(table, find_layout(table, sample_of(chunk), settings, like)))
-        if len(parts) == before:
+            if (chunk := next((c for c in table.chunks() if c.frame.width), None)) is None:
+                continue
+            sample = sample_of(chunk)
+            kind = (
+                (table.format.split(",")[0], *sample.schema.items())
+                if table.headed
+                else len(tables)
+            )
+            first, pooled = samples.get(kind, (table, sample.clear()))
+            if pooled.height < _SAMPLE_ROWS:
+                samples[kind] = first, pl.concat([pooled, sample])
+            tables.append((table, kind))
+        if len(tables) == before:
             empty.append("the frame" if isinstance(opened, pl.DataFrame) else opened.name)
-    if not parts:
+    if not tables:
         raise InputError(f"{empty[0]} is empty. Give a file with a row for each review.")
+    layouts = {kind: find_layout(*sampled, settings, like) for kind, sampled in samples.items()}
+    parts = [Part(table, copy.deepcopy(layouts[kind])) for table, kind in tables]
     return parts, [f"Skipped, being empty: {_listed(empty)}."] if empty else []
 
 

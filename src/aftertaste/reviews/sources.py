@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -46,7 +46,7 @@ def open_source(source: Source, stack: ExitStack | None) -> Iterator[File | pl.D
         raise InputError("No file was given. Name a file, a folder or a pattern.")
     for part in parts:
         if not isinstance(part, str):
-            yield _frame(part)
+            yield as_frame(part)
         elif part == "-":
             yield from _unzipped(_spooled("standard input", sys.stdin.buffer, stack))
         else:
@@ -92,7 +92,7 @@ def _is_table(path: PurePath) -> bool:
 
 def _on_disk(path: Path, found: bool, stack: ExitStack | None) -> File:
     if path.is_file():
-        return File(str(path), path.stat().st_size, _opener(path), path.absolute(), found)
+        return _file(str(path), path, found)
     try:
         with path.open("rb") as pipe:
             return _spooled(str(path), pipe, stack)
@@ -100,8 +100,13 @@ def _on_disk(path: Path, found: bool, stack: ExitStack | None) -> File:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _opener(path: Path) -> Callable[[], IO[bytes]]:
-    return functools.partial(open, path.absolute(), "rb")
+def _open_binary(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _file(name: str, path: Path, found: bool = False) -> File:
+    path = path.absolute()
+    return File(name, path.stat().st_size, functools.partial(_open_binary, path), path, found)
 
 
 def _spooled(name: str, pipe: IO[bytes], stack: ExitStack | None) -> File:
@@ -114,7 +119,7 @@ def _spooled(name: str, pipe: IO[bytes], stack: ExitStack | None) -> File:
             shutil.copyfileobj(pipe, copy)
     except OSError as error:
         raise InputError(f"Could not copy {name} to {path.parent}: {error.strerror}.") from error
-    return File(name, path.stat().st_size, _opener(path), path)
+    return _file(name, path)
 
 
 class _Archive:
@@ -167,7 +172,8 @@ def _unzipped(file: File) -> list[File]:
     ]
 
 
-def _frame(source: Any) -> pl.DataFrame:
+def as_frame(source: Any) -> pl.DataFrame:
+    """A Polars or pandas frame as an eager Polars one, its columns untouched."""
     if isinstance(source, Reviews):
         return source.labelled()
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
