@@ -66,11 +66,11 @@ def _run_contender(contender: Contender) -> Measurement:
         started = time.perf_counter()
         error = work()
         times.append(time.perf_counter() - started)
-        peak = peak or _own_peak_megabytes()
+        peak = peak or own_peak_megabytes()
     return Measurement(min(times), peak, error)
 
 
-def _own_peak_megabytes() -> float:
+def own_peak_megabytes() -> float:
     # ru_maxrss would start from the parent's peak; this figure starts afresh at exec.
     status = Path("/proc/self/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
