@@ -82,8 +82,6 @@ def recommend(
         elif user and neighbors:
             _give(trained.neighbors(user, n), output, json)
         else:
-            if not (user or files or trained.schema.personal) and trained.can_recommend:
-                say("This list is for anyone. For a person's own, give --user or --ratings.")
             table = trained.recommend(
                 user, n, ratings=ratings, candidates=candidates, aspect=aspects,
                 rank_by=rank_by, reading=reading, **filters,

@@ -39,18 +39,21 @@ class Picks(State):
         _alternate(users, items, by_user, by_user.transposed(item_count), penalty, rounds=3)
         return cls(items.numbers, penalty, liked_from)
 
-    def person(self, own: Floats, ratings: Floats) -> Floats:
-        """From the vectors of what they rated. Times `vectors`, it gives each item's chance."""
-        weights = _confidence(ratings, self.liked_from)
+    def person(self, rated: Ints, ratings: Floats) -> Floats:
+        """Times `vectors`, this gives roughly the chance that they have tried each item."""
+        own, weights = self.vectors[rated], _confidence(ratings, self.liked_from)
         system = self._background + (own.T * weights) @ own
         return np.asarray(np.linalg.solve(system, (1 + weights) @ own), np.float32)
 
     @cached_property
     def directions(self) -> Floats:
         """Vectors whose products, up to 1, say how far two items share their public."""
-        lengths = np.linalg.norm(self.vectors, axis=1, keepdims=True)
+        # The leading axis is popularity, which would make any two items look alike.
+        axes = np.linalg.eigh(self.vectors.T @ self.vectors)[1]
+        vectors = self.vectors @ axes[:, :-1]
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         # An item that few have rated has a short vector, whose direction is mostly chance.
-        return np.asarray(self.vectors / (lengths + 0.15 * lengths.mean() + 1e-6))
+        return np.asarray(vectors / (lengths + 0.15 * lengths.mean() + 0.01))
 
     @cached_property
     def _background(self) -> Floats:

@@ -11,7 +11,8 @@ from aftertaste.arrays import Floats, Ints
 
 def distinct_rows(matrix: Floats) -> tuple[Ints, Ints]:
     """The first row of each group of identical ones, and each row's group."""
-    keys, size = np.zeros(len(matrix), np.int64), 1
+    keys: Ints = np.zeros(len(matrix), np.int64)
+    size = 1
     for column in matrix.T:
         codes, count = _codes(column)
         keys, size = keys * count + codes, size * count

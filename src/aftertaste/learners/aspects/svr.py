@@ -70,7 +70,7 @@ class AspectSvr(AspectLearner):
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         gammas = [round(each / aspects, 4) for each in (0.25, 0.06, 1)]
         grids = {"epsilon": (0.3, 0.1, 0.6), "gamma": gammas, "c": (1.0, 0.1, 10.0)}
-        return {k: grid for k, grid in grids.items() if (k, self.kernel) != ("gamma", "linear")}  # type: ignore[misc]
+        return {k: grid for k, grid in grids.items() if (k, self.kernel) != ("gamma", "linear")}
 
     def fit_cells(self, cells: Cells) -> KernelSum:
         assert self.c is not None and self.epsilon is not None

@@ -77,7 +77,8 @@ class WordEffect(Effect):
         super().__init__(count)
 
     def mean_sums(self, rows: int) -> Floats:
-        return np.bincount(self._rows, np.repeat(self.mean_levels, np.diff(self._starts)), rows)
+        amounts = np.repeat(self.mean_levels, np.diff(self._starts))
+        return np.asarray(np.bincount(self._rows, amounts, rows), float)
 
     def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
         return _draw_in_turn(

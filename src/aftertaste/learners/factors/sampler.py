@@ -81,7 +81,8 @@ class Sampler:
         self.users.draw(self.items, self._residuals, self._weights, self._normals, keep)
         self.items.draw(self.users, self._residuals, self._weights, self._normals, keep)
         if whole:
-            for part in (*self._on_rows, self.user_noise, self.item_noise):
+            parts: list[Effect | Noise] = [*self._on_rows, self.user_noise, self.item_noise]
+            for part in parts:
                 part.draw(self._residuals, self._weights, self._normals, keep)
         if keep:
             add_draw(self.user_average, self.item_average, self.users.centre, self.items.centre)

@@ -55,7 +55,8 @@ class FittedNeighbors(Fitted):
         items = self.histories.items.encode(features.labels("item"))
         (rows,) = np.nonzero((users >= 0) & (items >= 0))
         owners, keys = (users, items) if self.between == "user" else (items, users)
-        (graph, centres), usual, answers = self._graph, self.offsets.predict(features), []
+        (graph, centres), usual = self._graph, self.offsets.predict(features)
+        answers: list[tuple[Floats, Ints]] = []
         for votes in graph.vote(
             owners[rows], keys[rows], centres, counts, once=self.chosen == "once"
         ):

@@ -57,6 +57,15 @@ class Catalogue(State):
     def by_popularity(self) -> Ints:
         return np.argsort(-self.counts, kind="stable")
 
+    def take(self, places: Ints) -> Features:
+        labels = {name: each.take(places) for name, each in self.features.label_columns.items()}
+        numbers = {name: each[places] for name, each in self.features.number_columns.items()}
+        return Features(len(places), self.schema, labels, numbers)
+
+    def rows(self, places: Ints) -> pl.DataFrame:
+        """As `table[places]`, without waking Polars' threads for a few rows."""
+        return facts_table(self.take(places))
+
     def search(self, query: str, n: int, *, whole_words: bool = False) -> Ints:
         """The most rated items whose id, name, maker and style have every word of the query."""
         found = self._searched
@@ -84,9 +93,10 @@ def facts_table(items: Features) -> pl.DataFrame:
         for name in ("item", "item_name", "maker", "style")
         if name == "item" or name in items.label_columns
     ]
-    for name, kind in (("abv", pl.Float64), ("price", pl.Float64), ("year", pl.Int32)):
+    for name in ("abv", "price", "year"):
         if name in items.number_columns:
-            columns.append(pl.Series(name, items.numbers(name), nan_to_null=True).cast(kind))
+            column = pl.Series(name, items.numbers(name), nan_to_null=True)
+            columns.append(column.cast(pl.Int32) if name == "year" else column)
     return pl.DataFrame(columns)
 
 

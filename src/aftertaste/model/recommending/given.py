@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from aftertaste.arrays import Floats, Ints
 from aftertaste.errors import InputError
 from aftertaste.features.labels import Labels
 from aftertaste.features.rows import Features
-from aftertaste.model.recommending.catalogue import Catalogue
+from aftertaste.model.recommending.catalogue import Catalogue, facts_table
 from aftertaste.progress import log
 from aftertaste.reviews import ReadOptions, Scale, Source, clean_rows, read
 from aftertaste.reviews.account import counted
@@ -30,6 +30,22 @@ class Brought(NamedTuple):
     """In the catalogue; negative for an item that it lacks."""
     features: Features
     """With the model's ids and spellings, and with no user or time."""
+    has_names: bool
+    """Whether the model's items have names apart from their ids."""
+
+    def described(self) -> pl.DataFrame:
+        """People look for the rows of their own menu, so its words come before the model's."""
+        ours = facts_table(self.features)
+        if "item_name" not in self.table and not self.has_names:
+            ours = ours.drop("item_name")
+        usable = {
+            name: self.table[name].is_not_null() for name in ours.columns if name in self.table
+        }
+        if "item" in usable and "item_name" not in self.table:
+            usable["item"] &= pl.Series(self.places < 0)  # It may well be a name, not an id.
+        return ours.with_columns(
+            self.table[n].zip_with(rows, ours[n]) for n, rows in usable.items()
+        )
 
 
 def read_ratings(
@@ -44,7 +60,7 @@ def read_ratings(
         scale = check_options(reading).scales.get("rating", ours)
         table = clean_rows(given, replace(catalogue.schema, scale=scale))
     else:
-        reviews = read(given, **reading)  # type: ignore[arg-type]
+        reviews = read(given, **reading)
         if reviews.reading.problems and "rating" not in reviews.table:
             raise InputError(" ".join(reviews.reading.problems))
         table, scale = reviews.table, reviews.schema.scale or ours
@@ -53,8 +69,10 @@ def read_ratings(
     if "user" in table and (people := table["user"].drop_nulls().n_unique()) > 1:
         raise InputError(f"These ratings are by {people:,} people. Give those of one person.")
     # The last row of an item stands, so put it last if it is rated and latest.
-    order = [pl.col("rating").is_not_null(), *(["time"] if "time" in table else [])]
-    brought = _bring(table.sort(order, maintain_order=True), catalogue)
+    if "time" in table or table["rating"].has_nulls():
+        order = [pl.col("rating").is_not_null(), *(["time"] if "time" in table else [])]
+        table = table.sort(order, maintain_order=True)
+    brought = _bring(table, catalogue)
     ratings = _converted(brought.table["rating"].to_numpy(), scale, ours, typical)
     matched, count = np.count_nonzero(brought.places >= 0), len(ratings)
     others = " The others count through their style and maker." if matched < count else ""
@@ -67,11 +85,11 @@ def read_candidates(given: Candidates, catalogue: Catalogue, reading: ReadOption
         rows = [row if isinstance(row, Mapping) else {"item": row} for row in given]
         return _bring(clean_rows(rows or [{"item": None}], catalogue.schema), catalogue)
     # A menu's own ratings, such as a site's averages, play no part.
-    reviews = read(given, like=replace(catalogue.schema, personal=False), **reading)  # type: ignore[arg-type]
+    reviews = read(given, like=replace(catalogue.schema, personal=False), **reading)
     return _bring(reviews.table, catalogue)
 
 
-def _is_list_of(given: object, *kinds: type) -> bool:
+def _is_list_of(given: object, *kinds: type) -> TypeGuard[Sequence[Any]]:
     return isinstance(given, list | tuple) and all(isinstance(each, kinds) for each in given)
 
 
@@ -81,32 +99,39 @@ def _bring(table: pl.DataFrame, catalogue: Catalogue) -> Brought:
         raise InputError("No column names the items. Say which one does with --item.")
     # Rows that differ in spelling may be one item of the model's, so match first.
     places = catalogue.matcher.match(table)
-    rows = enumerate(zip(table.select(identity).rows(), places.tolist(), strict=True))
+    rows = enumerate(
+        zip(zip(*(table[name] for name in identity), strict=True), places.tolist(), strict=True)
+    )
     last = {row if place < 0 else place: at for at, (row, place) in rows if any(row)}
     kept = np.array(sorted(last.values()), np.intp)
     if len(kept) < table.height:
         table, places = table[kept], places[kept]
-    return Brought(table, places, _in_our_terms(table, places, catalogue))
+    return Brought(
+        table,
+        places,
+        _in_our_terms(table, places, catalogue),
+        "item_name" in catalogue.facts.label_codes,
+    )
 
 
 def _in_our_terms(table: pl.DataFrame, places: Ints, catalogue: Catalogue) -> Features:
     """Known items take the model's facts, but for a price or year of their own."""
     schema, ours, is_new = catalogue.schema, catalogue.features, places < 0
     used = ["item", "item_name", "maker", "style", "abv", "price", "year", *schema.features]
-    given = Features.of(table.select(name for name in used if name in table), schema)
+    given = Features.of(pl.DataFrame([table[name] for name in used if name in table]), schema)
     labels, numbers = dict(given.label_columns), dict(given.number_columns)
+    # A new item loses its id, which may be one of ours. Its words still count, as a name.
+    labels.setdefault("item_name", given.labels("item"))
     for name, own in ours.label_columns.items():
         codes, names = np.where(is_new, -1, own.codes[places]), own.names
         if name != "item" and is_new.any():
-            theirs = given.labels(name)
+            theirs = labels.get(name) or Labels.unknown(table.height)
             if name in ("maker", "style"):
                 theirs = Labels(catalogue.matcher.relabel(name, theirs.names), theirs.codes)
             both = zip(Labels(names, codes).values(), theirs.values(), strict=True)
             labels[name] = Labels.of(known or new for known, new in both)
         else:
             labels[name] = Labels(names, codes)
-    if "item_name" not in labels and is_new.any():
-        labels["item_name"] = given.labels("item")
     for name, values in ours.number_columns.items():
         numbers[name] = np.where(given.known(name) | is_new, given.numbers(name), values[places])
     return Features(table.height, schema, labels, numbers)

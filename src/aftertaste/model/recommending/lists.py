@@ -14,7 +14,7 @@ from aftertaste.features.labels import Labels
 from aftertaste.features.rows import Features
 from aftertaste.learners.factors.tastes import Shelf
 from aftertaste.model.predictor import Predictor
-from aftertaste.model.recommending.catalogue import Filters, facts_table
+from aftertaste.model.recommending.catalogue import Filters
 from aftertaste.model.recommending.given import (
     Brought,
     Candidates,
@@ -25,7 +25,7 @@ from aftertaste.model.recommending.given import (
 from aftertaste.model.recommending.reasons import likeness, reasons
 from aftertaste.model.recommending.recommender import Person, RankBy, Recommender, highest
 from aftertaste.progress import log, track
-from aftertaste.reviews import ReadOptions, clean_rows
+from aftertaste.reviews import ReadOptions, Schema, clean_rows
 from aftertaste.reviews.account import quoted
 
 Id = str | int
@@ -77,6 +77,13 @@ class Lists:
         if ratings is None:
             person = recommender.member(self._find_user(user))
             name_of = self._namer(person, None)
+            if person.user < 0:
+                whom = (
+                    "No user was named"
+                    if user is None
+                    else f"There is no user {quoted([str(user)])}"
+                )
+                log.info(f"{whom}, so this list is for anyone. Give --user or --ratings.")
         elif user is not None:
             raise OptionError("Give either a user of the model or someone's ratings, not both.")
         else:
@@ -109,8 +116,8 @@ class Lists:
                 chosen.append(places)
             owners = np.repeat(np.arange(len(chosen)) + start, [len(each) for each in chosen])
             places = np.concatenate(chosen)
-            predictions = self._predict(self._items(places), owners, wish.aspect)
-            table = recommender.catalogue.table[places].with_columns(
+            predictions = self._predict(recommender.catalogue.take(places), owners, wish.aspect)
+            table = recommender.catalogue.rows(places).with_columns(
                 prediction=predictions, reason=pl.Series(texts, dtype=pl.String)
             )
             if wish.order == "rating":
@@ -127,8 +134,8 @@ class Lists:
         recommender, catalogue = self.recommender, self.recommender.catalogue
         own, allowed = self._find_item(item), filters.passed_by(catalogue.features)
         if is_known := len(own):
-            everything, shelf = np.arange(len(catalogue)), recommender.shelf
-            alike = likeness(recommender, own, shelf.take(own), everything, shelf)[0]
+            shelf = recommender.shelf
+            alike = likeness(recommender, own, shelf.take(own), None, shelf)[:, 0]
             allowed[own] = False
             places = highest(np.where(allowed, alike, -np.inf), n)
             similarity = alike[places]
@@ -136,17 +143,17 @@ class Lists:
             log.info(f"The model has no item {quoted([str(item)])}, so this list is for anyone.")
             places = recommender.best(recommender.member(-1), n, allowed, "pick")
             similarity = np.full(len(places), np.nan)
-        return catalogue.table[places].hstack(
+        return catalogue.rows(places).hstack(
             [
                 pl.Series("similarity", similarity.astype(np.float64), nan_to_null=True),
-                pl.Series("prediction", self._predict(self._items(places), -1, None)),
+                pl.Series("prediction", self._predict(catalogue.take(places), -1, None)),
                 pl.Series("flag", [None if is_known else "new item"] * len(places), pl.String),
             ]
         )
 
     def neighbors(self, user: Id, n: int) -> pl.DataFrame:
         check_length(n)
-        histories, place = self.recommender.histories, self._find_user(user, quiet=True)
+        histories, place = self.recommender.histories, self._find_user(user)
         if place < 0:
             raise InputError(f"The model has no user {quoted([str(user)])} to find neighbours for.")
         if not len(histories.of_user(place)[0]):
@@ -157,7 +164,7 @@ class Lists:
         check_length(n)
         catalogue = self.recommender.catalogue
         places = catalogue.search(str(query), n)
-        return catalogue.table[places].hstack([pl.Series("ratings", catalogue.counts[places])])
+        return catalogue.rows(places).hstack([pl.Series("ratings", catalogue.counts[places])])
 
     def _from_catalogue(
         self, person: Person, name_of: Callable[[int], str], wish: Wish
@@ -166,12 +173,14 @@ class Lists:
         allowed = wish.filters.passed_by(recommender.catalogue.features)
         places = recommender.best(person, wish.n, allowed, wish.order, wish.aspect)
         shelf = recommender.shelf.take(places)
-        predictions = self._predict_for(person, self._items(places), shelf, wish.aspect)
+        predictions = self._predict_for(
+            person, recommender.catalogue.take(places), shelf, wish.aspect
+        )
         if wish.order == "rating":
             order = np.argsort(-predictions, kind="stable")
             places, shelf, predictions = places[order], shelf.take(order), predictions[order]
         texts = reasons(recommender, person, places, shelf, name_of)
-        table = recommender.catalogue.table[places]
+        table = recommender.catalogue.rows(places)
         return _with_answers(table, predictions, texts, [_flags(person)] * len(places))
 
     def _from_menu(
@@ -184,12 +193,7 @@ class Lists:
             chances = recommender.chances(person)
             chances = np.append(chances, chances.min())[menu.places]
             scores = chances * recommender.liking(person.taste.predict(shelf))
-        # The reader wants to find the rows of their own menu, so its words come first.
-        table = facts_table(menu.features)
-        own = [menu.table[name] for name in table.columns if name in menu.table]
-        table = table.with_columns(
-            each.zip_with(each.is_not_null(), table[each.name]) for each in own
-        )
+        table = menu.described()
         allowed = wish.filters.passed_by(Features.of(table, menu.features.schema))
         rows = highest(np.where(allowed, scores, -np.inf), wish.n)
         places = menu.places[rows]
@@ -224,21 +228,12 @@ class Lists:
         scale = rows.schema.aspects[aspect]
         return self.recommender.aspects[aspect].apply(overall, rows).clip(scale.low, scale.high)
 
-    def _items(self, places: Ints) -> Features:
-        items = self.recommender.catalogue.features
-        labels = {name: column.take(places) for name, column in items.label_columns.items()}
-        numbers = {name: column[places] for name, column in items.number_columns.items()}
-        return Features(len(places), items.schema, labels, numbers)
-
-    def _find_user(self, user: Id | None, *, quiet: bool = False) -> int:
-        row = clean_rows(
-            [{"item": None} if user is None else {"user": user}], self.recommender.catalogue.schema
-        )
-        name = row["user"][0] if "user" in row else None
-        place = int(self.recommender.histories.users.find([name])[0])
-        if place < 0 and user is not None and not quiet:
-            log.info(f"The model has no user {quoted([str(user)])}, so this list is for anyone.")
-        return place
+    def _find_user(self, user: Id | None) -> int:
+        """Negative for a stranger. A model of one person's ratings needs no name."""
+        users = self.recommender.histories.users
+        if user is None:
+            return 0 if len(users) == 1 else -1
+        return int(users.find(clean_rows([{"user": user}], Schema())["user"])[0])
 
     def _find_item(self, item: Id) -> Ints:
         """One place, or none."""
@@ -247,7 +242,7 @@ class Lists:
         if (places >= 0).any() or not any(map(str.isalpha, str(item))):
             return places[places >= 0]
         places = catalogue.search(str(item), 1, whole_words=True)
-        for row in catalogue.table[places].select(pl.col(pl.String)).rows():
+        for row in catalogue.rows(places).select(pl.col(pl.String)).rows():
             log.info(f"Took {quoted([str(item)])} to mean {quoted([*filter(None, row)])}.")
         return places
 

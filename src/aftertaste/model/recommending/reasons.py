@@ -15,17 +15,24 @@ _FAVOURITES = 200
 
 
 def likeness(
-    recommender: Recommender, places: Ints, shelf: Shelf, others: Ints, other_shelf: Shelf
+    recommender: Recommender, others: Ints, other_shelf: Shelf, places: Ints | None, shelf: Shelf
 ) -> Floats:
-    """Shape (places, others), up to 1: how far items share their public, style and maker."""
+    """Shape (places, others), up to 1: how far items share their public, style and maker.
+
+    None stands for every item of the catalogue.
+    """
     directions = recommender.picks.directions
-    ours, theirs = (directions[each] * (each >= 0)[:, None] for each in (places, others))
-    alike = _SHARES["public"] * (ours @ theirs.T)
-    facts = [name for name in ("style", "maker") if name in shelf.codes]
-    for name in facts:
+    ours = directions if places is None else directions[places] * (places >= 0)[:, None]
+    cosines = ours @ (directions[others] * (others >= 0)[:, None]).T
+    alike = _SHARES["public"] * np.maximum(cosines, 0) ** 2
+    for name in _shared_facts(shelf):
         codes = shelf.codes[name][:, None]
         alike += _SHARES[name] * ((codes == other_shelf.codes[name]) & (codes >= 0))
-    return np.asarray(alike / sum(_SHARES[name] for name in ("public", *facts)))
+    return np.asarray(alike / sum(_SHARES[n] for n in ("public", *_shared_facts(shelf))))
+
+
+def _shared_facts(shelf: Shelf) -> list[str]:
+    return [name for name in ("style", "maker") if name in shelf.codes]
 
 
 def reasons(
@@ -42,20 +49,26 @@ def reasons(
     liked = _favourites(person.ratings, recommender.factors.mean)
     nearest = strengths = np.zeros(len(places), np.intp)
     if len(liked):
-        alike = likeness(recommender, places, shelf, person.tried[liked], person.shelf.take(liked))
+        alike = likeness(recommender, person.tried[liked], person.shelf.take(liked), places, shelf)
         # Among items that are much alike, the one that they rated higher is the better reason.
         nearest = (alike * np.linspace(1, 0.85, len(liked))).argmax(axis=1)
         strengths, nearest = alike[np.arange(len(places)), nearest], liked[nearest]
-    counts, above = recommender.catalogue.counts, shelf.predictions >= recommender.factors.mean
     texts = []
-    for place, source, strength, is_good in zip(
-        places.tolist(), nearest.tolist(), strengths.tolist(), above.tolist(), strict=True
-    ):
-        if strength >= _LEAST_LIKENESS:
-            texts.append(f"because you rated {name_of(source)} {person.ratings[source]:.3g}")
+    for row, (place, source) in enumerate(zip(places.tolist(), nearest.tolist(), strict=True)):
+        if strengths[row] >= _LEAST_LIKENESS:
+            same = [
+                name
+                for name in _shared_facts(shelf)
+                if shelf.codes[name][row] == person.shelf.codes[name][source] >= 0
+            ]
+            link = f"same {' and '.join(same)}" if same else "tried by the same people"
+            texts.append(
+                f"because you rated {name_of(source)} at {person.ratings[source]:.3g} ({link})"
+            )
         elif place >= 0:
-            standing = "above" if is_good else "below"
-            texts.append(f"{standing} average, from {counted(int(counts[place]), 'rating')}")
+            standing = "above" if shelf.predictions[row] >= recommender.factors.mean else "below"
+            count = counted(int(recommender.catalogue.counts[place]), "rating")
+            texts.append(f"{standing} average, from {count}")
         else:
             texts.append("judged by its facts alone")
     return texts

@@ -26,7 +26,8 @@ RankBy = Literal["pick", "rating"]
 _SWEEPS = 40
 _ASPECT_SHRINKAGE = 10.0
 _LIKING_POWER = 0.75
-_POPULARITY_SHARE = 0.2
+_POPULARITY_PULL = 0.2
+_STYLE_PULL = 1.0
 _CAUTION = 1.0
 """Ranking by rating takes off this many standard deviations of the doubt about an item."""
 
@@ -157,15 +158,20 @@ class Recommender(State):
 
     def chances(self, person: Person) -> Floats:
         """How likely the person is to try each item, up to a factor."""
-        vectors, known = self.picks.vectors[person.tried], person.tried >= 0
-        if not known.all():
-            styles = person.shelf.codes.get("style", np.full(len(known), -1))
-            vectors[~known] = self._typical_of_style[styles[~known]]
-        chances: Floats = self.picks.vectors @ self.picks.person(vectors, person.ratings)
+        known = person.tried >= 0
+        own = self.picks.person(person.tried[known], person.ratings[known])
+        chances: Floats = self.picks.vectors @ own
         np.maximum(chances, 0, out=chances)
-        # Popularity orders the items that their history says nothing of.
-        chances += self._popularity * (_POPULARITY_SHARE * max(int(known.sum()), 1))
-        return chances
+        # Where who rated what is silent, as for items that the model lacks, go by what is popular:
+        # overall, and within the styles that they liked.
+        pulls = np.full(len(self._style_shares), _POPULARITY_PULL * max(len(known), 1), np.float32)
+        if "style" not in self.shelf.codes:
+            return chances + self._popularity * float(pulls[0])
+        styles = person.shelf.codes["style"][person.ratings >= self.picks.liked_from]
+        pulls += (
+            _STYLE_PULL * np.bincount(styles[styles >= 0], None, len(pulls)) / self._style_shares
+        )
+        return chances + self._popularity * pulls.take(self.shelf.codes["style"])
 
     def liking(self, predictions: Floats) -> Floats:
         """Rises from 0 to 1 with the chance of a rating at or above the median."""
@@ -191,16 +197,11 @@ class Recommender(State):
         return terms
 
     @cached_property
-    def _typical_of_style(self) -> Floats:
-        """What stands in for an item that the model lacks. The last row, of no style, is zero."""
-        count = len(self.factors.coding.labels.get("style", ()))
-        sums, sizes = np.zeros((count + 1, self.picks.vectors.shape[1])), np.zeros(count + 1)
-        if count:
-            styles, counts = self.shelf.codes["style"], self.catalogue.counts
-            np.add.at(sums, styles, self.picks.vectors * counts[:, None])
-            np.add.at(sizes, styles, counts)
-            sums[-1] = 0
-        return sums / np.maximum(sizes, 1)[:, None]
+    def _style_shares(self) -> Floats:
+        """Of all ratings, with a last for items of no style."""
+        count = len(self.factors.coding.labels.get("style", ())) + 1
+        styles = self.shelf.codes.get("style", np.full(len(self.catalogue), -1)) % count
+        return np.bincount(styles, self._popularity, count) + 0.01
 
     @cached_property
     def _margins(self) -> Floats:

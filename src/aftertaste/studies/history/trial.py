@@ -8,7 +8,7 @@ from aftertaste.arrays import Floats
 from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.figures import Cell
 from aftertaste.learners.base import Learner
-from aftertaste.model.training import Examples
+from aftertaste.model.examples import Examples
 from aftertaste.studies.context import Context, Unsuited
 
 ERROR_COLUMNS = ["MSE", "MSE on the paper's scale"]

@@ -1,0 +1,49 @@
+import json
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import aftertaste as at
+from aftertaste.cli import build_app
+
+
+@pytest.fixture(scope="module")
+def run(model, tmp_path_factory):
+    path, app = tmp_path_factory.mktemp("command") / "club.model", build_app()
+    model.save(path)
+
+    def run(*arguments):
+        command = ["recommend", str(path), *map(str, arguments)]
+        return CliRunner().invoke(app, command, catch_exceptions=False).stdout
+
+    return run
+
+
+def test_it_prints_what_the_library_gives(run, model):
+    listed = json.loads(run("--user", 4, "-n", 3, "--style", "stout", "--abv", 4, 9, "--json"))
+    assert listed == model.recommend(4, 3, style="stout", abv=(4, 9)).to_dicts()
+    assert "because you rated" in run("--user", 4)
+    assert "Similarity" in run("--like", "Batch 9")
+    assert "Shared" in run("--user", 4, "--neighbors")
+
+
+def test_files_in_and_out(run, tmp_path):
+    (tmp_path / "mine.csv").write_text("beer,points\nBatch 3,10\nBatch 4,2\n")
+    (tmp_path / "menu.csv").write_text("item\nBatch 7\nBatch 9\n")
+    columns = ["--item", "beer", "--rating", "points", "--scale", 1, 10]
+    files = ["--ratings", tmp_path / "mine.csv", "--candidates", tmp_path / "menu.csv"]
+    assert len(json.loads(run(*files, *columns, "--json"))) == 2
+    run("--all-users", "-n", 2, "-o", tmp_path / "all.parquet")
+    assert pl.read_parquet(tmp_path / "all.parquet").height == 240
+    with pytest.raises(at.AftertasteError):
+        run(*files, *columns, "-o", tmp_path / "mine.csv")
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--like", 3, "--user", 4], ["--neighbors"], ["--all-users", "--user", 4], ["--scale", 1, 5]],
+)
+def test_flags_that_would_be_ignored_are_refused(run, flags):
+    with pytest.raises(at.OptionError):
+        run(*flags)
