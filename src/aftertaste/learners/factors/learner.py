@@ -40,7 +40,7 @@ class Factors(Learner):
     def fit(self, features: Features, target: Floats) -> FittedFactors:
         coding = Coding.of(features)
         if len(coding.terms()) > MAX_TERMS:
-            raise InputError("The factor model takes up to 35 columns named with --feature.")
+            raise InputError("The factor model takes up to 30 columns named with --feature.")
         mean, deviation = float(target.mean()), float(target.std())
         standard = (target - mean) / (deviation or 1)
         sweeps = self.sweeps or _sweeps_for(len(target))

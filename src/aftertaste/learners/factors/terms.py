@@ -19,6 +19,8 @@ ONE = ""
 _KNOTS = 33
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf((k + 0.5) / _KNOTS) for k in range(_KNOTS)])
 _BINS_A_DEVIATION = 4
+_AGE = "@age"
+"""Days since the item was first rated. Early ratings come from fans."""
 _DAYS = {"@day": 1.0, "@month": 30.0, "@year": 365.0}
 
 
@@ -44,6 +46,8 @@ class Coding(State):
     labels: dict[str, Index]
     knots: dict[str, Floats]
     """For each number, shape (2, knots): its quantiles, and their normal scores."""
+    debuts: Floats
+    """The day of each item's first rating, with a last NaN for a new item."""
 
     @classmethod
     def of(cls, features: Features) -> "Coding":
@@ -53,8 +57,18 @@ class Coding(State):
             if features.has(name):
                 labels[name] = features.labels(name).learned[0]
         numbers = ("abv", "price", "year", "time", *(n for n in named if named[n] == "number"))
-        knots = {name: _knots(features.numbers(name)) for name in numbers if features.has(name)}
-        return cls(labels, {name: pairs for name, pairs in knots.items() if pairs.shape[1] > 1})
+        values = {name: features.numbers(name) for name in numbers if features.has(name)}
+        debuts = np.full(len(labels["item"]) + 1, np.nan)
+        if "time" in values and features.has("item"):
+            items = features.labels("item").learned[1]
+            np.fmin.at(debuts, items, values["time"])
+            debuts[-1] = np.nan
+            values[_AGE] = np.fmax(values["time"] - debuts[items], 0)
+        knots = {name: _knots(column) for name, column in values.items()}
+        knots = {name: pairs for name, pairs in knots.items() if pairs.shape[1] > 1}
+        if "time" not in knots:
+            knots.pop(_AGE, None)
+        return cls(labels, knots, debuts.astype(np.float32))
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -67,7 +81,7 @@ class Coding(State):
 
     @property
     def number_facts(self) -> list[str]:
-        return [name for name in self.knots if name != "time"]
+        return [name for name in self.knots if name not in ("time", _AGE)]
 
     def encode(self, features: Features) -> Coded:
         shape, at = (len(self.columns), len(features)), self.columns
@@ -76,19 +90,18 @@ class Coding(State):
         for name, index in self.labels.items():
             if name in features.label_columns:
                 codes[at[name]] = index.encode(features.labels(name))
-        for name, (values, normal_scores) in self.knots.items():
-            if name in features.number_columns:
-                scores[at[name]] = np.interp(features.numbers(name), values, normal_scores)
-            else:
-                scores[at[name]] = np.nan
+        values = features.number_columns
         if "time" in self.knots:
             # A row with no time is about the present. So is one past the end of training.
-            now, score_now = self.knots["time"][:, -1]
-            days = features.numbers("time")
-            scores[at["time"], np.isnan(days)] = score_now
+            days, now = features.numbers("time"), self.knots["time"][0, -1]
+            present = np.fmin(days, now)
+            age = np.fmax(present - self.debuts[codes[at["item"]]], 0)
+            values = values | {"time": present, _AGE: age}
             codes[at["@day"]] = np.fmax(np.minimum(days - self._first_day, 1e8), -1) // 1
             for name in ("@month", "@year"):
-                codes[at[name]] = np.fmin(np.fmax(now - days, 0), 1e8) // _DAYS[name]
+                codes[at[name]] = (now - present) // _DAYS[name]
+        for name, knots in self.knots.items():
+            scores[at[name]] = np.interp(values[name], *knots) if name in values else np.nan
         numbers = slice(1 + len(self.labels), 1 + len(self.labels) + len(self.knots))
         codes[numbers] = np.fmax((scores[numbers] + 3) * _BINS_A_DEVIATION, -1)
         scores[np.isnan(scores)] = 0
@@ -101,13 +114,17 @@ class Coding(State):
     def terms(self) -> list[Term]:
         """Every term that these columns allow."""
         facts, numbers = self.label_facts, self.number_facts
-        terms = [Term(name, slope=name) for name in self.knots]
-        terms += [Term(name, name) for name in (*self.knots, *reversed(facts))]
+        parts = {name: name for name in (*self.knots, *reversed(facts))} | {_AGE: "time"}
+        terms = [Term(parts[name], slope=name) for name in self.knots]
+        terms += [Term(parts[name], name) for name in (*self.knots, *reversed(facts))]
         if len(self.labels["user"]) > 1:
             terms += [Term("match", "user", name) for name in facts]
             terms += [Term("match", "user", slope=name) for name in numbers]
         if "time" in self.knots and len(self.labels["user"]):
             terms += [Term("time", "user", period) for period in _DAYS]
+            terms += [
+                Term("time", "user", slope=name) for name in ("time", _AGE) if name in self.knots
+            ]
         if "time" in self.knots and len(self.labels["item"]):
             terms += [Term("time", "item", "@year"), Term("time", "item", slope="time")]
         return terms
