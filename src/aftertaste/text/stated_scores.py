@@ -53,22 +53,31 @@ class ScoreWords(NamedTuple):
 
     roles: Ints
     values: Floats
+    tops: Floats
+    """What a fraction is out of; NaN for any other word."""
 
     @classmethod
     def of(cls, words: list[str]) -> "ScoreWords":
         roles = np.array([_ROLES.get(word, 0) for word in words] + [_Role.END], np.int32)
-        values = np.zeros(len(roles))
+        values, tops = np.zeros(len(roles)), np.full(len(roles), np.nan)
         for position, word in enumerate(words):
             if word[:1].isdigit() or word in _VALUES:
-                roles[position], values[position] = _read_number(word)
+                roles[position], values[position], tops[position] = _read_number(word)
             elif is_punctuation(word):
                 roles[position] |= _Role.END
-        return cls(roles, values)
+        return cls(roles, values, tops)
 
 
 def states_score(corpus: Corpus) -> Mask:
     """The rows that state a score. Dates and measures, such as "1/2 inch", are not scores."""
     return np.concatenate(list(corpus.shards.gather(_rows, ScoreWords.of(corpus.words))))
+
+
+def stated_shares(corpus: Corpus) -> Floats:
+    """Each row's last stated score as a share of its top (0.8 for "4/5"), or NaN."""
+    if not any(word[:1].isdigit() or word in _VALUES for word in corpus.words):
+        return np.full(len(corpus), np.nan)
+    return np.concatenate(list(corpus.shards.gather(_shares, ScoreWords.of(corpus.words))))
 
 
 def score_tokens(tokens: Tokens, words: ScoreWords) -> Mask:
@@ -80,23 +89,41 @@ def score_tokens(tokens: Tokens, words: ScoreWords) -> Mask:
     return found
 
 
-def _read_number(word: str) -> tuple[int, float]:
+def _read_number(word: str) -> tuple[int, float, float]:
     if word in _VALUES:
-        return _Role.NUMBER | _Role.TOP * (_VALUES[word] in _TOPS), _VALUES[word]
+        return _Role.NUMBER | _Role.TOP * (_VALUES[word] in _TOPS), _VALUES[word], np.nan
     if not (match := _NUMERIC.fullmatch(word.replace(",", "."))):
-        return 0, 0.0
+        return 0, 0.0, np.nan
     value, top = float(match[1]), float(match[2] or 100)
     if value > top or top not in _TOPS:
-        return 0, 0.0
+        return 0, 0.0, np.nan
     if match[2] or match[3]:
-        return _Role.FRACTION, value
-    return _Role.NUMBER | _Role.DECIMAL * ("." in match[1]) | _Role.TOP * (value in _TOPS), value
+        return _Role.FRACTION, value, top if match[2] else np.nan
+    return (
+        _Role.NUMBER | _Role.DECIMAL * ("." in match[1]) | _Role.TOP * (value in _TOPS),
+        value,
+        np.nan,
+    )
 
 
 def _rows(tokens: Tokens, words: ScoreWords) -> Mask:
     rows = np.zeros(len(tokens.offsets) - 1, bool)
     rows[np.searchsorted(tokens.offsets, _find(tokens, words)[0], side="right") - 1] = True
     return rows
+
+
+def _shares(tokens: Tokens, words: ScoreWords) -> Floats:
+    starts, lengths = _find(tokens, words)
+    first, last = tokens.ids[starts], tokens.ids[starts + lengths - 1]
+    tops = np.where(
+        (lengths > 1) & (words.roles[last] & _Role.TOP > 0), words.values[last], words.tops[first]
+    )
+    whole = ~np.isnan(tops)
+    shares = np.full(len(tokens.offsets) - 1, np.nan)
+    shares[np.searchsorted(tokens.offsets, starts[whole], side="right") - 1] = (
+        words.values[first] / tops
+    )[whole]
+    return shares
 
 
 def _find(tokens: Tokens, words: ScoreWords) -> tuple[Ints, Ints]:

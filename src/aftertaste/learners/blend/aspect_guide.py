@@ -36,7 +36,7 @@ class AspectGuide(State):
             if np.count_nonzero(rows := both & features.known(name)) >= _MIN_ROWS:
                 units[name] = Unit(float(mean), float(deviation))
                 truth = units[name].standardise(features.numbers(name)[rows])
-                samples = Samples(text.take(rows), truth, folds[rows], rows[rows])
+                samples = Samples(text.take(rows), truth, folds[rows], rows[rows], {})
                 stacks[name] = Stack.fit(samples, seed, linear=True)[0]
         if not stacks:
             return None

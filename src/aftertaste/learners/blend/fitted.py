@@ -22,10 +22,10 @@ from aftertaste.learners.blend.inputs import (
     aspect_columns,
     output_name,
     owner,
-    text_columns,
 )
 from aftertaste.learners.blend.readers import Reader
 from aftertaste.learners.blend.stack import Stack
+from aftertaste.learners.blend.stated import StatedScore
 from aftertaste.learners.routing import Answer, Router
 
 OPINIONATED = Evidence.TEXT | Evidence.ASPECTS
@@ -36,6 +36,7 @@ _NOBODY = ""
 class FittedBlend(Router):
     unit: Unit
     readers: dict[str, Reader] = field(default_factory=dict)
+    stated: StatedScore | None = None
     filler: AspectFiller | None = None
     history: History | None = None
     aspect_guide: AspectGuide | None = None
@@ -68,6 +69,19 @@ class FittedBlend(Router):
                 answer = Answer(np.zeros(rows.sum()), np.ones(rows.sum()))
             answers[kind] = answer._replace(prediction=self.unit.restore(answer.prediction))
         return answers
+
+    def text_columns(self, outputs: dict[str, Floats], features: Features) -> Columns:
+        amounts = {
+            output_name(reader, position): column
+            for reader, matrix in outputs.items()
+            for position, column in enumerate(matrix.T)
+        }
+        columns = Columns(amounts, {"length: tokens": np.log1p(features.corpus.lengths)})
+        if self.stated:
+            columns |= self.stated.columns(
+                features, np.mean([m[:, 0] for m in outputs.values()], axis=0)
+            )
+        return columns
 
     def explain(self, row: Features, evidence: Evidence) -> Attribution:
         """Integrated gradients through the stack, and on through the readers to the words."""
@@ -160,7 +174,7 @@ class Inputs:
 
     def _compute(self, kind: Evidence) -> Columns:
         if kind == Evidence.TEXT:
-            return text_columns(self.outputs(), self.features)
+            return self.blend.text_columns(self.outputs(), self.features)
         if kind == Evidence.ASPECTS:
             assert self.blend.filler is not None
             return aspect_columns(self.blend.filler, self.features)

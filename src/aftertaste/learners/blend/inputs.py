@@ -74,15 +74,6 @@ def output_name(reader: str, position: int) -> str:
     return f"{TEXT}: {reader} {position}"
 
 
-def text_columns(outputs: dict[str, Floats], features: Features) -> Columns:
-    amounts = {
-        output_name(reader, position): column
-        for reader, matrix in outputs.items()
-        for position, column in enumerate(matrix.T)
-    }
-    return Columns(amounts, {"length: tokens": np.log1p(features.corpus.lengths)})
-
-
 def aspect_columns(filler: AspectFiller, features: Features) -> Columns:
     scores, doubt = filler.fill(features)
     amounts = {f"{name}: score": score for name, score in zip(filler.names, scores.T, strict=True)}

@@ -14,7 +14,7 @@ from aftertaste.learners.blend.aspects import AspectFiller
 from aftertaste.learners.blend.encoder import DEFAULT_ENCODER, teach_encoder
 from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
 from aftertaste.learners.blend.history import History, Opinion
-from aftertaste.learners.blend.inputs import Columns, Unit, text_columns
+from aftertaste.learners.blend.inputs import Columns, Unit
 from aftertaste.learners.blend.readers import (
     Lesson,
     Teacher,
@@ -24,6 +24,7 @@ from aftertaste.learners.blend.readers import (
 )
 from aftertaste.learners.blend.samples import Piece, pieces_of, samples_for
 from aftertaste.learners.blend.stack import Stack
+from aftertaste.learners.blend.stated import StatedScore
 from aftertaste.learners.factors import Factors
 from aftertaste.learners.routing import Answer, Router, Trial
 from aftertaste.progress import track
@@ -127,8 +128,9 @@ class _Training:
                 readers[name], held_out = teach(lesson)
                 outputs[name] = np.zeros((len(rows), held_out.shape[1]), np.float32)
                 outputs[name][rows] = held_out
-        self.blend = replace(self.blend, readers=readers)
-        self.text = text_columns(outputs, self.features)
+        stated = StatedScore.fit(features, lesson.ratings)
+        self.blend = replace(self.blend, readers=readers, stated=stated)
+        self.text = self.blend.text_columns(outputs, self.features)
 
     def _text_folds(self, features: Features, rows: Mask) -> Ints:
         """With plenty of rows, a network of fewer of them is nearly as good, and far quicker."""

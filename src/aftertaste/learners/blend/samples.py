@@ -8,7 +8,7 @@ from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.features.evidence import HISTORY_COLUMNS, Evidence, carrying
 from aftertaste.features.rows import Features
 from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
-from aftertaste.learners.blend.inputs import Columns
+from aftertaste.learners.blend.inputs import Columns, output_name
 from aftertaste.learners.blend.stack import Samples
 
 _HIDDEN_SHARE = 0.1
@@ -67,4 +67,19 @@ def samples_for(kind: Evidence, pieces: list[Piece], truth: Floats, folds: Ints)
             rows.append(piece.rows[has])
             natural.append(np.full(len(rows[-1]), piece.natural))
     every = np.concatenate(rows)
-    return Samples(Columns.end_to_end(columns), truth[every], folds[every], np.concatenate(natural))
+    joined = Columns.end_to_end(columns)
+    expected = _expected_weights(kind, list(joined.amounts), list(pieces[0].inputs.blend.readers))
+    return Samples(joined, truth[every], folds[every], np.concatenate(natural), expected)
+
+
+def _expected_weights(kind: Evidence, names: list[str], readers: list[str]) -> dict[str, float]:
+    """Until the rows say otherwise: trust the strongest evidence as it is, and ignore the rest."""
+    strongest = next(k for k in (Evidence.ASPECTS, Evidence.TEXT, Evidence.HISTORY) if k in kind)
+    expected = {
+        name: float(name.endswith(f": {strongest.label}"))
+        for name in names
+        if not name.endswith(": score")
+    }
+    if strongest == Evidence.TEXT:
+        expected |= {output_name(reader, 0): 1 / len(readers) for reader in readers}
+    return expected

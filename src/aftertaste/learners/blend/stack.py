@@ -12,8 +12,8 @@ from aftertaste.learners.routing import Answer, Trial
 from aftertaste.shards import parallel
 from aftertaste.state import State
 
-_WEIGHT_VARIANCE = 0.25
-"""The prior on each weight. Amounts share one unit, so no weight should be far from 0 or 1."""
+_EXPECTED_VARIANCE, _FREE_VARIANCE = 0.02, 0.25
+"""The prior on a weight, with and without an expected value."""
 _MIN_NETWORK_ROWS = 1500
 _NETWORK_STEPS = 800_000
 _MAX_INPUT = 6.0
@@ -27,6 +27,8 @@ class Samples(NamedTuple):
     folds: Ints
     natural: Mask
     """False for the copies that had something hidden, which teach but do not calibrate."""
+    expected: dict[str, float]
+    """The weight that an amount should get unless these rows show otherwise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,10 @@ class Stack(State):
         matrix, truth = samples.columns.matrix(names), samples.truth
         centres, used = matrix.mean(axis=0, dtype=float), len(samples.columns.amounts)
         weights = np.zeros(len(names))
-        weights[:used], left_out = _weigh(matrix[:, :used] - centres[:used], truth - truth.mean())
+        expected = np.array([samples.expected.get(name, np.nan) for name in names[:used]])
+        weights[:used], left_out = _weigh(
+            matrix[:, :used] - centres[:used], truth - truth.mean(), expected
+        )
         deviations = np.append(matrix.std(axis=0, dtype=float), left_out.std())
         # A column that hardly varies must not be blown up into noise.
         scales = np.where(deviations > 1e-4, 1 / deviations.clip(min=0.05), 0)
@@ -118,12 +123,14 @@ class Stack(State):
         return Answer(summed + self.gain * outputs[:, CORRECTION], spread)
 
 
-def _weigh(amounts: Floats, truth: Floats) -> tuple[Floats, Floats]:
-    """Ridge weights for centred columns, and each row's fit with that row left out."""
-    gram, noise = amounts.T @ amounts, truth.var()
+def _weigh(amounts: Floats, truth: Floats, expected: Floats) -> tuple[Floats, Floats]:
+    """Bayesian weights for centred columns, and each row's fit with that row left out."""
+    prior = np.nan_to_num(expected)
+    variances = np.where(np.isnan(expected), _FREE_VARIANCE, _EXPECTED_VARIANCE)
+    gram, pull, noise = amounts.T @ amounts, amounts.T @ (truth - amounts @ prior), truth.var()
     for _ in range(2):
-        inverse = np.linalg.inv(gram + np.eye(len(gram)) * (noise / _WEIGHT_VARIANCE + 1e-6))
-        weights = inverse @ (amounts.T @ truth)
+        inverse = np.linalg.inv(gram + np.diag(noise / variances + 1e-6))
+        weights = prior + inverse @ pull
         errors = truth - amounts @ weights
         noise = errors.var()
     leverage = np.einsum("rc,rc->r", amounts @ inverse, amounts) + 1 / len(truth)
