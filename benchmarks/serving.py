@@ -58,6 +58,14 @@ def describe(name: str, results: np.ndarray, seconds: float) -> str:
     )
 
 
+def announced_port(messages: Iterator[str]) -> int:
+    line = ""
+    for line in messages:
+        if found := re.search(r"http://127\.0\.0\.1:(\d+)", line):
+            return int(found[1])
+    raise SystemExit(f"The server did not start. {line}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
@@ -72,8 +80,7 @@ def main() -> None:
     command = aftertaste("serve", given.model, "--port", 0)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            announced = (re.search(r"127\.0\.0\.1:(\d+)", line) for line in server.stderr)
-            port, process = int(next(filter(None, announced))[1]), psutil.Process(server.pid)
+            port, process = announced_port(server.stderr), psutil.Process(server.pid)
             asyncio.run(load(port, streams, WARM_UP_SECONDS))
             memory, busy = process.memory_info().rss, sum(process.cpu_times()[:2])
             results = asyncio.run(load(port, streams, given.seconds))
