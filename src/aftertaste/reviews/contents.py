@@ -7,6 +7,8 @@ from aftertaste.reviews.dates import parse_times
 
 
 def present(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric():
+        return values.strings(column.drop_nulls()).drop_nulls()
     texts = values.strings(column).drop_nulls().str.strip_chars()
     return texts.filter(~texts.str.to_lowercase().is_in(values.NO_NUMBER))
 

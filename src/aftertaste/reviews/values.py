@@ -115,7 +115,8 @@ def labels(column: pl.Series) -> pl.Series:
         return column.cast(pl.Int64).cast(pl.String)
     texts = strings(column)
     distinct = texts.unique()
-    untidy = distinct.filter(distinct.str.contains(_UNTIDY) | distinct.is_in(NO_LABEL))
+    suspect = pl.first().str.contains(_UNTIDY) | pl.first().is_in(NO_LABEL)
+    untidy = distinct.alias("label").to_frame().filter(suspect).to_series()
     changes = {text: label for text in untidy if (label := clean_label(text)) != text}
     return texts.replace(changes) if changes else texts
 

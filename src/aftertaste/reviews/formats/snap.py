@@ -67,16 +67,21 @@ def _scan(block: bytes, keys: list[bytes]) -> tuple[Ints, Ints, int]:
 def _records(block: bytes, keys: list[bytes], fields: Ints, line: int) -> Chunk:
     record, key = fields[:, 0], fields[:, 1]
     # The values and the gaps between them tile the block, so Arrow can use it with no copy.
-    edges = np.append(fields[:, 2:4], np.int32(len(block)))
+    edges = np.full(2 * len(fields) + 1, len(block), np.int32)
+    edges[:-1:2], edges[1::2] = fields[:, 2], fields[:, 3]
     buffers = [None, pa.py_buffer(edges), pa.py_buffer(block)]
     pieces = pl.Series(pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers))
     firsts = np.flatnonzero(np.diff(record, prepend=-1))
+    # Where a review lacks a key, its index is -1, which the cast turns into null.
     where = np.full((len(keys), len(firsts)), -1, np.int32)
     where[key, record] = np.arange(0, 2 * len(fields), 2, dtype=np.int32)
-    columns = {
-        name.decode(): pieces.gather(pl.Series(rows).cast(pl.UInt32, strict=False))
-        for name, rows in zip(keys, where, strict=True)
-    }
+    indices = (
+        rows.view(np.uint32)
+        if rows.min(initial=0) >= 0
+        else pl.Series(rows).cast(pl.UInt32, strict=False)
+        for rows in where
+    )
+    columns = {name.decode(): pieces.gather(rows) for name, rows in zip(keys, indices, strict=True)}
     return Chunk(pl.DataFrame(columns), fields[firsts, 4].astype(np.int64) + line)
 
 
