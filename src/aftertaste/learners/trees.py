@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints
-from aftertaste.kernels import inline, kernel
+from aftertaste.kernels import kernel
 from aftertaste.shards import map_ranges
 from aftertaste.state import State
 
@@ -21,9 +21,8 @@ class Nodes(NamedTuple):
     thresholds: Floats
     """A value up to this goes left."""
     children: Ints
-    """Shape (nodes, 3): left, right, and where NaN goes. A leaf's are not above its own position."""
+    """Shape (nodes, 2): left and right. A leaf's are not above its own position."""
     values: Floats
-    """A leaf's prediction; for a split, the mean prediction of the training rows that reach it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Trees(State):
     def __post_init__(self) -> None:
         count = len(self.values)
         self.require(self.columns.shape == self.thresholds.shape == (count,), "whole nodes")
-        self.require(self.children.shape == (count, 3), "three children a node")
+        self.require(self.children.shape == (count, 2), "two children a node")
         self.require(self.roots.shape == self.depths.shape, "a depth for each tree")
         for positions in (self.columns, self.children, self.roots):
             self.require(positions.dtype == np.uint32, "unsigned positions")
@@ -50,7 +49,7 @@ class Trees(State):
     @classmethod
     def of(cls, trees: Sequence[Nodes]) -> "Trees":
         roots = np.cumsum([0, *(len(tree.values) for tree in trees)])[:-1]
-        columns, children, depths = [np.zeros(0)], [np.zeros((0, 3))], []
+        columns, children, depths = [np.zeros(0)], [np.zeros((0, 2))], []
         for root, tree in zip(roots, trees, strict=True):
             own = np.arange(len(tree.values))[:, None]
             is_leaf = tree.children[:, :1] <= own
@@ -67,7 +66,8 @@ class Trees(State):
         )
 
     def predict(self, matrix: Floats) -> Floats:
-        rows, out = self._checked(matrix), np.zeros(len(matrix))
+        self.require(self.columns.max(initial=0) < matrix.shape[1], "more columns")
+        rows, out = np.require(matrix, np.float64, "CW"), np.zeros(len(matrix))
         nodes = Nodes(self.columns, self.thresholds, self.children, self.values)
         map_ranges(
             lambda a, b: _add_leaves(nodes, self.roots, self.depths, rows[a:b], out[a:b]),
@@ -76,34 +76,13 @@ class Trees(State):
         )
         return out
 
-    def attribute(self, row: Floats) -> tuple[float, Floats]:
-        """Path attribution (Saabas): each split credits its column with the change in the mean."""
-        values, nodes = self._checked(row[None])[0], self.roots
-        credits = np.zeros(len(row))
-        for _ in range(self.depths.max(initial=0)):
-            asked = values[self.columns[nodes]]
-            following = self.children[nodes, (asked > self.thresholds[nodes]) + 2 * np.isnan(asked)]
-            np.add.at(credits, self.columns[nodes], self.values[following] - self.values[nodes])
-            nodes = following
-        return float(self.values[self.roots].sum()), credits
-
-    def _checked(self, matrix: Floats) -> Floats:
-        self.require(not len(self.roots) or self.columns.max() < matrix.shape[1], "more columns")
-        return np.require(matrix, np.float64, "CW")
-
 
 def _depth(children: Ints, is_split: np.ndarray) -> int:
     depth, level = 0, np.flatnonzero(is_split[:1])
     while len(level):
-        below = children[level, :2].ravel()
+        below = children[level].ravel()
         depth, level = depth + 1, below[is_split[below]]
     return depth
-
-
-@inline
-def _child(nodes: Nodes, node: int, value: float) -> int:
-    side = np.uint64(value > nodes.thresholds[node]) + np.uint64(2) * np.uint64(value != value)
-    return nodes.children[node, side]  # type: ignore[no-any-return]
 
 
 @kernel
@@ -117,6 +96,8 @@ def _add_leaves(nodes: Nodes, roots: Ints, depths: Ints, rows: Floats, out: Floa
                 at[row] = roots[tree]
             for _ in range(depths[tree]):
                 for row in range(len(block)):
-                    at[row] = _child(nodes, at[row], block[row, nodes.columns[at[row]]])
+                    node = at[row]
+                    goes_right = block[row, nodes.columns[node]] > nodes.thresholds[node]
+                    at[row] = nodes.children[node, np.uint64(goes_right)]
             for row in range(len(block)):
                 out[start + row] += nodes.values[at[row]]

@@ -54,7 +54,7 @@ class AspectTree(AspectLearner):
         )
         points = cells.points.astype(np.float32)
         tree = grower.fit(points, cells.means, cells.weights, check_input=False).tree_
-        children = np.column_stack([tree.children_left, tree.children_right, tree.children_left])
+        children = np.column_stack([tree.children_left, tree.children_right])
         return Nodes(tree.feature, tree.threshold, children, tree.value[:, 0, 0])
 
 

@@ -105,8 +105,10 @@ class Matcher:
         found = whole.get(given.whole, [])
         if not found:
             found = [at for at in by_name.get(given.name, []) if given.allows(self._identity(at))]
-            plain_style = given.name <= _words(row.get("style")) or len(given.name) < 2
-            if given.maker and plain_style:
+            # "Porter" by some maker is not just any "Porter" of the model's.
+            style = _words(row.get("style"))
+            is_plain = given.name <= style if style else len(given.name) < 2
+            if given.maker and is_plain and not given.name <= given.maker:
                 found = [at for at in found if self._identity(at).maker]
         if len({self._identity(at).maker for at in found}) != 1:
             return UNKNOWN
