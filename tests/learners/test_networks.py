@@ -33,7 +33,7 @@ def read_slowly(network, vectors):
     return through_head(network.head, (pools - network.shifts[1:]).ravel() @ network.dense)
 
 
-@pytest.fixture(scope="module", params=[0, 1], ids=["forward", "backward"])
+@pytest.fixture(scope="module", params=[False, True], ids=["forward", "backward"])
 def negation(request):
     """Half the verdicts follow a "not" at a distance, so no bag of words or pairs can tell."""
     ids = RANDOM.integers(4, 12, (4000, 8)).astype(np.uint32)
@@ -44,7 +44,7 @@ def negation(request):
     truth = np.where(good ^ negated, 1, -1).astype(np.float32)
     targets, shares = Targets(truth[:, None], np.ones(1, np.float32)), np.full(12, 1 / 12)
     return (
-        SequenceNetwork.train(text, shares, np.arange(3500), targets, 6, request.param),
+        SequenceNetwork.train(text, shares, np.arange(3500), targets, 6, 0, request.param),
         text,
         truth,
     )

@@ -69,7 +69,13 @@ class Vocabulary(State):
     @classmethod
     def fit(cls, corpus: Corpus, options: TermOptions) -> tuple["Vocabulary", Matrix]:
         """Learn the terms of `corpus`, and return its matrix too."""
-        words = frequent_words(corpus, options.min_reviews, options.max_words, options.punctuation)
+        words = frequent_words(
+            corpus.words,
+            corpus.word_counts,
+            options.min_reviews,
+            options.max_words,
+            options.punctuation,
+        )
         counted = corpus.shards.map(count_terms, words.find(corpus.words), *options.ngrams)
         vocabulary = cls(options, words, *_frequent_terms(counted, options), len(corpus))
         shards = counted.map(_weighed, vocabulary)
@@ -133,11 +139,11 @@ class Vocabulary(State):
         return scales
 
 
-def frequent_words(corpus: Corpus, min_count: int, most: int, punctuation: bool) -> Index:
-    """Ties go by spelling, so that the order owes nothing to rows outside `corpus`."""
-    table = pl.DataFrame(
-        {"count": corpus.word_counts, "word": corpus.words}, {"count": pl.Int64, "word": pl.String}
-    )
+def frequent_words(
+    words: list[str], counts: Ints, min_count: int, most: int, punctuation: bool
+) -> Index:
+    """Ties go by spelling, so that the order owes nothing to rows that were not counted."""
+    table = pl.DataFrame({"count": counts, "word": words}, {"count": pl.Int64, "word": pl.String})
     wanted = (pl.col("count") >= min_count) & (punctuation | ~pl.col("word").is_in([*MARKS, "..."]))
     ranked = table.filter(wanted).sort("count", "word", descending=[True, False])
     return Index(ranked["word"].head(min(most, MAX_WORDS)).to_list())

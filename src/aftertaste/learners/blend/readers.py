@@ -1,14 +1,14 @@
 """The parts of the blend that read text. Each gives a few outputs a row, in standard deviations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints
-from aftertaste.features.labels import Index
+from aftertaste.features.labels import Index, Labels
 from aftertaste.features.matrix import Csr
 from aftertaste.features.rows import Features
 from aftertaste.features.vocabulary import TermOptions, Vocabulary, frequent_words
@@ -20,12 +20,15 @@ from aftertaste.learners.ridge import Ridge
 from aftertaste.progress import track
 from aftertaste.shards import parallel
 from aftertaste.state import State
-from aftertaste.text.tokens import Tokens
+from aftertaste.text.tokens import Corpus, Tokens
 
 Network = TypeVar("Network")
 
-_BAG_TERMS = TermOptions(punctuation=True, min_reviews=3, max_terms=400_000)
+_BAG_TERMS = TermOptions(ngrams=(1, 3), punctuation=True, min_reviews=5, max_terms=400_000)
+_TRIPLE_TOKENS = 40_000_000
+"""Past this, counting runs of three words takes more memory than their small gain is worth."""
 _MAX_WORDS = 30_000
+_STEM_LETTERS = 5
 _JITTER = 0.12
 
 
@@ -102,11 +105,15 @@ def _run_bag(rows: Csr, network: BagNetwork) -> Floats:
 
 
 def teach_bag(lesson: Lesson) -> tuple[Reader, Floats]:
-    vocabulary, sharded = Vocabulary.fit(lesson.features.corpus, _BAG_TERMS)
-    matrix, epochs = sharded.joined(), _epochs(lesson.features)
+    corpus = lesson.features.corpus
+    terms = (
+        _BAG_TERMS if corpus.lengths.sum() < _TRIPLE_TOKENS else replace(_BAG_TERMS, ngrams=(1, 2))
+    )
+    vocabulary, sharded = Vocabulary.fit(corpus, terms)
+    matrix = sharded.joined()
     del sharded
 
-    def train(rows: Ints, targets: Targets, seed: int) -> BagNetwork:
+    def train(rows: Ints, targets: Targets, epochs: int, seed: int) -> BagNetwork:
         return BagNetwork.train(matrix, len(vocabulary), rows, targets, epochs, seed)
 
     networks, outputs = _train_networks(lesson, 1, train, lambda net, rows: net.run(matrix, rows))
@@ -114,62 +121,87 @@ def teach_bag(lesson: Lesson) -> tuple[Reader, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
+class Spelling(State):
+    """How words map to the rows of a network's table. Row 0 stands for any unknown word."""
+
+    known: Index
+    letters: int | None
+    """Words are cut to this length, a crude stem that works in any language."""
+
+    @classmethod
+    def fit(cls, corpus: Corpus, letters: int | None) -> "Spelling":
+        cut = Labels.of(word[:letters] for word in corpus.words)
+        counts = np.bincount(cut.codes, corpus.word_counts, len(cut.names)).astype(np.int64)
+        return cls(frequent_words(cut.names, counts, 3, _MAX_WORDS, punctuation=True), letters)
+
+    def table_rows(self, words: list[str]) -> Ints:
+        cut = words if self.letters is None else [word[: self.letters] for word in words]
+        return (self.known.find(cut) + 1).astype(np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
 class SequenceReader(Reader):
-    words: Index
-    """Word `i` has row `i + 1` of each table. Row 0 stands for any other word."""
-    networks: tuple[SequenceNetwork, ...]
+    members: tuple[tuple[Spelling, SequenceNetwork], ...]
 
     def __post_init__(self) -> None:
-        sizes = {len(network.table) for network in self.networks}
-        self.require(sizes == {len(self.words) + 1}, "vectors for each word")
+        for spelling, network in self.members:
+            self.require(len(network.table) == len(spelling.known) + 1, "vectors for each word")
 
     def outputs(self, features: Features) -> Floats:
         corpus = features.corpus
-        table_rows = _table_rows(self.words, corpus.words)
-        return np.concatenate(list(corpus.shards.gather(_run_sequences, table_rows, self.networks)))
+        return np.concatenate(list(corpus.shards.gather(_run_sequences, self._for(corpus))))
 
     def attribute(self, row: Features, mix: Floats) -> Floats:
-        ids = _table_rows(self.words, row.corpus.words).take(row.corpus.joined().ids)
-        return _mean([network.attribute(ids, mix) for network in self.networks])
+        ids = row.corpus.joined().ids
+        return _mean([network.attribute(rows[ids], mix) for rows, network in self._for(row.corpus)])
 
-
-def _table_rows(known: Index, words: list[str]) -> Ints:
-    return (known.find(words) + 1).astype(np.uint32)
+    def _for(self, corpus: Corpus) -> list[tuple[Ints, SequenceNetwork]]:
+        return [(spelling.table_rows(corpus.words), network) for spelling, network in self.members]
 
 
 def _renumbered(tokens: Tokens, table_rows: Ints) -> Tokens:
     return Tokens(table_rows.take(tokens.ids), tokens.offsets, tokens.digests)
 
 
-def _run_sequences(tokens: Tokens, table_rows: Ints, networks: Sequence[SequenceNetwork]) -> Floats:
-    text, everyone = _renumbered(tokens, table_rows), np.arange(len(tokens.offsets) - 1)
-    return _mean([network.run(text, everyone) for network in networks])
+def _run_sequences(tokens: Tokens, members: list[tuple[Ints, SequenceNetwork]]) -> Floats:
+    everyone = np.arange(len(tokens.offsets) - 1)
+    return _mean([network.run(_renumbered(tokens, rows), everyone) for rows, network in members])
 
 
 def teach_sequences(lesson: Lesson) -> tuple[Reader, Floats]:
-    corpus, epochs = lesson.features.corpus, _epochs(lesson.features)
-    words, tokens = frequent_words(corpus, 3, _MAX_WORDS, punctuation=True), corpus.lengths.sum()
-    table_rows = _table_rows(words, corpus.words)
-    shares = np.bincount(table_rows, corpus.word_counts, len(words) + 1) / tokens
-    text = _renumbered(corpus.joined(), table_rows)
+    corpus = lesson.features.corpus
+    spellings = [Spelling.fit(corpus, letters) for letters in (None, _STEM_LETTERS)]
+    table_rows = {spelling: spelling.table_rows(corpus.words) for spelling in spellings}
+    tokens = corpus.joined()
 
-    def train(rows: Ints, targets: Targets, seed: int) -> SequenceNetwork:
-        return SequenceNetwork.train(text, shares, rows, targets, epochs, seed)
+    def train(
+        rows: Ints, targets: Targets, epochs: int, seed: int
+    ) -> tuple[Spelling, SequenceNetwork]:
+        # Networks that differ in spelling and in direction err differently, and average well.
+        spelling, backward = spellings[seed % 2], (seed + seed // 2) % 2 == 1
+        counts = np.bincount(table_rows[spelling], corpus.word_counts, len(spelling.known) + 1)
+        text, shares = _renumbered(tokens, table_rows[spelling]), counts / len(tokens.ids)
+        return spelling, SequenceNetwork.train(text, shares, rows, targets, epochs, seed, backward)
 
-    # Half read each way. With little text, more of them cost little and steady the most.
-    count = 4 if len(corpus) > 2000 and tokens < 3e6 else 2
-    networks, outputs = _train_networks(lesson, count, train, lambda net, rows: net.run(text, rows))
-    return SequenceReader(words, networks), outputs
+    def run(member: tuple[Spelling, SequenceNetwork], rows: Ints) -> Floats:
+        return member[1].run(_renumbered(tokens, table_rows[member[0]]), rows)
+
+    # With little text, more networks cost little and steady the most.
+    count = 4 if len(corpus) > 2000 and len(tokens.ids) < 3e6 else 2
+    members, outputs = _train_networks(lesson, count, train, run)
+    return SequenceReader(members), outputs
 
 
-def _epochs(features: Features) -> int:
-    return round(np.interp(len(features), [200_000, 1_000_000], [4, 2]))
+def _epochs(rows: int) -> tuple[int, int]:
+    """For the networks that are kept, and for those of the folds, which only inform the stack."""
+    sizes = [5_000, 20_000, 200_000, 1_000_000]
+    return round(np.interp(rows, sizes, [4, 6, 6, 2])), round(np.interp(rows, sizes, [4, 3, 3, 2]))
 
 
 def _train_networks(
     lesson: Lesson,
     count: int,
-    train: Callable[[Ints, Targets, int], Network],
+    train: Callable[[Ints, Targets, int, int], Network],
     run: Callable[[Network, Ints], Floats],
 ) -> tuple[tuple[Network, ...], Floats]:
     """`count` networks of all the rows, and out-of-fold outputs from one more for each fold."""
@@ -177,13 +209,17 @@ def _train_networks(
     masks = [] if folds is None else [folds == fold for fold in range(folds.max() + 1)]
     targets = Targets.of(features, ratings, np.ones(len(features), bool))
     outputs = np.empty((len(features) * bool(masks), len(targets.emphasis)), np.float32)
+    epochs, fold_epochs = _epochs(len(features))
 
     def job(number: int) -> Network | None:
         if number < count:
-            return train(np.arange(len(features)), targets, seed * 100 + number)
+            return train(np.arange(len(features)), targets, epochs, seed * 100 + number)
         held = masks[number - count]
         network = train(
-            np.flatnonzero(~held), Targets.of(features, ratings, ~held), seed * 100 + number
+            np.flatnonzero(~held),
+            Targets.of(features, ratings, ~held),
+            fold_epochs,
+            seed * 100 + number,
         )
         outputs[held] = run(network, np.flatnonzero(held))
         return None

@@ -40,10 +40,17 @@ class SequenceNetwork(State):
 
     @classmethod
     def train(
-        cls, text: Tokens, shares: Floats, rows: Ints, targets: Targets, epochs: int, seed: int
+        cls,
+        text: Tokens,
+        shares: Floats,
+        rows: Ints,
+        targets: Targets,
+        epochs: int,
+        seed: int,
+        backward: bool,
     ) -> "SequenceNetwork":
-        """`shares` is each word's share of running text. An odd seed reads right to left."""
-        random, backward = np.random.default_rng(seed), seed % 2 == 1
+        """`shares` is each word's share of running text."""
+        random = np.random.default_rng(seed)
         flat = aligned_zeros(len(shares) * int(VECTORS), _UNITS)
         random.random(out=flat, dtype=np.float32)
         flat -= 0.5
