@@ -29,7 +29,7 @@ _TRIPLE_TOKENS = 40_000_000
 """Past this, counting runs of three words takes more memory than their small gain is worth."""
 _MAX_WORDS = 30_000
 _STEM_LETTERS = 5
-_JITTER = 0.12
+_JITTER = 0.06
 
 
 class Reader(State, ABC):
@@ -195,7 +195,7 @@ def teach_sequences(lesson: Lesson) -> tuple[Reader, Floats]:
 def _epochs(rows: int) -> tuple[int, int]:
     """For the networks that are kept, and for those of the folds, which only inform the stack."""
     sizes = [5_000, 20_000, 200_000, 1_000_000]
-    return round(np.interp(rows, sizes, [4, 6, 6, 2])), round(np.interp(rows, sizes, [4, 3, 3, 2]))
+    return round(np.interp(rows, sizes, [4, 6, 6, 2])), round(np.interp(rows, sizes, [4, 4, 3, 2]))
 
 
 def _train_networks(
