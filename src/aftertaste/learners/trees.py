@@ -67,7 +67,7 @@ class Trees(State):
 
     def predict(self, matrix: Floats) -> Floats:
         self.require(self.columns.max(initial=0) < matrix.shape[1], "more columns")
-        rows, out = np.require(matrix, np.float64, "CW"), np.zeros(len(matrix))
+        rows, out = np.require(matrix, np.float64, ["C", "W"]), np.zeros(len(matrix))
         nodes = Nodes(self.columns, self.thresholds, self.children, self.values)
         map_ranges(
             lambda a, b: _add_leaves(nodes, self.roots, self.depths, rows[a:b], out[a:b]),

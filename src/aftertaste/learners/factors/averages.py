@@ -26,7 +26,6 @@ class Average:
 
     @property
     def covariance(self) -> Floats:
-        """Of the prior."""
         return self._covariance / self._count
 
     def agreement(self) -> Floats:
@@ -45,7 +44,7 @@ class Average:
         self._total.numbers[:] += self._turned.numbers
         self._shift[0] -= shared / 2
         self._shift[1:] -= side.centre[1:] @ rotation
-        self._covariance += turn.T @ side.prior.covariance @ turn
+        self._covariance += turn.T @ side.spread @ turn
         self._count += 1
 
 

@@ -11,6 +11,7 @@ from aftertaste.features.labels import Index
 from aftertaste.features.rows import Features
 from aftertaste.learners.base import Attribution, Fitted
 from aftertaste.learners.factors.names import NameWords, names_of
+from aftertaste.learners.factors.peers import Peers
 from aftertaste.learners.factors.terms import CODE_BITS, Coded, Coding, Term, level_keys
 from aftertaste.shards import map_ranges
 
@@ -46,8 +47,7 @@ class FittedFactors(Fitted):
     user_doubts: Floats
     """The variance that a prediction gains from what is unknown about the user's vector."""
     item_doubts: Floats
-    user_covariance: Floats
-    """Of the prior of a user's vector."""
+    peers: Peers
     name_words: NameWords
     """For new items. A known item's offset includes its name."""
     terms: tuple[Term, ...]

@@ -11,6 +11,7 @@ from aftertaste.features.rows import Features
 from aftertaste.learners.base import Learner
 from aftertaste.learners.factors.fitted import MAX_TERMS, TERM_SHIFT, FittedFactors
 from aftertaste.learners.factors.names import NameWords
+from aftertaste.learners.factors.peers import Peers
 from aftertaste.learners.factors.sampler import Sampler
 from aftertaste.learners.factors.terms import Coding
 from aftertaste.progress import track
@@ -76,6 +77,17 @@ def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) 
     items = items[item_rows]
     items[known_items:-1, 1:] += by_style[:, 1:]
 
+    user_noise, item_noise = (
+        sampler.user_noise.mean_variances * variance,
+        sampler.item_noise.mean_variances,
+    )
+    peers = Peers.of(
+        np.diff(sampler.users.links.starts),
+        users,
+        user_noise * np.median(item_noise),
+        sampler.user_average.covariance * variance,
+    )
+
     keys, amounts = [], []
     for tag, effect in enumerate(sampler.effects.values()):
         kept = np.abs(effect.mean_levels) > _NEGLIGIBLE
@@ -86,11 +98,11 @@ def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) 
         coding=coding,
         users=users[user_rows],
         items=items,
-        user_noise=sampler.user_noise.mean_variances[user_rows] * variance,
-        item_noise=sampler.item_noise.mean_variances[item_rows],
+        user_noise=user_noise[user_rows],
+        item_noise=item_noise[item_rows],
         user_doubts=sampler.users.total_doubt[user_rows] * (variance / sampler.kept),
         item_doubts=sampler.items.total_doubt[item_rows] * (variance / sampler.kept),
-        user_covariance=sampler.user_average.covariance * variance,
+        peers=peers,
         name_words=name_words,
         terms=tuple(sampler.effects),
         term_variances=np.array([e.mean_variance for e in sampler.effects.values()]) * variance,

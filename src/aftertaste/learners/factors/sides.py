@@ -69,6 +69,11 @@ class Prior:
             _TRAIT_RATE + np.bincount(groups, sizes) / 2
         )
 
+    def spread_of_means(self) -> Floats:
+        count = len(self.traits.matrix)
+        centred = self._gram / count - np.outer(self._gram[0], self._gram[0]) / count**2
+        return np.asarray(self.coefficients.T @ centred @ self.coefficients)
+
 
 class _Shard(NamedTuple):
     """A run of users or items that one thread draws, with its own part of each array."""
@@ -96,7 +101,7 @@ class Side:
         # The other side sees `design`, which has 1 for the offset. `means` are those of the last
         # draw's distribution, a steadier estimate than the draw itself (Rao and Blackwell).
         self.design.numbers[:, 0] = 1
-        self.centre = np.zeros(self.size)
+        self.centre, self.spread = np.zeros(self.size), self.prior.guess
         self.total_doubt = np.zeros(count, np.float32)
         costs = links.starts + _COST_OF_A_VECTOR * np.arange(count + 1)
         cuts = np.linspace(0, costs[-1], 2 * round(costs[-1] / _SHARD_COST / 2) + 1)[1:-1]
@@ -151,7 +156,10 @@ class Side:
             _SHARD_COST,
         )
         self.centre = sums[0] / len(traits)
-        prior.draw(sums[: -self.width], sums[-self.width :][: self.size], self._random)
+        crossed, squares = sums[: -self.width], sums[-self.width :][: self.size]
+        prior.draw(crossed, squares, self._random)
+        # Among all, the covariance is the prior's plus that of what their traits predict.
+        self.spread = prior.covariance + prior.spread_of_means()
 
     def offset_surprises(self) -> tuple[Floats, float]:
         """How far each offset lies from what its prior expects, and the precision of that."""

@@ -78,12 +78,14 @@ class Taste:
     @classmethod
     def of_ratings(cls, model: FittedFactors, rated: Shelf, ratings: Floats) -> "Taste":
         """The posterior mean for a newcomer, with all that is known of items held fixed."""
-        noise = max(float(model.user_noise[-1]), 1e-12)
-        learned = {
-            term.second or term.slope: variance / noise
-            for term, variance in zip(model.terms, model.term_variances.tolist(), strict=True)
-            if term.part == "match"
-        }
+        expected, noise = model.peers.of_someone_with(len(ratings))
+        expected, noise = expected - model.users[-1], max(noise, 1e-12)
+        learned, covariance = {}, model.peers.covariance / noise
+        for term, variance in zip(model.terms, model.term_variances.tolist(), strict=True):
+            if term.part == "match":
+                learned[term.second or term.slope] = variance / noise
+            elif term.first == "user":
+                covariance[0, 0] += variance / noise  # Their drift and moods look like an offset.
         penalties = {
             name: 1 / max(learned.get(name, 0), _LEAST_FACT_VARIANCE)
             for name in (*rated.codes, *rated.scores)
@@ -93,13 +95,13 @@ class Taste:
             np.column_stack([rated.design, *rated.scores.values()]),
         )
         prior = np.diag([0.0] * size + [penalties[name] for name in rated.scores])
-        prior[:size, :size] = np.linalg.inv(model.user_covariance / noise + 1e-9 * np.eye(size))
+        prior[:size, :size] = np.linalg.inv(covariance + 1e-9 * np.eye(size))
         solver = np.linalg.solve(design.T @ design + prior, design.T)
 
         levels: dict[str, Floats] = {
             name: np.zeros(len(model.coding.labels[name]) + 1) for name in rated.codes
         }
-        left, weights = ratings - rated.predictions, np.zeros(len(prior))
+        left, weights = ratings - rated.predictions - rated.design @ expected, np.zeros(len(prior))
         groups = {
             name: np.unique(codes, return_inverse=True, return_counts=True)
             for name, codes in rated.codes.items()
@@ -115,7 +117,7 @@ class Taste:
                 levels[name][-1] = 0
                 left -= levels[name][codes]
         slopes = dict(zip(rated.scores, weights[size:].tolist(), strict=True))
-        return cls(weights[:size].astype(np.float32), levels, slopes)
+        return cls((expected + weights[:size]).astype(np.float32), levels, slopes)
 
     def predict(self, shelf: Shelf) -> Floats:
         predictions: Floats = shelf.predictions + shelf.design @ self.vector
