@@ -17,7 +17,7 @@ from aftertaste.learners.factors.terms import Coding
 from aftertaste.progress import track
 
 _MAX_RANK = 63
-_LONG_CHAIN = 60
+_WHOLE_SWEEPS = 60
 _NEGLIGIBLE = 1e-3
 
 
@@ -48,8 +48,8 @@ class Factors(Learner):
         has_pairs = min(len(coding.labels["user"]), len(coding.labels["item"])) > 1
         sampler = Sampler(coding, features, standard, self.rank * has_pairs, self.seed)
         for sweep in track(range(sweeps), "Learning tastes", sweeps):
-            # Terms and noise settle fast, so a long chain redraws them only every other sweep.
-            whole = sweeps < _LONG_CHAIN or (sweeps - sweep) % 2 == 1
+            # Terms and noise settle fast, so a long chain redraws them only now and then.
+            whole = (sweeps - 1 - sweep) % (1 + sweeps // _WHOLE_SWEEPS) == 0
             sampler.sweep(keep=sweep >= sweeps // 5, whole=whole)
         return _summarise(sampler, coding, mean, deviation)
 
