@@ -78,7 +78,7 @@ class Vocabulary(State):
         )
         counted = corpus.shards.map(count_terms, words.find(corpus.words), *options.ngrams)
         vocabulary = cls(options, words, *_frequent_terms(counted, options), len(corpus))
-        shards = counted.map(_weighed, vocabulary)
+        shards = counted.into(_weighed, vocabulary)
         return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
 
     def __len__(self) -> int:

@@ -28,8 +28,8 @@ from aftertaste.validation.splits import Split, evaluation_splits
 
 _ON_A_CLUSTER = ("ridge", "bayes")
 _THEIR_COLUMNS = ("user", "item", "time", "rating")
-_MEMORY_A_FILE_BYTE = 16
-"""What training in memory can need, for a file that is compressed to a quarter."""
+_LARGE_FILE = 50_000_000
+"""Bytes. Past this, dropping each text once it is tokenised saves much memory, and costs no time."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ def _place_for_text(
         log.info(
             f"This model trains on one machine. Only {' and '.join(_ON_A_CLUSTER)} use a cluster."
         )
-    too_large = sum(file.stat().st_size for file in files) * _MEMORY_A_FILE_BYTE > budget
+    is_large = sum(file.stat().st_size for file in files) > _LARGE_FILE
     is_in_memory = isinstance(source, Reviews) or hasattr(source, "columns")
-    return budget if (memory or too_large) and not (needs_raw_text or is_in_memory) else None
+    return budget if (memory or is_large) and not (needs_raw_text or is_in_memory) else None
 
 
 def fit_model(examples: Examples, name: str, options: Mapping[str, Any], plan: Plan) -> Model:

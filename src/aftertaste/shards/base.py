@@ -29,6 +29,10 @@ class Shards(ABC, Generic[T]):
     def map(self, function: Callable[..., U], *args: Any) -> "Shards[U]":
         """Leave the results where the shards are."""
 
+    def into(self, function: Callable[..., U], *args: Any) -> "Shards[U]":
+        """As `map`, for shards that are not needed again: each may be freed once it is done."""
+        return self.map(function, *args)
+
     @abstractmethod
     def gather(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
         """Bring the results here, in order."""

@@ -34,6 +34,14 @@ class LocalShards(Shards[T]):
     def map(self, function: Callable[..., U], *args: Any) -> Shards[U]:
         return self._holding(self.gather(function, *args))
 
+    def into(self, function: Callable[..., U], *args: Any) -> Shards[U]:
+        def freeing() -> Iterator[U]:
+            for index, result in enumerate(self.gather(function, *args)):
+                self.pieces[index] = None  # type: ignore[index]
+                yield result
+
+        return self._holding(freeing())
+
     def gather(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
         if len(self.pieces) == 1:
             return iter([function(*self._arguments(0, args))])

@@ -73,6 +73,9 @@ class Spilling(Sequence[T]):
         entry = self._entries[index]
         return self._read(entry) if isinstance(entry, _OnDisk) else entry
 
+    def __setitem__(self, index: int, item: T) -> None:
+        self._entries[index] = item
+
     def _write(self, item: T) -> _OnDisk:
         buffers: list[pickle.PickleBuffer] = []
         # Only arrays reach the disk. What is unpickled never leaves this process.

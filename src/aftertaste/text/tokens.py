@@ -126,7 +126,7 @@ def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[str, Tokens]:
 
 
 def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:
-    """Give every word one id across the shards."""
+    """Give every word one id across the shards, which this uses up."""
     numbering: defaultdict[str, int] = defaultdict(count().__next__)
     new_ids, sizes = [], [0]
     for spelled, size in shards.gather(_words_and_size):
@@ -138,7 +138,7 @@ def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:
         forms = (word if word.isascii() else normal_form(word) for word in words)
         merged = np.fromiter(map(numbering.__getitem__, forms), np.uint32)
         words, new_ids = list(numbering), [merged[ids] for ids in new_ids]
-    return Corpus(words, shards.map(_renumber, shards.beside(new_ids)), np.cumsum(sizes))
+    return Corpus(words, shards.into(_renumber, shards.beside(new_ids)), np.cumsum(sizes))
 
 
 def _utf8_buffers(texts: pl.Series) -> tuple[Ints, Ints]:
