@@ -79,6 +79,14 @@ def test_the_forest_agrees_with_scikit_learns():
     assert np.mean(np.abs(ours - theirs)) < 0.05
 
 
+def test_a_large_forest_begins_with_a_small_one():
+    small, large = (
+        AspectForest(trees=trees, max_features=2, min_leaf=1).fit_cells(Cells.of(X, Y))
+        for trees in (3, 8)
+    )
+    np.testing.assert_array_equal(large.first(3).at(TEST_X), small.at(TEST_X))
+
+
 @pytest.mark.parametrize(
     ("ours", "theirs"), [("linear",) * 2, ("polynomial", "poly"), ("rbf",) * 2]
 )

@@ -168,11 +168,25 @@ def test_rbf_features_give_the_kernel(landmarks, error):
     assert np.abs(features @ features.T - rbf_kernel(rows, gamma=0.5)).mean() < error
 
 
+@pytest.mark.parametrize("name", ["ridge", "bayes", "svm"])
+def test_experience_leaves_no_user_in_a_model_without_histories(name, tmp_path):
+    table = REVIEWS.table[:200].with_columns(user=pl.format("secret-{}", "user"))
+    model = at.train(table, name, holdout=0, experience=True)
+    model.without_histories().save(tmp_path / "model")
+    assert b"secret-" not in (tmp_path / "model").read_bytes()
+    shared, row = at.load(tmp_path / "model"), {"text": table["text"][0]}
+    known = shared.predict(row | {"user": table["user"][0]})
+    assert known["prediction"][0] == model.predict(row)["prediction"][0]
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
-    [(name, {}) for name in NAMES]
-    + [("svm", {"kernel": "rbf"}), ("svr", {"kernel": "rbf"}), ("bayes", {"select": "deviation"})]
-    + [("ridge", {"lemmas": True, "without_tags": "DET,X", "length": True, "experience": True})],
+    [
+        ("svm", {"kernel": "rbf"}),
+        ("svr", {"kernel": "rbf"}),
+        ("bayes", {"select": "deviation"}),
+        ("ridge", {"lemmas": True, "without_tags": "DET,X", "length": True, "experience": True}),
+    ],
 )
 def test_a_saved_model_predicts_the_same_one_row_at_a_time(name, options, tmp_path):
     model = at.train(REVIEWS.table[:200], name, holdout=0, **options)

@@ -33,6 +33,9 @@ class Experience(State):
         times, ranks = np.unique(features.numbers("time")[dated], return_inverse=True)
         return cls(users, times, np.sort(codes.astype(np.int64) * (len(times) + 1) + ranks))
 
+    def without_users(self) -> "Experience":
+        return Experience(Index([]), self.times[:0].copy(), self.reviews[:0].copy())
+
     def before(self, features: Features) -> Ints:
         """Strictly earlier reviews. A row with no time is taken to be written after them all."""
         first = self.users.encode(features.labels("user")).astype(np.int64) * (len(self.times) + 1)

@@ -72,6 +72,9 @@ class TextEncoder(State):
             counts["experience"] = self.experience.before(features)
         return self._with_extras(matrix, counts)
 
+    def without_users(self) -> "TextEncoder":
+        return replace(self, experience=self.experience and self.experience.without_users())
+
     def names(self) -> list[str]:
         return [*self.vocabulary.terms(), *(f"({name})" for name in self.extras)]
 

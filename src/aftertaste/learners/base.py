@@ -47,16 +47,6 @@ class CrossFitter(Protocol):
         """
 
 
-@runtime_checkable
-class Classifier(Protocol):
-    @property
-    def classes(self) -> Floats:
-        """The distinct target values, rising."""
-
-    def class_scores(self, features: Features) -> Floats:
-        """Shape (rows, classes). The highest score is the prediction."""
-
-
 @dataclass(frozen=True)
 class Attribution:
     """One row's prediction, as `base` plus the sum of `tokens` and `parts`."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints
-from aftertaste.errors import OptionError
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.labels import Index
 from aftertaste.features.rows import Features
 from aftertaste.learners.base import Attribution, Fitted, Learner
+from aftertaste.learners.options import require_positive
 
 _SWEEPS = 10
 
@@ -78,8 +78,7 @@ class Offsets(Learner):
     """Each offset is pulled to zero as if by this many average ratings."""
 
     def __post_init__(self) -> None:
-        if self.shrinkage <= 0:
-            raise OptionError(f"shrinkage must be above 0, not {self.shrinkage}.")
+        require_positive(self, "shrinkage")
 
     def fit(self, features: Features, target: Floats) -> FittedOffsets:
         learned = {name: features.labels(name).learned for name in ("item", "user")}

@@ -14,8 +14,10 @@ from aftertaste.features.matrix import Csr, Matrix
 from aftertaste.features.rows import Features
 from aftertaste.features.text_matrix import TextEncoder, TextOptions
 from aftertaste.kernels import kernel
-from aftertaste.learners.base import Fitted, Learner
-from aftertaste.learners.wide import times_wide
+from aftertaste.learners.base import Learner
+from aftertaste.learners.options import require_not_negative, require_positive
+from aftertaste.learners.sparse import times_wide
+from aftertaste.learners.text_fits import TextClassifier
 from aftertaste.validation.splits import assign_folds
 
 _CANDIDATES = 10
@@ -61,7 +63,7 @@ def _add_by_class(rows: Csr, labels: Ints, out: Floats) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class FittedBayes(Fitted):
+class FittedBayes(TextClassifier):
     encoder: TextEncoder
     classes: Floats
     weights: Floats
@@ -74,14 +76,8 @@ class FittedBayes(Fitted):
         shape = self.encoder.width, len(self.classes)
         self.require(self.weights.shape == shape and self.priors.shape == shape[1:], "its shapes")
 
-    def settings(self) -> dict[str, Any]:
-        return self.chosen
-
     def class_scores(self, features: Features) -> Floats:
         return times_wide(self.encoder.transform(features), self.weights) + self.priors
-
-    def predict(self, features: Features) -> Floats:
-        return np.asarray(self.classes[self.class_scores(features).argmax(axis=1)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,12 +99,8 @@ class NaiveBayes(TextOptions, Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (
-            self.alpha <= 0
-            or (self.threshold or 0) < 0
-            or (self.terms is not None and self.terms < 1)
-        ):
-            raise OptionError("alpha and terms must be above 0, and threshold not below it.")
+        require_positive(self, "alpha", "terms")
+        require_not_negative(self, "threshold")
         for option, selection in ("threshold", "deviation"), ("terms", "chi2"):
             if getattr(self, option) is not None and self.select != selection:
                 raise OptionError(f"{option} applies to select={selection} only. Set that too.")

@@ -1,13 +1,11 @@
 """Learners by name, with their options checked."""
 
-import difflib
 import importlib
 from collections.abc import Mapping
 from typing import Any
 
-from aftertaste.errors import OptionError
 from aftertaste.learners.base import Learner
-from aftertaste.learners.options import with_options
+from aftertaste.learners.options import require_one_of, with_options
 from aftertaste.learners.routing import RouterLearner
 
 DEFAULT = "blend"
@@ -42,10 +40,7 @@ def make_learner(name: str, options: Mapping[str, Any] | None = None) -> Learner
 
 
 def learner_class(name: str) -> type[Learner | RouterLearner]:
-    if name not in LEARNERS:
-        close = difflib.get_close_matches(name, LEARNERS, 1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise OptionError(f"There is no model {name!r}.{hint} Choose from: {', '.join(LEARNERS)}.")
+    require_one_of(LEARNERS, name, "model")
     module, class_name = LEARNERS[name].split(".")
     kind: type[Learner] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
     return kind

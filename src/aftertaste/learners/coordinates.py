@@ -21,12 +21,13 @@ from aftertaste.lanes import (
     zero,
 )
 from aftertaste.learners.conjugate import FOLD_LANES
+from aftertaste.learners.sparse import by_column
 
 MAX_SWEEPS = 2000
 
 
 class _Problem(NamedTuple):
-    """Arrays of lanes, but for the first two."""
+    """The fields after `folds` are arrays of lanes."""
 
     columns: Csr
     folds: Ints
@@ -51,8 +52,7 @@ class NetSolver:
         by_fold = aligned_copy(1 - np.eye(lanes) * (folds is not None))
         self._included = by_fold[self._folds]
         self._counts = self._included.sum(axis=0, dtype=float)
-        sparse = matrix.to_scipy().tocsc()
-        columns = Csr.of(sparse.indptr, sparse.indices, sparse.data)
+        columns = by_column(matrix)
         means, squares = (aligned_zeros(matrix.width, lanes) for _ in range(2))
         _column_moments(columns, self._folds, by_fold, self._counts, means, squares)
         self._problem = _Problem(columns, self._folds, *map(as_lanes, (by_fold, means, squares)))
@@ -61,9 +61,8 @@ class NetSolver:
         self._square_sum = float(np.square(centred).sum()) * lanes
         self._residuals = aligned_copy(np.repeat(centred, lanes, axis=1))
         self.weights = aligned_zeros(matrix.width, lanes)
-        self.largest_l1 = float(np.abs(matrix.transposed_times(centred)).max(initial=0)) / len(
-            target
-        )
+        pulls = np.abs(matrix.transposed_times(centred)) / len(target)
+        self.largest_l1 = float(pulls.max(initial=0))
         """From this penalty up, every weight is zero."""
 
     @property
@@ -142,9 +141,8 @@ def _sweep(
         pull = zero(weights)
         for at in range(columns.offsets[column], columns.offsets[column + 1]):
             row = columns.columns[at]
-            pull += (load(residuals, row) - centre) * (
-                load(included, folds[row]) * columns.values[at]
-            )
+            value = load(included, folds[row]) * columns.values[at]
+            pull += (load(residuals, row) - centre) * value
         old, square = load(weights, column), load(squares, column)
         new = shrunk(pull + square * old, load(penalties, 0)) / (square + load(penalties, 1))
         change = old - new

@@ -13,7 +13,16 @@ import numpy as np
 from aftertaste.arrays import Array, Floats, Ints
 from aftertaste.features.matrix import Csr, add_scaled_row, dot_row
 from aftertaste.kernels import kernel
-from aftertaste.lanes import aligned_copy, aligned_zeros, as_lanes, load, maximum, store, total
+from aftertaste.lanes import (
+    aligned_copy,
+    aligned_zeros,
+    as_lanes,
+    load,
+    maximum,
+    minimum,
+    store,
+    total,
+)
 from aftertaste.learners.coordinates import shrunk
 
 MAX_EPOCHS = 1000
@@ -80,15 +89,14 @@ def _epoch(
         miss = load(goals.offsets, group) + goals.targets[row] - fit
         old = load(coefficients, row)
         new = maximum(shrunk(old + miss / square, epsilon / square), load(goals.lows, group))
-        new = 0 - maximum(0 - new, 0 - load(goals.highs, group))
+        new = minimum(new, load(goals.highs, group))
         change = new - old
         if total(change * change) > 0:
             store(coefficients, row, new)
             add_scaled_row(design.sparse, row, change * design.scales[row], weights)
             for column in range(dense.shape[1]):
-                store(
-                    dense_weights, column, load(dense_weights, column) + change * dense[row, column]
-                )
+                moved = load(dense_weights, column) + change * dense[row, column]
+                store(dense_weights, column, moved)
             growth = maximum(new, 0 - new) - maximum(old, 0 - old)
             gain += total(change * (miss - change * square / 2) - growth * epsilon)
     return gain

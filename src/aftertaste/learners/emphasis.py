@@ -5,7 +5,7 @@ import numpy as np
 from aftertaste.arrays import Floats, Ints
 from aftertaste.features.matrix import Csr, Matrix
 from aftertaste.learners.bayes import ClassSums
-from aftertaste.learners.rbf import row_squares
+from aftertaste.learners.sparse import row_squares
 
 _SMOOTHING = 0.3
 _FLOOR = 0.2

@@ -28,12 +28,12 @@ class Lists(NamedTuple):
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.uint32), self.counts)
 
     def take(self, kept: Mask) -> "Lists":
-        starts = _starts(self.owners[kept], len(self.starts) - 1)
+        starts = group_starts(self.owners[kept], len(self.starts) - 1)
         return Lists(starts, self.others[kept], self.ratings[kept])
 
     def transposed(self, count: int) -> "Lists":
         order = np.argsort(self.others, kind="stable")
-        return Lists(_starts(self.others, count), self.owners[order], self.ratings[order])
+        return Lists(group_starts(self.others, count), self.owners[order], self.ratings[order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Histories(State):
         if not is_last.all() and features.has("time"):
             order = np.lexsort((np.nan_to_num(features.numbers("time")[rows], nan=-np.inf), pairs))
         rows = rows[order[is_last]]
-        starts, rated = _starts(user_of[rows], len(users)), item_of[rows].astype(np.uint32)
+        starts, rated = group_starts(user_of[rows], len(users)), item_of[rows].astype(np.uint32)
         return cls(users, items, starts, rated, ratings[rows].astype(np.float32))
 
     @property
@@ -83,5 +83,6 @@ class Histories(State):
         return Histories(*nobody, self.rated[:0].copy(), self.ratings[:0].copy())
 
 
-def _starts(owners: Ints, count: int) -> Ints:
+def group_starts(owners: Ints, count: int) -> Ints:
+    """Where each owner's entries start, and the last one's end, once sorted by owner."""
     return np.append(0, np.cumsum(np.bincount(owners, minlength=count)))

@@ -12,6 +12,7 @@ from aftertaste.features.text_matrix import TextEncoder, TextOptions
 from aftertaste.learners.base import Learner
 from aftertaste.learners.coordinates import NetSolver
 from aftertaste.learners.linear import LinearText
+from aftertaste.learners.options import require_positive
 from aftertaste.learners.ridge import solve_ridge
 from aftertaste.progress import track
 from aftertaste.validation.metrics import mean_squared_error
@@ -31,8 +32,7 @@ class LeastSquares(TextOptions, Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.tolerance < 1:
-            raise OptionError(f"tolerance must be between 0 and 1, not {self.tolerance}.")
+        require_positive(self, "tolerance", most=1)
 
     def fit(self, features: Features, target: Floats) -> LinearText:
         encoder, matrix = TextEncoder.fit(features, self)
@@ -49,10 +49,8 @@ class Lasso(TextOptions, Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not ((self.alpha is None or 0 < self.alpha < 1e15) and 0 < self.tolerance < 1):
-            raise OptionError(
-                "alpha must be above 0 and below 1e15, and tolerance between 0 and 1."
-            )
+        require_positive(self, "alpha", most=1e15)
+        require_positive(self, "tolerance", most=1)
 
     @property
     def _l1_share(self) -> float:

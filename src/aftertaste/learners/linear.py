@@ -8,11 +8,12 @@ import numpy as np
 from aftertaste.arrays import Floats
 from aftertaste.features.rows import Features
 from aftertaste.features.text_matrix import TextEncoder
-from aftertaste.learners.base import Attribution, Fitted
+from aftertaste.learners.base import Attribution
+from aftertaste.learners.text_fits import TextFit
 
 
 @dataclass(frozen=True, eq=False)
-class LinearText(Fitted):
+class LinearText(TextFit):
     encoder: TextEncoder
     weights: Floats
     intercept: float
@@ -20,9 +21,6 @@ class LinearText(Fitted):
 
     def __post_init__(self) -> None:
         self.require(self.weights.shape == (self.encoder.width,), "a weight for each column")
-
-    def settings(self) -> dict[str, Any]:
-        return self.chosen
 
     def predict(self, features: Features) -> Floats:
         products = self.encoder.transform(features).times(self.weights[:, None])

@@ -7,8 +7,8 @@ import numpy as np
 from aftertaste.arrays import Floats, Mask
 from aftertaste.features.matrix import Matrix
 from aftertaste.learners.dual import Design, Goals, solve_dual
-from aftertaste.learners.rbf import Landmarks, square_lengths
-from aftertaste.learners.wide import BLOCK, times_wide
+from aftertaste.learners.rbf import Landmarks
+from aftertaste.learners.sparse import BLOCK, square_lengths, times_wide
 from aftertaste.shards import parallel
 from aftertaste.state import State
 

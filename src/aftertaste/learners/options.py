@@ -1,8 +1,9 @@
 """Checking options against a dataclass, whether they come from Python or from `--set`."""
 
+import difflib
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -35,6 +36,26 @@ def with_options(kind: type[T], options: Mapping[str, Any], owner: str) -> T:
         except (ValueError, TypeError, KeyError):
             raise OptionError(f"{key} must be {_describe(types[key])}, not {value!r}.") from None
     return kind(**values)
+
+
+def require_positive(options: object, *names: str, most: float = math.inf) -> None:
+    """None passes: it leaves the choice to tuning."""
+    for name in names:
+        if (value := getattr(options, name)) is not None and not 0 < value <= most:
+            limit = f" and at most {most:,.0f}" if most < math.inf else ""
+            raise OptionError(f"{name} must be above 0{limit}, not {value}.")
+
+
+def require_not_negative(options: object, name: str) -> None:
+    if ((value := getattr(options, name)) or 0) < 0:
+        raise OptionError(f"{name} must be 0 or more, not {value}.")
+
+
+def require_one_of(choices: Collection[str], name: str, what: str) -> None:
+    if name not in choices:
+        close = difflib.get_close_matches(name, choices, 1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise OptionError(f"There is no {what} {name!r}.{hint} Choose from: {', '.join(choices)}.")
 
 
 def _convert(value: Any, kind: Any) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.features.matrix import Csr, Matrix
 from aftertaste.kernels import kernel
+from aftertaste.learners.sparse import by_column, row_squares, square_lengths
 from aftertaste.state import State
 
 
@@ -35,9 +36,7 @@ class Landmarks(State):
     @classmethod
     def of(cls, matrix: Matrix, chosen: Mask, gamma: float) -> "Landmarks":
         rows = matrix.take(chosen)
-        by_term = rows.to_scipy().tocsc()
-        entries = Csr.of(by_term.indptr, by_term.indices, by_term.data)
-        return cls(gamma, *entries, square_lengths(rows))
+        return cls(gamma, *by_column(rows), square_lengths(rows))
 
     def __len__(self) -> int:
         return len(self.squares)
@@ -62,15 +61,6 @@ class Landmarks(State):
         # The jitter covers rounding, and landmarks that are copies of each other.
         gram[np.diag_indices(len(gram))] += 1e-4 + 2e-7 * len(gram)
         return np.asarray(solve_triangular(cholesky(gram), np.eye(len(gram))), np.float32)
-
-
-def square_lengths(matrix: Matrix) -> Floats:
-    return np.concatenate(list(matrix.shards.gather(row_squares)))
-
-
-def row_squares(rows: Csr) -> Floats:
-    running = np.append(0, np.cumsum(np.square(rows.values), dtype=float))
-    return np.diff(running[rows.offsets]).astype(np.float32)
 
 
 def _remainders(rows: Csr, landmarks: Landmarks, mix: Floats | None = None) -> Floats:

@@ -86,7 +86,7 @@ class RouterLearner(Protocol):
     def fit_router(
         self, features: Features, target: Floats, *, final: bool
     ) -> tuple[Router, dict[Evidence, Trial]]:
-        """Unless `final`, it is one of many that are only scored, and may be fitted more lightly."""
+        """Unless `final`, it is one of many that are only scored, and may be fitted lightly."""
 
     def refit_router(
         self, router: Router, features: Features, target: Floats, learned: Mask

@@ -13,11 +13,13 @@ from aftertaste.features.evidence import Evidence
 from aftertaste.features.matrix import Matrix
 from aftertaste.features.rows import Features
 from aftertaste.features.text_matrix import TextEncoder, TextOptions
-from aftertaste.learners.base import Fitted, Learner
+from aftertaste.learners.base import Learner
 from aftertaste.learners.dual import Goals
 from aftertaste.learners.emphasis import class_emphasis, emphasised
 from aftertaste.learners.linear import LinearText
 from aftertaste.learners.machines import MAX_LANDMARKS, Machines, Space
+from aftertaste.learners.options import require_not_negative, require_positive
+from aftertaste.learners.text_fits import TextClassifier, TextFit
 from aftertaste.progress import track
 from aftertaste.validation.metrics import mean_squared_error
 from aftertaste.validation.splits import assign_folds
@@ -42,12 +44,9 @@ class _SupportVectors(TextOptions, Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not all(v is None or 0 < v < 1e9 for v in (self.c, self.gamma)):
-            raise OptionError("c and gamma must be above 0 and below 1e9.")
-        if not 0 < self.tolerance < 1:
-            raise OptionError(f"tolerance must be between 0 and 1, not {self.tolerance}.")
-        if self.landmarks is not None and not 0 < self.landmarks <= MAX_LANDMARKS:
-            raise OptionError(f"landmarks must be from 1 to {MAX_LANDMARKS}.")
+        require_positive(self, "c", "gamma", most=1e9)
+        require_positive(self, "tolerance", most=1)
+        require_positive(self, "landmarks", most=MAX_LANDMARKS)
         if self.kernel == "linear" and (self.gamma or self.landmarks):
             raise OptionError("gamma and landmarks apply to kernel=rbf only. Set that too.")
 
@@ -71,14 +70,11 @@ def _best_cost(unit: float, loss: Callable[[float], float]) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class KernelRegression(Fitted):
+class KernelRegression(TextFit):
     encoder: TextEncoder
     machines: Machines
     mean: float
     chosen: dict[str, Any] = field(default_factory=dict)
-
-    def settings(self) -> dict[str, Any]:
-        return self.chosen
 
     def predict(self, features: Features) -> Floats:
         decisions = self.machines.decide(self.encoder.transform(features))
@@ -92,8 +88,7 @@ class Svr(_SupportVectors):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (self.epsilon or 0) < 0:
-            raise OptionError(f"epsilon must be 0 or more, not {self.epsilon}.")
+        require_not_negative(self, "epsilon")
 
     def fit(self, features: Features, target: Floats) -> LinearText | KernelRegression:
         encoder, matrix = TextEncoder.fit(features, self)
@@ -120,7 +115,7 @@ class Svr(_SupportVectors):
 
 
 @dataclass(frozen=True, eq=False)
-class OneAgainstOne(Fitted):
+class OneAgainstOne(TextClassifier):
     encoder: TextEncoder
     classes: Floats
     emphasis: Floats | None
@@ -128,15 +123,9 @@ class OneAgainstOne(Fitted):
     """One for each pair of classes, positive for the first of the two."""
     chosen: dict[str, Any] = field(default_factory=dict)
 
-    def settings(self) -> dict[str, Any]:
-        return self.chosen
-
     def class_scores(self, features: Features) -> Floats:
         matrix = emphasised(self.encoder.transform(features), self.emphasis)
         return _votes(self.machines.decide(matrix), len(self.classes))
-
-    def predict(self, features: Features) -> Floats:
-        return np.asarray(self.classes[self.class_scores(features).argmax(axis=1)])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ import numpy as np
 from aftertaste.arrays import Floats, Mask
 from aftertaste.features.rows import Features
 from aftertaste.figures import Chart, Table
+from aftertaste.learners.base import Fitted
 from aftertaste.model.examples import Examples
 from aftertaste.reviews import Reviews
 from aftertaste.text.words import Tagger
@@ -73,6 +74,10 @@ class Findings(NamedTuple):
     finding: str
     """One or two plain sentences."""
     figures: list[Table | Chart]
+
+
+def tuned_options(fit: Fitted) -> str:
+    return ", ".join(f"{key}={value:g}" for key, value in fit.settings().items())
 
 
 class Unsuited(Exception):

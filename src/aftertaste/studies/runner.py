@@ -1,15 +1,14 @@
 """Choosing studies, running them in turn and recording why any were skipped."""
 
-import difflib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from aftertaste.errors import InputError, OptionError
+from aftertaste.errors import InputError
 from aftertaste.figures import Section, Skipped
-from aftertaste.learners.options import with_options
+from aftertaste.learners.options import require_one_of, with_options
 from aftertaste.model.examples import Examples
 from aftertaste.progress import task, track
 from aftertaste.reviews import ReadOptions, Reviews, Source, read
@@ -23,7 +22,15 @@ from aftertaste.text.words import Tagger, WordOptions
 GROUPS: dict[str, Sequence[Study]] = {"text": text.STUDIES, "history": history.STUDIES}
 STUDIES = {each.name: each for group in GROUPS.values() for each in group}
 
-_FLAGS = {"aspects": "--aspect", **{role: f"--{role}" for role in ("text", "user", "item", "time")}}
+_NEEDS = {
+    "text": "review text. If the file has any, name its column with --text",
+    "user": "users. If the file has them, name their column with --user",
+    "item": "items. If the file has them, name their column with --item",
+    "time": "dates. If the file has them, name their column with --time",
+    "aspects": "aspect ratings. If the file has them, name each with --aspect",
+    "style": "a column named style",
+    "abv": "a column named ABV",
+}
 
 
 def study(
@@ -60,11 +67,7 @@ def study(
 def choose_studies(names: Sequence[str]) -> list[Study]:
     """In the papers' order, whatever the order of `names`. No names means all."""
     for name in names:
-        if name not in STUDIES and name not in GROUPS:
-            close = difflib.get_close_matches(name, [*STUDIES, *GROUPS], 1)
-            hint = f" Did you mean {close[0]!r}?" if close else ""
-            choices = ", ".join([*STUDIES, *GROUPS])
-            raise OptionError(f"There is no study {name!r}.{hint} Choose from: {choices}.")
+        require_one_of([*STUDIES, *GROUPS], name, "study")
     return [
         each
         for group, studies in GROUPS.items()
@@ -123,11 +126,7 @@ def _check_columns(each: Study, context: Context) -> None:
     for need in each.needs:
         columns = features.schema.aspects if need == "aspects" else [need]
         if not any(features.has(column) for column in columns):
-            what = "aspect ratings" if need == "aspects" else f"a {need} column"
-            advice = (
-                f" If the file has that, name it with {_FLAGS[need]}." if need in _FLAGS else ""
-            )
-            raise Unsuited(f"It needs {what}.{advice}")
+            raise Unsuited(f"It needs {_NEEDS[need]}.")
 
 
 def _describe(context: Context) -> DataSet:

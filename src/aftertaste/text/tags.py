@@ -26,7 +26,7 @@ Tag = Literal[
 TAGS: tuple[str, ...] = (*get_args(Tag), "PUNCT")
 """`Tokens.tags` holds positions in this."""
 TAG_CODES = {tag: code for code, tag in enumerate(TAGS)}
-TAG_NAMES = {
+TAG_NAMES: dict[Tag, str] = {
     "ADJ": "adjectives",
     "NOUN": "nouns",
     "VERB": "verbs",

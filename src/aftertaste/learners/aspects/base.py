@@ -143,8 +143,3 @@ class AspectLearner(Learner):
         if not names:
             raise InputError("No row has a rating of an aspect. Name the columns with --aspect.")
         return names
-
-    def require_positive(self, *names: str) -> None:
-        for name in names:
-            if (value := getattr(self, name)) is not None and value <= 0:
-                raise OptionError(f"{name} must be above 0, not {value}.")

@@ -1,15 +1,15 @@
 """A decision tree, and a random forest of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from aftertaste.arrays import Floats
-from aftertaste.errors import OptionError
 from aftertaste.learners.aspects.base import AspectLearner, Surface
 from aftertaste.learners.aspects.cells import Cells
+from aftertaste.learners.options import require_positive
 from aftertaste.learners.trees import Nodes, Trees
 from aftertaste.shards import parallel
 
@@ -26,6 +26,11 @@ class Grove(Surface):
     def at(self, points: Floats) -> Floats:
         return self.trees.predict(points) / len(self.trees.roots)
 
+    def first(self, count: int) -> "Grove":
+        """What the same seed would have grown if asked for fewer trees."""
+        trees = self.trees
+        return Grove(replace(trees, roots=trees.roots[:count], depths=trees.depths[:count]))
+
 
 @dataclass(frozen=True, kw_only=True)
 class AspectTree(AspectLearner):
@@ -33,7 +38,7 @@ class AspectTree(AspectLearner):
     """The fewest reviews in a leaf. The paper's trees have 1."""
 
     def __post_init__(self) -> None:
-        self.require_positive("min_leaf")
+        require_positive(self, "min_leaf")
 
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         return {"min_leaf": _LEAF_SIZES}
@@ -65,9 +70,8 @@ class AspectForest(AspectTree):
     """How many aspects each split may choose from."""
 
     def __post_init__(self) -> None:
-        self.require_positive("min_leaf", "trees", "max_features")
-        if (self.trees or 0) > _MAX_TREES:
-            raise OptionError(f"trees must be at most {_MAX_TREES:,}, not {self.trees}.")
+        require_positive(self, "min_leaf", "max_features")
+        require_positive(self, "trees", most=_MAX_TREES)
 
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         features = [max(aspects // 2, 1), 1, max(3 * aspects // 4, 1), aspects]

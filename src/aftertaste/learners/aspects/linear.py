@@ -7,6 +7,7 @@ import numpy as np
 from aftertaste.arrays import Floats
 from aftertaste.learners.aspects.base import AspectLearner, Surface
 from aftertaste.learners.aspects.cells import Cells
+from aftertaste.learners.options import require_positive
 
 _STEPS_AN_EPOCH = 20_000
 
@@ -40,7 +41,7 @@ class AspectSgd(AspectLearner):
     """The penalty on the squared slopes."""
 
     def __post_init__(self) -> None:
-        self.require_positive("epochs", "alpha")
+        require_positive(self, "epochs", "alpha")
 
     def fit_cells(self, cells: Cells) -> Plane:
         from sklearn.linear_model import SGDRegressor

@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from aftertaste.arrays import Floats
-from aftertaste.errors import OptionError
 from aftertaste.learners.aspects.base import AspectLearner, Surface
 from aftertaste.learners.aspects.cells import Cells
+from aftertaste.learners.options import require_positive
 from aftertaste.shards import map_ranges
 
 _LANDMARKS = 200
@@ -63,9 +63,9 @@ class AspectSvr(AspectLearner):
     degree: int = 3
 
     def __post_init__(self) -> None:
-        self.require_positive("c", "gamma", "epsilon", "degree")
-        if self.degree > _MAX_DEGREE or (self.gamma or 0) > 1000:
-            raise OptionError(f"degree must be at most {_MAX_DEGREE}, and gamma at most 1000.")
+        require_positive(self, "c", "epsilon")
+        require_positive(self, "gamma", most=1000)
+        require_positive(self, "degree", most=_MAX_DEGREE)
 
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         gammas = [round(each / aspects, 4) for each in (0.25, 0.06, 1)]

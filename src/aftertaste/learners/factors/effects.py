@@ -8,6 +8,7 @@ from aftertaste.arrays import Floats, Ints
 from aftertaste.kernels import kernel
 from aftertaste.learners.factors.normals import Normals
 from aftertaste.learners.factors.terms import level_keys
+from aftertaste.learners.histories import group_starts
 
 # Variances are in units of the ratings' own. The guess counts for this many well-measured levels.
 _GUESSED_VARIANCE = 0.01
@@ -73,7 +74,7 @@ class WordEffect(Effect):
 
     def __init__(self, rows: Ints, words: Ints, count: int) -> None:
         self._rows = rows[np.argsort(words, kind="stable")].astype(np.uint32)
-        self._starts = np.append(0, np.cumsum(np.bincount(words, minlength=count)))
+        self._starts = group_starts(words, count)
         super().__init__(count)
 
     def mean_sums(self, rows: int) -> Floats:

@@ -14,6 +14,7 @@ from aftertaste.learners.factors.names import NameWords
 from aftertaste.learners.factors.peers import Peers
 from aftertaste.learners.factors.sampler import Sampler
 from aftertaste.learners.factors.terms import Coding
+from aftertaste.learners.options import require_positive
 from aftertaste.progress import track
 
 _MAX_RANK = 63
@@ -35,8 +36,7 @@ class Factors(Learner):
     def __post_init__(self) -> None:
         if not 0 <= self.rank <= _MAX_RANK:
             raise OptionError(f"rank must be from 0 to {_MAX_RANK}, not {self.rank}.")
-        if self.sweeps is not None and self.sweeps < 1:
-            raise OptionError(f"sweeps must be 1 or more, not {self.sweeps}.")
+        require_positive(self, "sweeps")
 
     def fit(self, features: Features, target: Floats) -> FittedFactors:
         coding = Coding.of(features)

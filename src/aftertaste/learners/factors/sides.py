@@ -20,6 +20,7 @@ from aftertaste.learners.factors.draws import (
 )
 from aftertaste.learners.factors.normals import Normals
 from aftertaste.learners.factors.traits import Traits
+from aftertaste.learners.histories import group_starts
 from aftertaste.shards import map_ranges, parallel
 
 # Variances are in units of the ratings' own.
@@ -34,8 +35,7 @@ _COST_OF_A_VECTOR = 20
 
 def link(own: Ints, count: int, partners: Ints) -> Links:
     rows = np.argsort(own, kind="stable")
-    starts = np.concatenate([[0], np.cumsum(np.bincount(own, minlength=count))])
-    return Links(starts, rows.astype(np.uint32), partners[rows])
+    return Links(group_starts(own, count), rows.astype(np.uint32), partners[rows])
 
 
 class Prior:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste.arrays import Floats, Ints
-from aftertaste.errors import InputError, OptionError
+from aftertaste.errors import InputError
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.labels import Labels
 from aftertaste.features.rows import Features
@@ -17,6 +17,7 @@ from aftertaste.learners.base import Attribution, Fitted, Learner
 from aftertaste.learners.baselines import FittedOffsets, Offsets
 from aftertaste.learners.histories import Histories
 from aftertaste.learners.neighbors.search import Graph, Similarity
+from aftertaste.learners.options import require_positive
 
 _SHRINKAGE = 100.0
 """A centred similarity is pulled to zero as if by this many shared ratings that said nothing."""
@@ -123,11 +124,7 @@ class _Neighbors(Learner):
     """Once for each user, as in the paper, or each time among those who rated the item."""
 
     def __post_init__(self) -> None:
-        for name in ("neighbors", "min_common"):
-            if not 1 <= getattr(self, name) < 2**31:
-                raise OptionError(
-                    f"{name} must be a count of 1 or more, not {getattr(self, name)}."
-                )
+        require_positive(self, "neighbors", "min_common", most=2**31 - 1)
 
     def fit(self, features: Features, target: Floats) -> FittedNeighbors:
         if not (features.has("user") and features.has("item")):

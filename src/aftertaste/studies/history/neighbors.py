@@ -8,9 +8,11 @@ from aftertaste.features.evidence import Evidence
 from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.learners.baselines import Mean, Offsets
 from aftertaste.learners.factors import Factors
+from aftertaste.learners.factors.names import names_of
 from aftertaste.learners.neighbors import FittedNeighbors, ItemNeighbors, UserNeighbors
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.history.trial import ERROR_COLUMNS, SCALE_NOTE, Bench
+from aftertaste.studies.history.bench import ERROR_COLUMNS, SCALE_NOTE, Bench
+from aftertaste.validation.metrics import mean_squared_error
 
 _PAPER = UserNeighbors(neighbors=5, min_common=10, similarity="cosine", chosen="once")
 # The paper's similarities of 0.998 are possible only with norms over shared items.
@@ -35,10 +37,10 @@ def one_user(context: Context) -> Findings:
     user = int(np.bincount(users.codes[support > 0]).argmax())
     name, (own,) = users.names[user], np.nonzero(users.codes == user)
     covered = own[support[own] > 0]
-    mse = float(np.mean((predictions[covered] - test.ratings[covered]) ** 2))
+    mse = mean_squared_error(test.ratings[covered], predictions[covered])
 
     shown = covered[:_SHOWN_ROWS]
-    items = test.features.labels("item").take(shown).values()
+    items = names_of(test.features, shown)
     answers: list[list[Cell]] = [
         [item, predicted, rated, predicted / bench.top, rated / bench.top, voters]
         for item, predicted, rated, voters in zip(

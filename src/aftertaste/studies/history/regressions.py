@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from aftertaste.features.evidence import Evidence
 from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.learners.aspects import AspectForest, AspectLinear, AspectSgd, AspectSvr, AspectTree
+from aftertaste.learners.aspects.forest import Grove
 from aftertaste.learners.baselines import Mean
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.history.trial import ERROR_COLUMNS, SCALE_NOTE, Bench
+from aftertaste.studies.history.bench import ERROR_COLUMNS, SCALE_NOTE, Bench
 
 _TREES = (10, 25, 50, 100, 200)
 
@@ -76,16 +78,14 @@ def forest(context: Context) -> Findings:
     held = np.random.default_rng(context.seed).permutation(rows) < max(rows // 9, 5)
     tuning = replace(bench, training=bench.training.take(~held), test=bench.training.take(held))
     choices = sorted({1, _log2(count), round(math.sqrt(count)), max(3 * count // 4, 1), count})
-    forests = {
-        (features, trees): AspectForest(
-            min_leaf=1, trees=trees, max_features=features, seed=context.seed
-        )
+    grown = partial(AspectForest, min_leaf=1, seed=context.seed)
+    errors = {
+        (features, trees): error
         for features in choices
-        for trees in _TREES
+        for trees, error in _errors_by_size(tuning, grown(max_features=features)).items()
     }
-    errors = {key: tuning.trial(learner)[0] for key, learner in forests.items()}
     best = min(errors, key=errors.__getitem__)
-    test_error = bench.trial(forests[best])[0]
+    test_error = bench.trial(grown(max_features=best[0], trees=best[1]))[0]
     series = [Series(f"{f} of {count} aspects", [errors[f, t] for t in _TREES]) for f in choices]
     title = f"Validation chose {best[1]} trees, and {best[0]} of {count} aspects at each split"
     note = "A ninth of the training rows is held back. Trees grow in full, as in the paper."
@@ -94,6 +94,14 @@ def forest(context: Context) -> Findings:
         "paper's scale.",
         [Chart("lines", title, "trees", "validation MSE", [*map(str, _TREES)], series, note=note)],
     )
+
+
+def _errors_by_size(bench: Bench, learner: AspectForest) -> dict[int, float]:
+    """The largest forest holds all the smaller ones."""
+    fit = replace(learner, trees=max(_TREES)).fit(bench.training.features, bench.training.ratings)
+    assert isinstance(fit.surface, Grove)
+    fits = {trees: replace(fit, surface=fit.surface.first(trees)) for trees in _TREES}
+    return {trees: bench.mse(each.predict(bench.test.features)) for trees, each in fits.items()}
 
 
 def _aspects(bench: Bench) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from aftertaste.arrays import Ints
 from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.history.trial import SCALE_NOTE
+from aftertaste.studies.history.bench import SCALE_NOTE
 
 _ABV_EDGES = (0, 2, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 30, 100)
 _ENOUGH = 30

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from aftertaste.figures import Cell, Chart, Table
-from aftertaste.learners.base import Learner
 from aftertaste.learners.baselines import Mean, MostCommon
 from aftertaste.learners.bayes import FittedBayes, NaiveBayes
 from aftertaste.learners.ridge import Ridge
@@ -34,7 +33,7 @@ PAPER_BAYES = NaiveBayes(select="deviation")
 
 
 def bayes_trials(lab: Lab) -> dict[str, Trial]:
-    return {name: lab.trial(NaiveBayes(**options)) for name, options in _VARIANTS.items()}
+    return lab.trials({name: NaiveBayes(**options) for name, options in _VARIANTS.items()})
 
 
 def bayes(context: Context) -> Findings:
@@ -62,16 +61,17 @@ def bayes(context: Context) -> Findings:
 
 def support_vectors(context: Context) -> Findings:
     lab = Lab.of(context)
-    machines = _trials(lab, {"linear SVM": Svm(), "RBF SVM": Svm(kernel="rbf")})
-    regressions = _trials(lab, {"linear SVR": Svr(), "RBF SVR": Svr(kernel="rbf")})
-    others = _trials(lab, {BASELINE: MostCommon(), "mean": Mean(), "ridge": Ridge()})
-    svm, svr = charts.best_by_accuracy(machines), charts.best_by_r2(regressions)
-    everything = others | machines | regressions
+    others = {BASELINE: MostCommon(), "mean": Mean(), "ridge": Ridge()}
+    machines = {"linear SVM": Svm(), "RBF SVM": Svm(kernel="rbf")}
+    regressions = {"linear SVR": Svr(), "RBF SVR": Svr(kernel="rbf")}
+    everything = lab.trials({**others, **machines, **regressions})
+    svm = charts.best_by_accuracy({name: everything[name] for name in machines})
+    svr = charts.best_by_r2({name: everything[name] for name in regressions})
     title = f"The most accurate is {charts.best_by_accuracy(everything)}"
     return Findings(
-        f"The {svm} is right for {machines[svm].accuracy:.1%} of reviews, against "
-        f"{others[BASELINE].accuracy:.1%} for the most common class. The {svr} has an R² of "
-        f"{regressions[svr].r2:.3f}, against {others['ridge'].r2:.3f} for ridge.",
+        f"The {svm} is right for {everything[svm].accuracy:.1%} of reviews, against "
+        f"{everything[BASELINE].accuracy:.1%} for the most common class. The {svr} has an R² of "
+        f"{everything[svr].r2:.3f}, against {everything['ridge'].r2:.3f} for ridge.",
         [
             _ranking(title, everything, lab),
             charts.score_table("On tf-idf of words and bigrams", everything),
@@ -100,7 +100,7 @@ def balanced(context: Context) -> Findings:
 
 
 def _classified(lab: Lab, opening: str) -> Findings:
-    trials = _trials(lab, {"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()})
+    trials = lab.trials({"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()})
     baseline = lab.trial(MostCommon())
     figures: list[Table | Chart] = [
         charts.score_table("Accuracy by class", {BASELINE: baseline, **trials}, lab.note)
@@ -117,10 +117,6 @@ def _classified(lab: Lab, opening: str) -> Findings:
         "common class."
     )
     return Findings(finding[0].upper() + finding[1:], figures)
-
-
-def _trials(lab: Lab, learners: dict[str, Learner]) -> dict[str, Trial]:
-    return {name: lab.trial(learner) for name, learner in learners.items()}
 
 
 def _ranking(title: str, trials: dict[str, Trial], lab: Lab) -> Chart:

@@ -1,8 +1,9 @@
 """The reviews with text, split once, and the fits on them that studies share."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,12 @@ from aftertaste.features.rows import Features
 from aftertaste.learners.base import Fitted, Learner
 from aftertaste.learners.ridge import Ridge
 from aftertaste.model.examples import Examples
-from aftertaste.studies.context import Context, Unsuited
-from aftertaste.text.words import Tagger
+from aftertaste.shards import parallel
+from aftertaste.studies.context import Context, Unsuited, tuned_options
+from aftertaste.text.words import TAGGERS, Tagger
 from aftertaste.validation.metrics import Scores, score
+
+T = TypeVar("T")
 
 FEWEST_ROWS = 50
 MOST_ROWS = 250_000
@@ -41,7 +45,7 @@ class Trial(NamedTuple):
 
     @property
     def chosen(self) -> str:
-        return ", ".join(f"{key}={value:g}" for key, value in self.fit.settings().items())
+        return tuned_options(self.fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +88,10 @@ class Lab:
     def take(self, rows: Mask) -> "Lab":
         """Each row stays on its side of the split."""
         held = self.held[rows]
-        if len(held) < FEWEST_ROWS or held.all() or not held.any():
+        if len(held) < FEWEST_ROWS:
             raise Unsuited(f"It needs {FEWEST_ROWS} suitable reviews, and there are {len(held)}.")
+        if held.all() or not held.any():
+            raise Unsuited("The suitable reviews are too few to fall on both sides of the split.")
         if rows.all():
             return self
         return replace(
@@ -105,6 +111,17 @@ class Lab:
             scores = score(self.testing.ratings, predicted, classes, seed=self.seed)
             self._trials[learner] = Trial(fit, predicted, scores)
         return self._trials[learner]
+
+    def trials(self, learners: Mapping[str, Learner]) -> dict[str, Trial]:
+        return self.side_by_side(self.trial, learners)
+
+    def side_by_side(
+        self, work: Callable[[Learner], T], learners: Mapping[str, Learner]
+    ) -> dict[str, T]:
+        """A learner on each thread, because lasso and support vectors cannot use more than one."""
+        if any(getattr(learner, "needs_tagger", False) for learner in learners.values()):
+            self.features.derived_corpus(TAGGERS[self.tagger])  # Once, and not once a thread.
+        return dict(zip(learners, parallel(work, learners.values()), strict=True))
 
     def fit(self, learner: Learner, target: Floats) -> Fitted:
         """On the training rows, with the study's seed and tagger."""

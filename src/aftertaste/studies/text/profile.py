@@ -13,14 +13,14 @@ from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.text.lab import Lab
 from aftertaste.text.characters import is_punctuation
-from aftertaste.text.tags import TAG_CODES, TAG_NAMES, TAGS
+from aftertaste.text.tags import TAG_CODES, TAG_NAMES, TAGS, Tag
 from aftertaste.text.tokens import Tokens
 from aftertaste.text.words import TAGGERS, WordOptions
 
 _BINS = 12
 _MOST_BARS = 51
 _EXAMPLE_TOKENS = 45
-_CONTENT = ("ADJ", "NOUN", "VERB", "ADV")
+_CONTENT: tuple[Tag, ...] = ("ADJ", "NOUN", "VERB", "ADV")
 
 
 def ratings(context: Context) -> Findings:

@@ -1,5 +1,6 @@
 """Ratings as numbers: what the features, the penalty and each part of speech are worth."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,11 @@ from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.text import charts
 from aftertaste.studies.text.lab import PAPER_WORDS, Lab, Trial, paper_ridge
 from aftertaste.text.stated_scores import states_score
-from aftertaste.text.tags import TAG_NAMES
+from aftertaste.text.tags import TAG_NAMES, Tag
 from aftertaste.validation.metrics import mean_squared_error
 
 _BIGRAMS: dict[str, Any] = {"ngrams": (1, 2), "max_phrases": 500}
-_MEANINGFUL = ("NOUN", "ADJ", "VERB", "NUM")
+_MEANINGFUL: tuple[Tag, ...] = ("NOUN", "ADJ", "VERB", "NUM")
 TFIDF = "tf-idf with all bigrams"
 
 
@@ -35,7 +36,7 @@ def preprocessing(context: Context) -> Findings:
     }
     if (lab.training.features.known("user") & lab.training.features.known("time")).any():
         steps["words and experience"] = {"experience": True}
-    trials = {name: lab.trial(paper_ridge(**options)) for name, options in steps.items()}
+    trials = lab.trials({name: paper_ridge(**options) for name, options in steps.items()})
     best, tfidf = charts.best_by_r2(trials), lab.trial(Ridge())
     everything = {**trials, TFIDF: tfidf}
     title = f"Ridge does best on {charts.best_by_r2(everything)}"
@@ -56,14 +57,16 @@ def regularisers(context: Context) -> Findings:
         "lasso": Lasso,
         "elastic net": ElasticNet,
     }
-    on_counts = {
-        "mean": lab.trial(Mean()),
-        "least squares": lab.trial(LeastSquares(**PAPER_WORDS)),
-        "ridge, penalty 1": lab.trial(paper_ridge(alpha=1.0)),
-        "lasso, penalty 1": lab.trial(Lasso(**PAPER_WORDS, alpha=1.0)),
-        **{name: lab.trial(kind(**PAPER_WORDS)) for name, kind in tuned.items()},
-    }
-    trials = on_counts | {f"{name} on tf-idf": lab.trial(kind()) for name, kind in tuned.items()}
+    trials = lab.trials(
+        {
+            "mean": Mean(),
+            "least squares": LeastSquares(**PAPER_WORDS),
+            "ridge, penalty 1": paper_ridge(alpha=1.0),
+            "lasso, penalty 1": Lasso(**PAPER_WORDS, alpha=1.0),
+            **{name: kind(**PAPER_WORDS) for name, kind in tuned.items()},
+            **{f"{name} on tf-idf": kind() for name, kind in tuned.items()},
+        }
+    )
     rows: list[list[Cell]] = [
         [name, trial.scores.mse.value, trial.r2, _weights_used(trial), trial.chosen]
         for name, trial in trials.items()
@@ -84,22 +87,21 @@ def regularisers(context: Context) -> Findings:
 
 def parts_of_speech(context: Context) -> Findings:
     lab = Lab.of(context)
-
-    def using(**options: Any) -> Trial:
-        return lab.trial(Ridge(ngrams=(1, 1), **options))
-
-    alone = {name: using(tags=(tag,)) for tag, name in TAG_NAMES.items()}
+    on_words = partial(Ridge, ngrams=(1, 1))
+    alone = lab.trials({name: on_words(tags=(tag,)) for tag, name in TAG_NAMES.items()})
     alone = {name: trial for name, trial in alone.items() if _weights_used(trial)}
     if not alone:
         raise Unsuited("No word helps to predict the rating.")
-    whole, chosen, rest = using(), using(tags=_MEANINGFUL), using(without_tags=_MEANINGFUL)
+    together = lab.trials(
+        {
+            "all words": on_words(),
+            "NOUN, ADJ, VERB and NUM": on_words(tags=_MEANINGFUL),
+            "everything but those": on_words(without_tags=_MEANINGFUL),
+        }
+    )
+    whole, chosen, rest = together.values()
     best = charts.best_by_r2(alone)
-    trials = {
-        "all words": whole,
-        "NOUN, ADJ, VERB and NUM": chosen,
-        "everything but those": rest,
-        **dict(sorted(alone.items(), key=lambda pair: -pair[1].r2)),
-    }
+    trials = together | dict(sorted(alone.items(), key=lambda pair: -pair[1].r2))
     note = f"Tuned ridge on tf-idf of words, with the {lab.tagger} tagger. {lab.note}"
     return Findings(
         f"Alone, {best} say the most (R² {alone[best].r2:.3f}). Nouns, adjectives, verbs and "

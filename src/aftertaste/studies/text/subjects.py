@@ -128,11 +128,11 @@ def _without_names(lab: Lab) -> Lab:
 def _classify(
     lab: Lab, labels: Ints, names: list[str], learners: dict[str, Learner]
 ) -> dict[str, ClassScores]:
-    scores = {}
-    for name, learner in learners.items():
+    def scores(learner: Learner) -> ClassScores:
         predicted = lab.fit(learner, labels[~lab.held].astype(float)).predict(lab.testing.features)
-        scores[name] = score_classes(labels[lab.held], predicted.astype(int), names)
-    return scores
+        return score_classes(labels[lab.held], predicted.astype(int), names)
+
+    return lab.side_by_side(scores, learners)
 
 
 def _best(scores: dict[str, ClassScores]) -> str:

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from aftertaste.arrays import Floats
 from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.figures import Cell
 from aftertaste.learners.base import Learner
 from aftertaste.model.examples import Examples
-from aftertaste.studies.context import Context, Unsuited
+from aftertaste.studies.context import Context, Unsuited, tuned_options
+from aftertaste.validation.metrics import mean_squared_error
 
 ERROR_COLUMNS = ["MSE", "MSE on the paper's scale"]
 SCALE_NOTE = "The paper divides each rating by the top of its scale, so that 14/20 is 0.7."
@@ -21,6 +20,7 @@ class Bench:
     training: Examples
     test: Examples
     top: float
+    """The highest rating, by which the paper divides."""
 
     @classmethod
     def of(cls, context: Context, evidence: Evidence) -> "Bench":
@@ -35,13 +35,12 @@ class Bench:
     def mse(self, predictions: Floats) -> float:
         scale = self.test.features.schema.scale
         assert scale is not None
-        return float(np.mean((predictions.clip(scale.low, scale.high) - self.test.ratings) ** 2))
+        return mean_squared_error(self.test.ratings, predictions.clip(scale.low, scale.high))
 
     def trial(self, learner: Learner) -> tuple[float, str]:
         """The test MSE, and the options that tuning chose."""
         fit = learner.fit(self.training.features, self.training.ratings)
-        chosen = ", ".join(f"{key}={value}" for key, value in fit.settings().items())
-        return self.mse(fit.predict(self.test.features)), chosen
+        return self.mse(fit.predict(self.test.features)), tuned_options(fit)
 
     def on_both_scales(self, mse: float) -> list[Cell]:
         # Errors on the paper's scale differ in the fifth decimal, which a table would round away.

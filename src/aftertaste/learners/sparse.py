@@ -1,9 +1,9 @@
-"""A sparse matrix times any number of dense columns."""
+"""Operations on a sparse matrix that several text learners share."""
 
 import numpy as np
 
 from aftertaste.arrays import Floats
-from aftertaste.features.matrix import Matrix
+from aftertaste.features.matrix import Csr, Matrix
 from aftertaste.lanes import aligned_zeros
 
 BLOCK = 16
@@ -24,3 +24,18 @@ def times_wide(matrix: Matrix, weights: Floats) -> Floats:
         block[:, :count] = weights[:, start : start + count]
         products[:, start : start + count] = matrix.times(block)[:, :count]
     return products
+
+
+def by_column(matrix: Matrix) -> Csr:
+    """The transpose, in this process."""
+    sparse = matrix.to_scipy().tocsc()
+    return Csr.of(sparse.indptr, sparse.indices, sparse.data)
+
+
+def square_lengths(matrix: Matrix) -> Floats:
+    return np.concatenate(list(matrix.shards.gather(row_squares)))
+
+
+def row_squares(rows: Csr) -> Floats:
+    running = np.append(0, np.cumsum(np.square(rows.values), dtype=float))
+    return np.diff(running[rows.offsets]).astype(np.float32)
