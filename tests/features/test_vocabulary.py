@@ -20,7 +20,7 @@ def fit(texts, **options):
 @pytest.mark.parametrize("weighting", ["tfidf", "counts", "binary"])
 def test_matrices_agree_with_scikit_learn(ngrams, weighting, monkeypatch):
     monkeypatch.setattr(tokens, "SHARD_BYTES", 2000)
-    monkeypatch.setattr(module, "_KEYS_AT_A_TIME", 500)
+    monkeypatch.setattr(module, "_TABLE_BYTES_A_KEY", 1 << 22)
     if weighting == "tfidf":
         reference = TfidfVectorizer(ngram_range=ngrams, min_df=2, sublinear_tf=True)
     else:

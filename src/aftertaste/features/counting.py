@@ -19,11 +19,12 @@ BREAK = -1
 """In a word map: a word that is in no term, and that no term spans."""
 
 _SPREAD = U(0x9E3779B97F4A7C15)
+_NEW_TERMS_A_TOKEN = (0.1, 0.45, 0.8)
 _MAX_COUNT = np.iinfo(np.uint16).max
 
 
 class Counts(NamedTuple):
-    """How often each term occurs in each row of a shard. Terms are numbered within the shard."""
+    """How often each term occurs in each row of a shard."""
 
     offsets: Ints
     terms: Ints
@@ -47,23 +48,24 @@ def _empty_slots(capacity: int) -> Ints:
 
 
 def count_terms(tokens: Tokens, word_map: Ints, shortest: int, longest: int) -> Counts:
+    """Every term of a shard, numbered in order of first use."""
     most = len(tokens.ids) * (longest - shortest + 1)
-    # Most tokens repeat an earlier term. A table sized for that stays in cache.
-    capacity, found = (most if most < 1 << 16 else most // 4), -1
+    # Most short terms repeat an earlier one. A table sized for that stays in cache.
+    usual = int(len(tokens.ids) * sum(_NEW_TERMS_A_TOKEN[shortest - 1 : longest]))
+    capacity, found = min(most, max(usual, 1 << 16)), -1
     while found < 0:
-        out = Counts(
-            np.zeros(len(tokens.offsets), U),
-            np.empty(most, np.uint32),
-            np.empty(most, np.uint16),
-            np.empty(capacity, U),
-            np.zeros(capacity, np.uint32),
-        )
+        out = _blank(tokens, most, np.empty(capacity, U), np.zeros(capacity, np.uint32))
         slots, latest = _empty_slots(capacity), np.zeros(capacity, np.uint32)
         found = _count(tokens.ids, tokens.offsets, word_map, shortest, longest, slots, latest, out)
         capacity = min(most, capacity * 2)
     used = out.offsets[-1]
     per_entry = out.terms[:used].copy(), out.counts[:used].copy()
     return Counts(out.offsets, *per_entry, out.keys[:found].copy(), out.rows_with[:found].copy())
+
+
+def _blank(tokens: Tokens, entries: int, keys: Ints, rows_with: Ints) -> Counts:
+    per_entry = np.empty(entries, np.uint32), np.empty(entries, np.uint16)
+    return Counts(np.zeros(len(tokens.offsets), U), *per_entry, keys, rows_with)
 
 
 @kernel
@@ -79,10 +81,11 @@ def _count(
 ) -> int:
     """Fill `out`, and return the number of distinct terms, or -1 if they do not fit.
 
-    `latest` is one past each term's newest entry, which tells a repeat within the row.
+    `latest` is one past each term's newest entry, which tells a repeat within the row. With no
+    room for `rows_with`, the table is a finished vocabulary, and other terms are passed over.
     """
     row_offsets, terms, counts, keys, rows_with = out
-    found, written = 0, U(0)
+    found, written, learning = 0, U(0), len(rows_with) > 0
     for row in range(len(offsets) - 1):
         row_start, recent, run = written, U(0), 0
         for at in range(U(offsets[row]), U(offsets[row + 1])):
@@ -96,6 +99,8 @@ def _count(
                 key = recent & (U(1) << U(length * WORD_BITS)) - U(1)
                 slot = _probe(slots, keys, key)
                 if not slots[slot]:
+                    if not learning:
+                        break  # Any longer term that ends here is rarer still.
                     if found == len(keys):
                         return -1
                     keys[found] = key
@@ -108,7 +113,8 @@ def _count(
                     terms[written], counts[written] = term, 1
                     written += U(1)
                     latest[term] = written
-                    rows_with[term] += 1
+                    if learning:
+                        rows_with[term] += 1
         row_offsets[row + 1] = written
     return found
 
@@ -140,6 +146,16 @@ class KeyTable:
         positions = np.empty(len(keys), np.int32)
         _find(self._slots, self._keys, keys, positions)
         return positions
+
+    def count(self, tokens: Tokens, word_map: Ints, shortest: int, longest: int) -> Counts:
+        """A shard's counts of these terms alone, under this table's numbers."""
+        most = len(tokens.ids) * (longest - shortest + 1)
+        out, latest = (
+            _blank(tokens, most, self._keys, self._sums[:0]),
+            np.zeros(self._size, np.uint32),
+        )
+        _count(tokens.ids, tokens.offsets, word_map, shortest, longest, self._slots, latest, out)
+        return out
 
     def _reserve(self, capacity: int) -> None:
         self._slots = _empty_slots(capacity)

@@ -21,12 +21,15 @@ from aftertaste.features.counting import (
 )
 from aftertaste.features.labels import Index
 from aftertaste.features.matrix import Csr, Matrix
-from aftertaste.shards import Shards
+from aftertaste.shards import Shards, parallel, thread_count
 from aftertaste.state import State
 from aftertaste.text.characters import MARKS
 from aftertaste.text.tokens import Corpus, Tokens
 
-_KEYS_AT_A_TIME = 20_000_000
+_TABLE_BYTES_A_KEY = 12
+"""For each shard's each key, of which about a quarter are new to the table."""
+_MERGING_THREADS = 4
+"""Each part has to scan all the keys, so more would not help."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +132,10 @@ class Vocabulary(State):
         return table
 
     @cached_property
+    def columns(self) -> Ints:
+        return np.arange(len(self), dtype=np.int32)
+
+    @cached_property
     def scales(self) -> Floats:
         """Each column's factor, then a zero for terms that have no column."""
         scales = np.zeros(len(self) + 1, np.float32)
@@ -153,33 +160,45 @@ def _words_in(keys: Ints) -> Ints:
     return 1 + (keys > MAX_WORDS) + (keys >= 1 << 2 * WORD_BITS)
 
 
-def _distinct_terms(counted: Counts) -> int:
-    return len(counted.keys)
+def _frequencies(counted: Counts) -> tuple[Ints, Ints]:
+    return counted.keys, counted.rows_with
 
 
-def _frequencies(counted: Counts, part: int, parts: int) -> tuple[Ints, Ints]:
-    if parts == 1:
-        return counted.keys, counted.rows_with
-    own = (counted.keys & np.uint64(MAX_WORDS)) % np.uint64(parts) == part
-    return counted.keys[own], counted.rows_with[own]
+def _key_count(frequencies: tuple[Ints, Ints]) -> int:
+    return len(frequencies[0])
+
+
+def _part_of(frequencies: tuple[Ints, Ints], part: int, parts: int) -> tuple[Ints, Ints]:
+    keys, rows_with = frequencies
+    own = np.flatnonzero(keys & np.uint64(parts - 1) == part) if parts > 1 else slice(None)
+    return keys[own], rows_with[own]
 
 
 def _frequent_terms(counted: Shards[Counts], options: TermOptions) -> tuple[Ints, Ints]:
     """The keys and review counts of the terms to keep, the most frequent first.
 
     Most terms of a large corpus occur once. Summing a part of the keys at a time, and keeping only
-    the best so far, bounds the table without changing the result.
+    the best so far, bounds the tables and lets threads share the work, with the same result.
     """
-    parts = sum(counted.gather(_distinct_terms)) // _KEYS_AT_A_TIME + 1
-    best = pl.DataFrame(schema={"rows": pl.UInt32, "key": pl.UInt64})
-    for part in range(parts):
+    frequencies = counted.map(_frequencies)
+    needed = sum(frequencies.gather(_key_count)) * _TABLE_BYTES_A_KEY
+    threads = min(thread_count(), _MERGING_THREADS) if len(counted) > 1 else 1
+    parts = 1 << ((needed // max(counted.spare_bytes, 1 << 24) + 1) * threads - 1).bit_length()
+
+    def common_terms(part: int) -> pl.DataFrame:
         table = KeyTable()
-        for keys, rows_with in counted.gather(_frequencies, part, parts):
+        for keys, rows_with in frequencies.gather(_part_of, part, parts):
             table.add(keys, rows_with)
-        common = table.sums >= options.min_reviews
-        found = pl.DataFrame({"rows": table.sums[common], "key": table.keys[common]})
-        best = _most_frequent(pl.concat([best, found]), options)
-    return best["key"].to_numpy(writable=True), best["rows"].to_numpy(writable=True)
+        common = np.flatnonzero(table.sums >= options.min_reviews)
+        return pl.DataFrame({"rows": table.sums[common], "key": table.keys[common]})
+
+    best: list[pl.DataFrame] = []
+    for found in parallel(common_terms, range(parts), ahead=0):
+        best.append(found)
+        if sum(map(len, best)) > 2 * options.max_terms:
+            best = [_most_frequent(pl.concat(best), options)]
+    ranked = _most_frequent(pl.concat(best), options)
+    return ranked["key"].to_numpy(writable=True), ranked["rows"].to_numpy(writable=True)
 
 
 def _most_frequent(ranked: pl.DataFrame, options: TermOptions) -> pl.DataFrame:
@@ -199,15 +218,29 @@ def _count_values(weighting: str) -> Floats:
 
 
 def _weighed(counted: Counts, vocabulary: Vocabulary) -> Csr:
-    column_of_term = vocabulary.table.find(counted.keys)
-    # One spare entry takes the kernel's write for an unknown last term.
-    size = int(counted.rows_with[column_of_term >= 0].sum()) + 1
-    out = np.zeros_like(counted.offsets), np.empty(size, np.uint32), np.empty(size, np.float32)
-    weighting = vocabulary.options.weighting
-    scales = vocabulary.scales[column_of_term]
-    weigh(counted, column_of_term, scales, _count_values(weighting), weighting == "tfidf", out)
-    return Csr(out[0], out[1][:-1], out[2][:-1])
+    columns = vocabulary.table.find(counted.keys)
+    entries = int(counted.rows_with[columns >= 0].sum())
+    return _rows(counted, columns, vocabulary.scales[columns], entries, vocabulary.options)
 
 
 def _counted_and_weighed(tokens: Tokens, word_map: Ints, vocabulary: Vocabulary) -> Csr:
-    return _weighed(count_terms(tokens, word_map, *vocabulary.options.ngrams), vocabulary)
+    options = vocabulary.options
+    counted = vocabulary.table.count(tokens, word_map, *options.ngrams)
+    return _rows(counted, vocabulary.columns, vocabulary.scales, int(counted.offsets[-1]), options)
+
+
+def _rows(
+    counted: Counts, columns: Ints, scales: Floats, entries: int, options: TermOptions
+) -> Csr:
+    # One spare entry takes the kernel's write for an unknown last term.
+    per_entry = np.empty(entries + 1, np.uint32), np.empty(entries + 1, np.float32)
+    out = np.zeros_like(counted.offsets), *per_entry
+    weigh(
+        counted,
+        columns,
+        scales,
+        _count_values(options.weighting),
+        options.weighting == "tfidf",
+        out,
+    )
+    return Csr(out[0], out[1][:-1], out[2][:-1])

@@ -67,7 +67,9 @@ def evaluate(
         examples = Examples.of(read(reviews, **reading), classes)
         names = names or [DEFAULT, *_simple_models(examples)]
         shared = _share_options(names, options)
-        learners = {name: router_learner(name, shared[name], examples, seed) for name in names}
+        learners = {
+            name: router_learner(name, shared[name], examples, seed, split) for name in names
+        }
         plan = Plan(split, holdout, folds, seed, level)
         evaluation, tried = run_evaluation(examples, learners, plan)
         if not any(Evidence.HISTORY in Evidence.named(c.evidence) for c in evaluation.comparisons):

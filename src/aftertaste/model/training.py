@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from aftertaste.arrays import Mask
@@ -101,7 +101,7 @@ def _place_for_text(
 
 def fit_model(examples: Examples, name: str, options: Mapping[str, Any], plan: Plan) -> Model:
     features, ratings = examples.features, examples.ratings
-    learner = router_learner(name, options, examples, plan.seed)
+    learner = router_learner(name, options, examples, plan.seed, plan.split)
     evaluation, tried = None, list[tuple[Predictor, Mask]]()
     if plan.holdout:
         evaluation, tried = run_evaluation(examples, {name: learner}, plan)
@@ -146,12 +146,11 @@ def run_evaluation(
 
 
 def router_learner(
-    name: str, options: Mapping[str, Any], examples: Examples, seed: int
+    name: str, options: Mapping[str, Any], examples: Examples, seed: int, split: Split = "random"
 ) -> RouterLearner:
-    learner = make_learner(name, {"seed": seed, **options})
-    return (
-        learner if isinstance(learner, RouterLearner) else WithFallbacks(learner, examples.classes)
-    )
+    if isinstance(learner := make_learner(name, {"seed": seed, **options}), RouterLearner):
+        return replace(learner, split=split)  # type: ignore[type-var]
+    return WithFallbacks(learner, examples.classes)
 
 
 def separate_reading(options: Mapping[str, Any]) -> tuple[ReadOptions, dict[str, Any]]:

@@ -18,6 +18,11 @@ class Shards(ABC, Generic[T]):
     Functions are module-level and leave their arguments unchanged, so that they can run anywhere.
     """
 
+    @property
+    def spare_bytes(self) -> int:
+        """The memory that a step may take here, beside the shards."""
+        return 1 << 31
+
     @abstractmethod
     def __len__(self) -> int: ...
 

@@ -22,6 +22,10 @@ class LocalShards(Shards[T]):
     def __len__(self) -> int:
         return len(self.pieces)
 
+    @property
+    def spare_bytes(self) -> int:
+        return self.pieces.budget // 8 if isinstance(self.pieces, Spilling) else super().spare_bytes
+
     def __sizeof__(self) -> int:
         """Dask asks, to move work to the data and not the data to the work."""
         buffers: list[pickle.PickleBuffer] = []

@@ -12,7 +12,7 @@ from aftertaste.learners.blend.stack import Samples, Stack
 from aftertaste.learners.blend.topics import Topics
 from aftertaste.state import State
 
-_ROWS = 30_000
+_ROWS = 12_000
 _MIN_ROWS = 8
 
 

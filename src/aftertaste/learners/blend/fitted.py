@@ -128,7 +128,7 @@ class FittedBlend(Router):
         return self.aspect_guide.topics.sentences(row.corpus) if self.aspect_guide else {}
 
     def fitted_parts(self) -> list[Fitted]:
-        return [self.history.factors] if self.history else []
+        return [self.history.alone.factors] if self.history else []
 
     def without_users(self) -> "FittedBlend":
         return replace(self, history=self.history and self.history.without_users())

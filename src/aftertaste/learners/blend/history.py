@@ -14,6 +14,7 @@ from aftertaste.arrays import Floats, Mask
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.labels import Index
 from aftertaste.features.rows import Features
+from aftertaste.learners.baselines import FittedOffsets, Offsets
 from aftertaste.learners.blend.inputs import Columns, Unit
 from aftertaste.learners.factors import Factors, FittedFactors
 from aftertaste.shards import parallel
@@ -22,6 +23,7 @@ from aftertaste.state import State
 _COVARIATE = "(covariate)"
 _MAX_COVARIATES = 6
 _MIN_ROWS = 20
+_CENTRING_ROWS = 10_000
 _CORRECTION_SWEEPS = 8
 
 
@@ -56,12 +58,45 @@ class Activity(State):
 
 
 @dataclass(frozen=True, eq=False)
-class History(State):
+class Source(State):
+    """A factor model, as columns for the stack."""
+
     factors: FittedFactors
+    unit: float
+    """One standard deviation of the rating, in the factors' units."""
+    centres: dict[str, float]
+    """Each part's mean in training. Every fit shares the overall level among its parts differently."""
+
+    @classmethod
+    def fit(cls, learner: Factors, features: Features, target: Floats, unit: float) -> "Source":
+        factors = learner.fit(features, target)
+        sample = np.arange(len(features)) % (len(features) // _CENTRING_ROWS + 1) == 0
+        parts = factors.parts(features.take(sample)).items()
+        # An opinion has already had everyone's slope on the covariates. Each user's is in "match".
+        centres = {name: float(part.mean()) for name, part in parts if _COVARIATE not in name}
+        return cls(factors, unit or 1.0, centres)
+
+    def columns(self, features: Features, label: str) -> Columns:
+        parts = self.factors.parts(features)
+        amounts = {
+            f"{n}: {label}": (parts[n] - centre) / self.unit for n, centre in self.centres.items()
+        }
+        doubt = np.log(self.factors.uncertainty(features) / self.unit + 1e-3)
+        return Columns(amounts, {f"user: {label} doubt": doubt})
+
+    def without_users(self) -> "Source":
+        return replace(self, factors=self.factors.without_users())
+
+
+@dataclass(frozen=True, eq=False)
+class History(State):
+    alone: Source
     """In the ratings' units, so that the recommender can use it."""
-    deviation: float
-    corrections: dict[str, FittedFactors]
+    corrections: dict[str, Source]
     activity: dict[str, Activity]
+    offsets: FittedOffsets
+    """A second opinion, which assumes nothing of newcomers or of the future."""
+    last_day: float
 
     @classmethod
     def fit(
@@ -72,22 +107,29 @@ class History(State):
         factors: Factors,
         unit: Unit,
     ) -> "History":
-        def fit_part(kind: Evidence) -> FittedFactors | None:
+        def fit_part(kind: Evidence) -> Source | None:
             if kind == Evidence.HISTORY:
-                return factors.fit(features, ratings)
+                return Source.fit(factors, features, ratings, unit.deviation)
             rows = ~np.isnan(opinions[kind].rating)
             if np.count_nonzero(rows) < _MIN_ROWS:
                 return None
             opinion = opinions[kind].take(rows)
             departures = unit.standardise(ratings[rows]) - opinion.rating
             learner = replace(factors, rank=0, sweeps=_CORRECTION_SWEEPS)
-            return learner.fit(opinion.attached_to(features.take(rows)), departures)
+            return Source.fit(learner, opinion.attached_to(features.take(rows)), departures, 1.0)
 
         alone, *others = parallel(fit_part, [Evidence.HISTORY, *opinions])
         assert alone is not None
         corrections = {kind.label: fit for kind, fit in zip(opinions, others, strict=True) if fit}
         activity = {name: Activity.of(features, name) for name in ("user", "item")}
-        return cls(alone, unit.deviation or 1.0, corrections, activity)
+        last_day = float(np.fmax.reduce(features.numbers("time")))
+        return cls(
+            alone,
+            corrections,
+            activity,
+            Offsets().fit(features, unit.standardise(ratings)),
+            last_day,
+        )
 
     def columns(self, features: Features) -> Columns:
         context = {}
@@ -95,31 +137,24 @@ class History(State):
             counts = activity.counts[activity.index.encode(features.labels(name))]
             context[f"{name}: ratings"] = np.log1p(counts)
             context[f"{name}: novelty"] = 1 / (1 + counts)
-        return _factor_columns(self.factors, features, "history", self.deviation) | Columns(
-            {}, context
-        )
+        days = features.numbers("time")
+        context |= {
+            "time: future": (days > self.last_day) * 1.0,
+            "time: unknown": np.isnan(days) * 1.0,
+        }
+        offsets = {f"{name}: offset": part for name, part in self.offsets.parts(features).items()}
+        return self.alone.columns(features, Evidence.HISTORY.label) | Columns(offsets, context)
 
     def correction_columns(self, kind: Evidence, features: Features, opinion: Opinion) -> Columns:
         if kind.label not in self.corrections:
             return Columns()
-        return _factor_columns(
-            self.corrections[kind.label], opinion.attached_to(features), kind.label, 1.0
-        )
+        return self.corrections[kind.label].columns(opinion.attached_to(features), kind.label)
 
     def without_users(self) -> "History":
         return replace(
             self,
-            factors=self.factors.without_users(),
+            alone=self.alone.without_users(),
+            offsets=self.offsets.without_users(),
             corrections={kind: fit.without_users() for kind, fit in self.corrections.items()},
             activity=self.activity | {"user": Activity(Index([]), np.zeros(1, np.float32))},
         )
-
-
-def _factor_columns(
-    factors: FittedFactors, features: Features, source: str, unit: float
-) -> Columns:
-    parts = factors.parts(features).items()
-    # The opinion has already had everyone's slope on the covariates. Each user's is in "match".
-    amounts = {f"{name}: {source}": part / unit for name, part in parts if _COVARIATE not in name}
-    doubt = np.log(factors.uncertainty(features) / unit + 1e-3)
-    return Columns(amounts, {f"user: doubt of {source}": doubt})

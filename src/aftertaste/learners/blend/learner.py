@@ -1,12 +1,14 @@
 """Training the blend."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste.errors import InputError
 from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.features.rows import Features
 from aftertaste.learners.blend.aspect_guide import AspectGuide
@@ -29,7 +31,7 @@ from aftertaste.learners.factors import Factors
 from aftertaste.learners.routing import Answer, Router, Trial
 from aftertaste.progress import track
 from aftertaste.shards import parallel
-from aftertaste.validation.splits import assign_folds
+from aftertaste.validation.splits import SMALL_FILE, Split, assign_folds, hold_out
 
 _MIN_ROWS = 6
 _SEQUENCE_ROWS = 300
@@ -42,6 +44,8 @@ _STACK_ROWS = 200_000
 @dataclass(frozen=True, kw_only=True)
 class Blend:
     seed: int = 0
+    split: Split = "random"
+    """By user or by item, it expects newcomers as active as everyone else."""
 
     def teachers(self) -> dict[str, Teacher]:
         return {"ridge": teach_ridge, "bag": teach_bag, "sequence": teach_sequences}
@@ -89,7 +93,7 @@ class _Training:
         self.options, self.features, self.ratings = options, features, ratings
         self.blend = FittedBlend(Unit(float(ratings.mean()), float(ratings.std())))
         self.scores = self.blend.unit.standardise(ratings)
-        self.folds = assign_folds(features, 5 if len(features) >= 2000 else 4, options.seed)
+        self.folds = assign_folds(features, 5 if len(features) >= SMALL_FILE else 4, options.seed)
         # The stacks are checked on other folds than their inputs came from, each a mix of those.
         self.checks = assign_folds(features, 5, options.seed + 1)
         self.text: Columns | None = None
@@ -152,26 +156,36 @@ class _Training:
         opinions = _opinions(
             self.blend, self.features, lambda: inputs.opinion(Evidence.TEXT).rating
         )
-        count = min(int(self.folds.max()) + 1, -(-_STACK_ROWS * 5 // len(self.features)))
-        seed = self.options.seed
-        quick = Factors(seed=seed, sweeps=30 if len(self.features) >= 2000 else 12)
+        seed, folds = self.options.seed, self._history_folds()
+        quick = Factors(seed=seed, sweeps=30 if len(self.features) >= SMALL_FILE else 12)
 
-        def without(fold: int) -> FittedBlend:
-            rows = self.folds != fold
-            own = {kind: opinion.take(rows) for kind, opinion in opinions.items()}
-            factors = Factors(seed=seed) if final and fold < 0 else quick
+        def without(held: Mask) -> FittedBlend:
+            own = {kind: opinion.take(~held) for kind, opinion in opinions.items()}
+            factors = Factors(seed=seed) if final and not held.any() else quick
             history = History.fit(
-                self.features.take(rows), self.ratings[rows], own, factors, self.blend.unit
+                self.features.take(~held), self.ratings[~held], own, factors, self.blend.unit
             )
             return replace(self.blend, history=history)
 
-        whole, *blends = track(
-            parallel(without, range(-1, count)), "Learning from history", count + 1
-        )
+        fits = parallel(without, [np.zeros(len(self.features), bool), *folds])
+        whole, *blends = track(fits, "Learning from history", len(folds) + 1)
         text = opinions.get(Evidence.TEXT)
         self.blend = replace(whole, text_opinions=text and text.rating)
-        rows = [self._some(self.folds == fold, count) for fold in range(count)]
+        rows = [self._some(held, len(folds)) for held in folds]
         return [piece for pair in zip(blends, rows, strict=True) for piece in self._pieces(*pair)]
+
+    def _history_folds(self) -> list[Mask]:
+        """Enough random folds for a stack, and the latest rows.
+
+        Most real predictions are about the future, where users and items drift and the newcomers
+        differ from those of a random fold. Only a fold of the latest rows can teach that.
+        """
+        count = min(int(self.folds.max()) + 1, -(-_STACK_ROWS * 5 // len(self.features)))
+        folds = [self.folds == fold for fold in range(count)]
+        if len(self.features) >= SMALL_FILE:
+            with suppress(InputError):  # There are no times, or nearly all are the same.
+                folds.append(hold_out(self.features, 0.15, self.options.seed, "time"))
+        return folds
 
     def _some(self, rows: Mask, parts: int) -> Mask:
         """A sample of `rows`, of which `parts` make enough for a stack."""
@@ -179,10 +193,15 @@ class _Training:
         return rows & (draws * parts * np.count_nonzero(rows) < _STACK_ROWS)
 
     def _pieces(self, blend: FittedBlend, rows: Mask) -> list[Piece]:
-        return pieces_of(blend, self.features, self.text, rows, self.options.seed)
+        return pieces_of(
+            blend, self.features, self.text, rows, self.options.split, self.options.seed
+        )
 
     def _stack(self, kinds: list[Evidence], pieces: list[Piece]) -> None:
         stacks, restore = dict(self.blend.stacks), self.blend.unit.restore
+        if kinds:
+            # Each piece computes its columns once, and the widest mix needs them all.
+            list(parallel(lambda piece: piece.inputs.columns(kinds[-1]), pieces))
         for kind in track(kinds, "Blending", len(kinds)):
             samples = samples_for(kind, pieces, self.scores, self.checks)
             if np.count_nonzero(samples.natural) >= _MIN_ROWS:

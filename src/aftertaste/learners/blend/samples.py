@@ -10,10 +10,11 @@ from aftertaste.features.rows import Features
 from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
 from aftertaste.learners.blend.inputs import Columns, output_name
 from aftertaste.learners.blend.stack import Samples
+from aftertaste.validation.splits import Split
 
-_HIDDEN_SHARE = 0.1
+_HIDDEN_SHARE = 0.15
 _ABOUT_ITEM = [name for name in HISTORY_COLUMNS if name != "user"]
-_HIDDEN_HISTORY = (["user"], ["item"], _ABOUT_ITEM, ["time"])
+_HIDDEN_HISTORY = (["user"], ["user"], ["item"], _ABOUT_ITEM, ["time"])
 
 
 @dataclass(frozen=True)
@@ -26,24 +27,35 @@ class Piece:
 
 
 def pieces_of(
-    blend: FittedBlend, features: Features, text: Columns | None, rows: Mask, seed: int
+    blend: FittedBlend,
+    features: Features,
+    text: Columns | None,
+    rows: Mask,
+    split: Split,
+    seed: int,
 ) -> list[Piece]:
     """`rows` as they are, and a few of them again with something hidden.
 
     Real use brings new users, new items, no date and missing aspects even if training had none,
     and the stack has to learn how much less it then knows.
+
+    The strangers of a random fold are people who rated once, and they rate unlike regulars. A
+    `split` by user says that regulars will be strangers too, so every row then comes twice.
     """
     random = np.random.default_rng([seed, int(rows.argmax())])
 
-    def piece(chosen: Mask, natural: bool) -> Piece:
-        own = features.take(chosen)
-        own = own if natural else _hide_some(own, random, blend.history is not None)
+    def piece(chosen: Mask, own: Features, natural: bool) -> Piece:
         inputs = Inputs(blend, own, None if text is None else text.take(chosen))
         return Piece(inputs, np.flatnonzero(chosen), natural)
 
+    pieces = [piece(rows, own := features.take(rows), True)]
+    if blend.history and split in ("user", "item"):
+        pieces.append(piece(rows, own.hiding([split], np.ones(len(own), bool)), True))
     again = rows & (random.random(len(rows)) < _HIDDEN_SHARE)
-    can_hide = again.any() and (blend.history or blend.filler)
-    return [piece(rows, True), *([piece(again, False)] if can_hide else [])]
+    if again.any() and (blend.history or blend.filler):
+        hidden = _hide_some(features.take(again), random, blend.history is not None)
+        pieces.append(piece(again, hidden, False))
+    return pieces
 
 
 def _hide_some(features: Features, random: np.random.Generator, with_history: bool) -> Features:
