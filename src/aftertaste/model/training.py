@@ -21,7 +21,7 @@ from aftertaste.model.results import Evaluation
 from aftertaste.model.scoring import Scorecard
 from aftertaste.progress import log, task, track
 from aftertaste.reviews import ReadOptions, Reviews, Source, input_files
-from aftertaste.shards import use_threads
+from aftertaste.shards import fitting
 from aftertaste.shards.cluster import Cluster, connected
 from aftertaste.shards.spill import memory_budget
 from aftertaste.validation.splits import Split, evaluation_splits
@@ -29,7 +29,7 @@ from aftertaste.validation.splits import Split, evaluation_splits
 _ON_A_CLUSTER = ("ridge", "bayes")
 _THEIR_COLUMNS = ("user", "item", "time", "rating")
 _LARGE_FILE = 50_000_000
-"""Bytes. Past this, dropping each text once it is tokenised saves much memory, and costs no time."""
+"""Bytes. Past this, dropping each text once it is tokenised saves much memory at no cost."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def train(
     reading, options = separate_reading(options)
     # Made first, so that a mistyped option is reported before a long read.
     learner = make_learner(model, options)
-    with use_threads(threads), ExitStack() as stack:
+    with fitting(threads), ExitStack() as stack:
         if place := _place_for_text(reviews, model, learner, memory, cluster, stack):
             columns = _THEIR_COLUMNS if model in _ON_A_CLUSTER else None
             examples = stream_examples(reviews, reading, classes, columns, place)

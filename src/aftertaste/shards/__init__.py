@@ -2,6 +2,14 @@
 
 from aftertaste.shards.base import Shards
 from aftertaste.shards.local import LocalShards
-from aftertaste.shards.threads import map_ranges, parallel, thread_count, use_threads
+from aftertaste.shards.threads import fitting, map_ranges, parallel, thread_count, use_threads
 
-__all__ = ["LocalShards", "Shards", "map_ranges", "parallel", "thread_count", "use_threads"]
+__all__ = [
+    "LocalShards",
+    "Shards",
+    "fitting",
+    "map_ranges",
+    "parallel",
+    "thread_count",
+    "use_threads",
+]

@@ -36,6 +36,18 @@ def use_threads(count: int | None) -> Iterator[None]:
         _threads.reset(token)
 
 
+@contextmanager
+def fitting(threads: int | None) -> Iterator[None]:
+    """As `use_threads`, and keep BLAS from starting threads of its own beside ours.
+
+    Finding the BLAS libraries takes milliseconds, so this is for long work only.
+    """
+    from threadpoolctl import threadpool_limits
+
+    with use_threads(threads), threadpool_limits(1, "blas"):
+        yield
+
+
 @functools.cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool for each process, because threads do not survive a fork."""

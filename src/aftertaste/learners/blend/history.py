@@ -65,7 +65,7 @@ class Source(State):
     unit: float
     """One standard deviation of the rating, in the factors' units."""
     centres: dict[str, float]
-    """Each part's mean in training. Every fit shares the overall level among its parts differently."""
+    """Each part's mean in training. No two fits share the overall level among the parts alike."""
 
     @classmethod
     def fit(cls, learner: Factors, features: Features, target: Floats, unit: float) -> "Source":
