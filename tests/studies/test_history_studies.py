@@ -67,6 +67,8 @@ def test_neighbours(results):
 
 
 def test_what_the_file_cannot_support_is_skipped(table):
-    results = at.study(table[:60].select("user", "item", "rating"), only=["history"])
+    results = at.study(table[:200].select("user", "item", "rating"), only=["history"])
     assert [section.name for section in results.sections] == ["neighbors"]
     assert "10 items" in next(each for each in results.skipped if each.name == "one-user").reason
+    strangers = table.select("user", "rating", item=pl.int_range(pl.len()))
+    assert "too few items" in at.study(strangers, only="neighbors").skipped[0].reason

@@ -50,7 +50,8 @@ class Histories(State):
         self.require(self.starts.shape == (len(self.users) + 1,), "a list for each user")
         self.require(self.starts[0] == 0 and (np.diff(self.starts) >= 0).all(), "rising starts")
         self.require(self.rated.shape == self.ratings.shape == (self.starts[-1],), "whole lists")
-        self.require(self.rated.dtype == np.uint32, "unsigned items")
+        kinds = [each.dtype.name for each in (self.starts, self.rated, self.ratings)]
+        self.require(kinds == ["int64", "uint32", "float32"], "its number types")
         self.require((self.rated < len(self.items)).all(), "known items")
 
     @classmethod

@@ -168,6 +168,9 @@ class Svm(_SupportVectors):
 def _sides(classes: int) -> Floats:
     """Shape (classes, pairs): 1 for a pair's first class, and −1 for its second."""
     first, second = np.triu_indices(classes, 1)
+    # A block of 16 pairs visits every row of its classes. Four against four makes those fewest.
+    order = np.lexsort((second // 4, first // 4, first // 4 == second // 4))
+    first, second = first[order], second[order]
     return np.asarray(np.eye(classes)[:, first] - np.eye(classes)[:, second], np.float32)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.kernels import kernel
 from aftertaste.shards import map_ranges
 from aftertaste.state import State
@@ -45,6 +45,7 @@ class Trees(State):
             self.require(positions.dtype == np.uint32, "unsigned positions")
         last = max(self.children.max(initial=0), self.roots.max(initial=0))
         self.require(last < count or not len(self.roots), "positions inside the trees")
+        self.require(self.depths.max(initial=0) <= count, "depths that its nodes can reach")
 
     @classmethod
     def of(cls, trees: Sequence[Nodes]) -> "Trees":
@@ -77,8 +78,9 @@ class Trees(State):
         return out
 
 
-def _depth(children: Ints, is_split: np.ndarray) -> int:
-    depth, level = 0, np.flatnonzero(is_split[:1])
+def _depth(children: Ints, is_split: Mask) -> int:
+    depth = 0
+    level: Ints = np.flatnonzero(is_split[:1])
     while len(level):
         below = children[level].ravel()
         depth, level = depth + 1, below[is_split[below]]

@@ -60,8 +60,9 @@ def study(
             _context(read(source), name, number, seed, None)
             for number, (name, source) in enumerate(_named(compare), 2)
         ]
-        main, *others = _with_short_names([main, *others])
-        return _run(chosen, replace(main, others=tuple(others), tagger=tagger, southern=southern))
+        contexts = _with_short_names([main, *others])
+        main, *others = (replace(each, tagger=tagger, southern=southern) for each in contexts)
+        return _run(chosen, replace(main, others=tuple(others)))
 
 
 def choose_studies(names: Sequence[str]) -> list[Study]:

@@ -70,9 +70,8 @@ class FittedFactors(Fitted):
             n for n in ("user", "item") if self.coding.labels[n].encode(row.labels(n))[0] < 0
         ]
         if "user" in unknown:
-            parts["style" if "item" in unknown and "style" in parts else "item"] += parts.pop(
-                "match"
-            )
+            liked = "style" if "item" in unknown and "style" in parts else "item"
+            parts[liked] += parts.pop("match")
         base = self.mean + sum(parts.pop(name) for name in unknown)
         return Attribution(base, parts={name: part for name, part in parts.items() if part})
 

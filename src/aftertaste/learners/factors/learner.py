@@ -77,10 +77,8 @@ def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) 
     items = items[item_rows]
     items[known_items:-1, 1:] += by_style[:, 1:]
 
-    user_noise, item_noise = (
-        sampler.user_noise.mean_variances * variance,
-        sampler.item_noise.mean_variances,
-    )
+    user_noise = sampler.user_noise.mean_variances * variance
+    item_noise = sampler.item_noise.mean_variances
     peers = Peers.of(
         np.diff(sampler.users.links.starts),
         users,
@@ -88,11 +86,7 @@ def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) 
         sampler.user_average.covariance * variance,
     )
 
-    keys, amounts = [], []
-    for tag, effect in enumerate(sampler.effects.values()):
-        kept = np.abs(effect.mean_levels) > _NEGLIGIBLE
-        keys.append(effect.keys[kept] | tag << TERM_SHIFT)
-        amounts.append(effect.mean_levels[kept] * deviation)
+    keys, amounts = _levels(sampler, deviation)
     return FittedFactors(
         mean=mean,
         coding=coding,
@@ -106,9 +100,20 @@ def _summarise(sampler: Sampler, coding: Coding, mean: float, deviation: float) 
         name_words=name_words,
         terms=tuple(sampler.effects),
         term_variances=np.array([e.mean_variance for e in sampler.effects.values()]) * variance,
-        keys=np.concatenate([*keys, [np.iinfo(np.int64).max]]),
-        amounts=np.concatenate([*amounts, [0]], dtype=np.float32),
+        keys=keys,
+        amounts=amounts,
     )
+
+
+def _levels(sampler: Sampler, deviation: float) -> tuple[Ints, Floats]:
+    """The `keys` and `amounts` of a fit."""
+    keys, amounts = [], []
+    for tag, effect in enumerate(sampler.effects.values()):
+        kept = np.abs(effect.mean_levels) > _NEGLIGIBLE
+        keys.append(effect.keys[kept] | tag << TERM_SHIFT)
+        amounts.append(effect.mean_levels[kept] * deviation)
+    no_match = np.iinfo(np.int64).max
+    return np.concatenate([*keys, [no_match]]), np.concatenate([*amounts, [0]], dtype=np.float32)
 
 
 def _style_means(factors: Floats, styles: Ints, count: int) -> Floats:

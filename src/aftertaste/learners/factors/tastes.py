@@ -80,20 +80,13 @@ class Taste:
         """The posterior mean for a newcomer, with all that is known of items held fixed."""
         expected, noise = model.peers.of_someone_with(len(ratings))
         expected, noise = expected - model.users[-1], max(noise, 1e-12)
-        learned, covariance = {}, model.peers.covariance / noise
-        for term, variance in zip(model.terms, model.term_variances.tolist(), strict=True):
-            if term.part == "match":
-                learned[term.second or term.slope] = variance / noise
-            elif term.first == "user":
-                covariance[0, 0] += variance / noise  # Their drift and moods look like an offset.
+        learned, covariance = _newcomer_variances(model, noise)
         penalties = {
             name: 1 / max(learned.get(name, 0), _LEAST_FACT_VARIANCE)
             for name in (*rated.codes, *rated.scores)
         }
-        size, design = (
-            rated.design.shape[1],
-            np.column_stack([rated.design, *rated.scores.values()]),
-        )
+        size = rated.design.shape[1]
+        design = np.column_stack([rated.design, *rated.scores.values()])
         prior = np.diag([0.0] * size + [penalties[name] for name in rated.scores])
         prior[:size, :size] = np.linalg.inv(covariance + 1e-9 * np.eye(size))
         solver = np.linalg.solve(design.T @ design + prior, design.T)
@@ -126,3 +119,14 @@ class Taste:
         for name, slope in self.slopes.items():
             predictions += slope * shelf.scores[name]
         return predictions
+
+
+def _newcomer_variances(model: FittedFactors, noise: float) -> tuple[dict[str, float], Floats]:
+    """Of the liking for each fact, and the covariance of the vector, as shares of `noise`."""
+    of_facts, covariance = {}, model.peers.covariance / noise
+    for term, variance in zip(model.terms, model.term_variances.tolist(), strict=True):
+        if term.part == "match":
+            of_facts[term.second or term.slope] = variance / noise
+        elif term.first == "user":
+            covariance[0, 0] += variance / noise  # Their drift and moods look like an offset.
+    return of_facts, covariance

@@ -125,12 +125,8 @@ def _settle(graph: Graph, owner: int, other: int, work: _Work) -> None:
 
 @kernel
 def _measure(graph: Graph, owner: int, work: _Work) -> None:
-    own, (starts, others, ratings), units, sums = (
-        graph.by_owner,
-        graph.by_key,
-        work.units,
-        work.sums,
-    )
+    own, units, sums = graph.by_owner, work.units, work.sums
+    starts, others, ratings = graph.by_key
     for at in range(work.met_count[0]):
         work.similarities[work.met[at]] = 0
     work.met_count[0] = visits = 0

@@ -49,26 +49,26 @@ def one_user(context: Context) -> Findings:
             strict=True,
         )
     ]
-    nearest: list[list[Cell]] = [
-        [other, f"{similarity:.4f}", shared]
-        for other, similarity, shared in fit.nearest(name, _AS_RUN.neighbors).rows()
-    ]
     columns = ["item", "predicted", "rated", "predicted / top", "rated / top", "neighbours used"]
-    how = "Cosine with norms over shared items, of which there must be at least 10."
     return Findings(
         f"The neighbours of {name} had rated {len(covered)} of that user's {len(own)} test items, "
         f"more than for anyone else. On those the MSE is {mse:.4f}, or {mse / bench.top**2:.4f} on "
         "the paper's scale.",
         [
-            Table(
-                f"The nearest neighbours of {name}",
-                ["user", "similarity", "shared items"],
-                nearest,
-                how,
-            ),
+            _nearest_table(fit, name),
             Table("Their held-out ratings, by equation 8", columns, answers, SCALE_NOTE),
         ],
     )
+
+
+def _nearest_table(fit: FittedNeighbors, user: str) -> Table:
+    rows: list[list[Cell]] = [
+        [other, f"{similarity:.4f}", shared]
+        for other, similarity, shared in fit.nearest(user, _AS_RUN.neighbors).rows()
+    ]
+    how = "Cosine with norms over shared items, of which there must be at least 10."
+    columns = ["user", "similarity", "shared items"]
+    return Table(f"The nearest neighbours of {user}", columns, rows, how)
 
 
 def counts(context: Context) -> Findings:
@@ -84,6 +84,8 @@ def counts(context: Context) -> Findings:
         for at in dict.fromkeys([_COUNTS.index(_PAPER.neighbors), int(np.argmin(mse))]):
             row: list[Cell] = [name, _COUNTS[at], *bench.on_both_scales(mse[at])]
             rows.append([*row, f"{covered[at]:.1f}%"])
+    if not any(any(series.values) for series in coverage):
+        raise Unsuited("No test row has a neighbour's rating to go by: users share too few items.")
     others = {"mean": Mean(), "offsets": Offsets(), "factors": Factors(seed=context.seed)}
     baselines = {name: bench.trial(learner)[0] for name, learner in others.items()}
     rows += [[name, None, *bench.on_both_scales(mse), None] for name, mse in baselines.items()]

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from aftertaste.arrays import Ints
+from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.history.bench import SCALE_NOTE
@@ -41,7 +41,7 @@ def _by_year(context: Context) -> tuple[list[str], Ints]:
     return [str(year) for year in used], bins
 
 
-def _used(values: Ints, known: np.ndarray) -> tuple[Ints, Ints]:
+def _used(values: Ints, known: Mask) -> tuple[Ints, Ints]:
     """The values that occur, and each row's place among them or -1."""
     used = np.unique(values[known])
     if len(used) < 2:
@@ -50,44 +50,37 @@ def _used(values: Ints, known: np.ndarray) -> tuple[Ints, Ints]:
 
 
 def _means(context: Context, axis: str, names: list[str], bins: Ints) -> Findings:
-    features, schema = context.features, context.features.schema
-    assert schema.scale is not None
-    columns = {"overall": (context.ratings, schema.scale)}
-    columns |= {a: (features.numbers(a), s) for a, s in schema.aspects.items() if features.has(a)}
-    means, shares, typical = {}, [], {}
-    for name, (values, scale) in columns.items():
-        rows, top = (bins >= 0) & ~np.isnan(values), scale.high or 1
-        sums, sizes = (np.bincount(bins[rows], w, len(names)) for w in (values[rows], None))
-        means[name] = [float(s / n) if n else None for s, n in zip(sums, sizes, strict=True)]
-        shares.append(Series(name, [None if m is None else m / top for m in means[name]]))
-        typical[name] = float(np.nanmean(values)) / top
-
-    counts = np.bincount(bins[bins >= 0])
+    columns, counts = _rated_columns(context), np.bincount(bins[bins >= 0])
+    means = {name: _bin_means(values, bins) for name, (values, _) in columns.items()}
+    shares = [Series(name, _bin_means(v / top, bins)) for name, (v, top) in columns.items()]
     (solid,) = np.nonzero(counts >= min(_ENOUGH, np.sort(counts)[-2]))
     overall = np.array(means["overall"])
     low, high = solid[overall[solid].argmin()], solid[overall[solid].argmax()]
     title = f"By {axis}, ratings are highest at {names[high]} and lowest at {names[low]}"
     finding = f"{title} ({overall[high]:.2f} and {overall[low]:.2f}), thin groups aside."
     if len(columns) > 1:
-        order = ", ".join(sorted(typical, key=lambda name: -typical[name]))
-        finding += f" As shares of their scales, from high to low: {order}."
-    table: list[list[Cell]] = [
+        order = sorted(columns, key=lambda name: -np.nanmean(columns[name][0]) / columns[name][1])
+        finding += f" As shares of their scales, from high to low: {', '.join(order)}."
+    rows: list[list[Cell]] = [
         [name, int(counts[at]), *(each[at] for each in means.values())]
         for at, name in enumerate(names)
     ]
-    return Findings(
-        finding,
-        [
-            Chart(
-                "lines",
-                title,
-                axis,
-                "mean, over the top of the scale",
-                names,
-                shares,
-                counts.tolist(),
-                SCALE_NOTE,
-            ),
-            Table("Means on the file's own scales", [axis, "reviews", *means], table),
-        ],
-    )
+    y_label = "mean, over the top of the scale"
+    chart = Chart("lines", title, axis, y_label, names, shares, counts.tolist(), SCALE_NOTE)
+    table = Table("Means on the file's own scales", [axis, "reviews", *means], rows)
+    return Findings(finding, [chart, table])
+
+
+def _rated_columns(context: Context) -> dict[str, tuple[Floats, float]]:
+    """The rating and each aspect, with the top of its scale."""
+    features, schema = context.features, context.features.schema
+    assert schema.scale is not None
+    columns = {"overall": (context.ratings, schema.scale)}
+    columns |= {a: (features.numbers(a), s) for a, s in schema.aspects.items() if features.has(a)}
+    return {name: (values, scale.high or 1) for name, (values, scale) in columns.items()}
+
+
+def _bin_means(values: Floats, bins: Ints) -> list[float | None]:
+    rows = (bins >= 0) & ~np.isnan(values)
+    sums, sizes = (np.bincount(bins[rows], w, bins.max() + 1) for w in (values[rows], None))
+    return [float(total / size) if size else None for total, size in zip(sums, sizes, strict=True)]

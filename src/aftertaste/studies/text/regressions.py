@@ -8,6 +8,7 @@ import numpy as np
 from aftertaste.arrays import Mask
 from aftertaste.figures import Cell, Table
 from aftertaste.learners.baselines import Mean
+from aftertaste.learners.conjugate import MAX_STEPS
 from aftertaste.learners.lasso import ElasticNet, Lasso, LeastSquares
 from aftertaste.learners.linear import LinearText
 from aftertaste.learners.ridge import Ridge
@@ -71,7 +72,10 @@ def regularisers(context: Context) -> Findings:
         [name, trial.scores.mse.value, trial.r2, _weights_used(trial), trial.chosen]
         for name, trial in trials.items()
     ]
-    note = "On word counts, as in the paper, or on tf-idf of words and bigrams where named."
+    note = (
+        "On word counts, as in the paper, or on tf-idf of words and bigrams where named. Least "
+        f"squares stops after {MAX_STEPS} steps, which on a large file acts as a slight penalty."
+    )
     return Findings(
         f"Tuned, the lasso has an R² of {trials['lasso'].r2:.3f} on word counts, beside "
         f"{trials['ridge'].r2:.3f} for ridge and {trials['least squares'].r2:.3f} with no penalty. "

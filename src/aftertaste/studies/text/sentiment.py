@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.features.matrix import Csr
 from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.learners.linear import LinearText
@@ -83,9 +83,9 @@ def _tables(lab: Lab, extremes: Extremes, what: str, note: str) -> list[Table]:
     texts = lab.table["text"].filter(~lab.held)
 
     def describe(column: int, term: str) -> list[Cell]:
-        users = rows[columns == column]
-        example = _example(term, texts.gather(users), rated[users])
-        return [term, float(fit.weights[column]), len(users), float(rated[users].mean()), example]
+        using = rows[columns == column]
+        example = _example(term, texts.gather(using), rated[using])
+        return [term, float(fit.weights[column]), len(using), float(rated[using].mean()), example]
 
     headers = [what[:-1], "weight", "reviews", "their mean rating", "example"]
     return [
@@ -100,7 +100,7 @@ def _tables(lab: Lab, extremes: Extremes, what: str, note: str) -> list[Table]:
     ]
 
 
-def _entries(rows: Csr, numbers: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+def _entries(rows: Csr, numbers: Ints, wanted: Mask) -> tuple[Ints, Ints]:
     """The row and column of each entry in the wanted columns."""
     at = np.flatnonzero(wanted.take(rows.columns)).astype(np.uint64)
     return numbers[np.searchsorted(rows.offsets, at, side="right") - 1], rows.columns[at]
@@ -112,10 +112,10 @@ def _example(term: str, texts: pl.Series, rated: Floats) -> str:
     pattern = r"\W+".join(re.escape(word).replace("'", ".") for word in term.split())
     match = re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)
     start, end = match.span() if match else (0, 0)
-    first = (
-        text.find(" ", start - _CONTEXT_CHARACTERS, start) + 1 if start > _CONTEXT_CHARACTERS else 0
-    )
-    last = end + _CONTEXT_CHARACTERS
-    first = first or max(start - _CONTEXT_CHARACTERS, 0)
-    last = max(text.rfind(" ", end, last), end) if last < len(text) else len(text)
+    first, last = max(start - _CONTEXT_CHARACTERS, 0), end + _CONTEXT_CHARACTERS
+    # Cut at spaces, where there are any.
+    if first > 0:
+        first = text.find(" ", first, start) + 1 or first
+    if last < len(text):
+        last = max(text.rfind(" ", end, last), end)
     return "…" * (first > 0) + text[first:last] + "…" * (last < len(text))
