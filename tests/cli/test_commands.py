@@ -95,3 +95,19 @@ def test_help_imports_nothing_heavy():
         "print(*{'numpy', 'polars', 'numba', 'rich'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("output", ["-o out.xlsx", "> out.csv"])
+def test_a_full_disk_is_one_line(files, output):
+    line = f'ulimit -f 4; "$0" -u -m aftertaste convert new.csv {output}'
+    done = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("Error:")
+    assert done.stderr.count("\n") == 1
+
+
+def test_redirected_output_is_utf8_whatever_the_locale(files, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    line = [sys.executable, "-m", "aftertaste", "explain", "ridge.model", "--text", "thin 美味"]
+    assert "美味" in subprocess.run(line, capture_output=True, check=True).stdout.decode()

@@ -49,14 +49,18 @@ def test_a_newer_format_asks_for_an_upgrade(ridge, saved, monkeypatch):
         at.load(saved)
 
 
-def test_arrays_that_do_not_fit_are_refused_even_with_a_right_checksum(saved):
+@pytest.mark.parametrize(
+    ("tamper", "cause"),
+    [(lambda a: a[:-1], "a weight for each column"), (lambda a: a.astype("u1"), "wrong kind")],
+)
+def test_arrays_that_do_not_fit_are_refused_even_with_a_right_checksum(saved, tamper, cause):
     tensors = safetensors.numpy.load_file(saved)
     del tensors["header"]
     weights = next(name for name, tensor in tensors.items() if tensor.dtype == np.float32)
-    tensors[weights] = tensors[weights][:-1]
+    tensors[weights] = tamper(tensors[weights])
     header = {"aftertaste": storage.FORMAT, "sha256": storage._checksum(tensors)}
     safetensors.numpy.save_file(tensors | {"header": storage._json_tensor(header)}, saved)
-    with pytest.raises(at.ModelFileError, match="a weight for each column"):
+    with pytest.raises(at.ModelFileError, match=cause):
         at.load(saved)
 
 

@@ -212,3 +212,8 @@ def test_missing_files_and_other_objects_are_refused(tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             read(source)
+
+
+@pytest.mark.parametrize("lines", [["Thin and bad.", "Lovely, rich"], ["Dull, so flat", "Oh, wow"]])
+def test_lines_of_prose_are_not_split_at_their_commas(read_text, lines):
+    assert read_text("\n".join(lines) + "\n").table["text"].to_list() == lines

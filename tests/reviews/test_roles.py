@@ -29,6 +29,15 @@ EXPORTS = {
             "time": "2021-03-04",
         },
     ),
+    "The StoryGraph": (
+        "Title,Authors,Read Status,Date Added,Last Date Read,Star Rating,Review\n"
+        "Dune Road,A. Writer,read,2021/03/04,,3.75,Slow",
+        {"user": "me", "item_name": "Dune Road", "rating": 3.75, "text": "Slow"},
+    ),
+    "Rate Your Music": (
+        "RYM Album, First Name,Last Name,Title,Release_Date,Rating,Review\n7,,Gulls,Tides,1990,0,",
+        {"user": "me", "item": "7", "item_name": "Tides", "maker": "Gulls", "rating": None},
+    ),
     "Letterboxd": (
         "Date,Name,Year,Letterboxd URI,Rating,Rewatch,Review,Tags,Watched Date\n"
         "2021-05-01,Harbor,1984,x,3.5,,Slow,,2021-03-04",
@@ -205,3 +214,20 @@ def test_two_makers_porters_are_two_items(read_text):
     reviews = read_text("Beer,Brewery,Rating\nPorter,Hill,4\nPorter,Vale,2\nPorter,Hill,5\n")
     assert reviews.table["item"].to_list() == ["Porter (Hill)", "Porter (Vale)", "Porter (Hill)"]
     assert reviews.table["item_name"].to_list() == ["Porter"] * 3
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Dégustateur,Nom du vin,Note",
+        "Catador,Nombre del vino,Puntuación",
+        "Taster,Which wine?,How would you rate it? (1-10)",
+    ],
+)
+def test_headers_written_as_phrases(read_text, header):
+    assert read_text(f"{header}\nAna,Syrah,8\nBo,Merlot,6\n").table.row(0) == ("Ana", "Syrah", 8)
+
+
+def test_stars_times_ten_are_not_taken_for_percentages(read_text):
+    scale = read_text("rating\n" + "10\n30\n40\n50\n50\n" * 10).schema.scale
+    assert (scale.low, scale.high, scale.step) == (10, 50, 10)

@@ -105,3 +105,32 @@ def test_small_files_with_one_header_agree_about_roles(file_of, tmp_path):
     file_of("rating,title,review\n" + rows, "Harbor.csv")
     file_of("rating,title,review\n2,Dull,Slow\n1,Dull,Long\n", "Vale.csv")
     assert read(tmp_path).table.row(-1) == ("Vale", 1.0, "Dull\nLong")
+
+
+def test_small_files_read_together_as_each_would_alone(file_of, tmp_path, monkeypatch):
+    rows = [
+        "ana,4,25/12/2020,Crisp",
+        "bo,3/5,12/25/2020,<b>Thin</b>",
+        "cy,soon,2020-01-02,Flat",
+        "di,5,2020-01-03,",
+        "ed,45,13/01/2020,Sour",
+    ]
+    for number, row in enumerate(rows):
+        file_of(f"user,rating,date,text\nal,2,,Dull\n\n{row}\n", f"beers/Ale {number}.csv")
+    together = read(tmp_path / "beers")
+    monkeypatch.setattr("aftertaste.reviews.pooling._POOL_FILES", 1)
+    alone = read(tmp_path / "beers")
+    assert together.table.equals(alone.table)
+    assert (together.schema, together.reading) == (alone.schema, alone.reading)
+    assert together.table["rating"].to_list()[1::2] == [4, 3, None, 5, None]
+
+
+def test_movielens_dat_files_join_and_their_columns_are_not_confused_later(file_of, tmp_path):
+    ratings = file_of("1::1::5::978300760\n1::2::3::978302109\n2::3::4::978301968\n", "ml/r.dat")
+    file_of("".join(f"{n}::Harbor {n}, The (1995)::Drama|War\n" for n in (1, 2, 3)), "ml/m.dat")
+    reviews = read(tmp_path / "ml")
+    assert reviews.table.select("item_name", "style").row(0) == (
+        "Harbor 1, The (1995)",
+        "Drama|War",
+    )
+    assert read(ratings, like=reviews.schema).table.columns == ["user", "item", "time", "rating"]

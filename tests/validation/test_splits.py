@@ -64,3 +64,11 @@ def test_small_files_are_cross_validated_repeatedly():
     rounds, method = evaluation_splits(features(text=["a"] * 80), "random", 0.1, None, 0)
     assert np.sum(rounds, axis=0).tolist() == [3] * 80
     assert "repeated" in method
+
+
+def test_a_refusal_blames_a_stock_text_that_ties_users_together():
+    rows = features(user=[f"u{n // 2}" for n in range(40)], text=[LONG, "Fine"] * 20)
+    with pytest.raises(InputError, match="copies of a text"):
+        hold_out(rows, 0.2, 0, "user")
+    with pytest.raises(InputError, match="one user"):
+        hold_out(features(user=["a"] * 40, text=[LONG, "Fine"] * 20), 0.2, 0, "user")

@@ -17,7 +17,7 @@ from aftertaste.errors import InputError
 from aftertaste.figures import Skipped
 from aftertaste.progress import track
 from aftertaste.reviews import ReadOptions, Reviews, Source, read
-from aftertaste.shards import use_threads
+from aftertaste.shards import fitting
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.metrics import score
 
@@ -38,7 +38,7 @@ def insights(
     `by` names roles, "month", or any columns of the file. By default it is those that the file has
     of item, maker, style and time.
     """
-    with use_threads(threads):
+    with fitting(threads):
         if not isinstance(reviews, Reviews) and (keep := groupings.columns_to_keep(by)):
             reading["keep"] = [*groupings.listed(reading.get("keep")), *keep]
         whole = read(reviews, **reading)

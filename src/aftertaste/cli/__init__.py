@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from aftertaste.cli.terminal import logging_to_stderr, progress_bars, say
+from aftertaste.cli.terminal import logging_to_stderr, progress_bars, say, standard_output
 from aftertaste.errors import AftertasteError
 
 COMMANDS = (
@@ -43,10 +43,14 @@ def main() -> None:
     # Our own threads share the cores. BLAS threads that spin beside them only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        with logging_to_stderr(), progress_bars():
+        with standard_output(), logging_to_stderr(), progress_bars():
             build_app()(prog_name="aftertaste")
     except AftertasteError as error:
         say(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        place = error.filename or "the disk or standard output"
+        say(f"Error: Could not use {place}: {error.strerror or error}.")
         sys.exit(1)
     except MemoryError:
         say("Error: there is not enough memory. Use fewer rows, or --model ridge with --memory.")

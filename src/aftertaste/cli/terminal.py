@@ -1,6 +1,8 @@
 """Results go to standard output; progress and messages go to standard error."""
 
+import io
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -67,6 +69,25 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
     return "" if value is None else harmless(str(value))
+
+
+@contextmanager
+def standard_output() -> Iterator[None]:
+    """UTF-8 unless it is a terminal, and flushed while a failure can still be reported."""
+    if not isinstance(stream := sys.stdout, io.TextIOWrapper):
+        yield
+        return
+    stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    try:
+        yield
+    finally:
+        try:
+            stream.flush()
+        except OSError as error:
+            # Python would try again on its way out, and print the failure.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise
 
 
 class _Saying(logging.Handler):

@@ -12,8 +12,9 @@ _SAMPLE = 20_000
 
 
 def cautions(features: Features, ratings: Floats) -> list[str]:
-    sample = np.arange(len(ratings)) % (len(ratings) // _SAMPLE + 1) == 0
-    found = _stated_scores(features.take(sample)), _formula(features.take(sample), ratings[sample])
+    sampled = np.random.default_rng(0).random(len(ratings)) < _SAMPLE / len(ratings)
+    sample = features.take(sampled)
+    found = _stated_scores(sample), _formula(sample, ratings[sampled])
     return [caution for caution in found if caution]
 
 

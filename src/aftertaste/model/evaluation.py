@@ -28,7 +28,7 @@ from aftertaste.model.training import (
 )
 from aftertaste.progress import track
 from aftertaste.reviews import ReadOptions, Source, read
-from aftertaste.shards import use_threads
+from aftertaste.shards import fitting
 from aftertaste.validation.splits import Split
 
 _RANKED_ROUNDS = 5
@@ -61,7 +61,7 @@ def evaluate(
     names = [models] if isinstance(models, str) else list(models or ())
     if trained and (names or options):
         raise OptionError("Give either saved models or learners to fit, not both.")
-    with use_threads(threads):
+    with fitting(threads):
         if trained:
             return _evaluate_trained(reviews, reading, trained, classes, level, n)
         examples = Examples.of(read(reviews, **reading), classes)

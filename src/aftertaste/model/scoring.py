@@ -47,7 +47,7 @@ class Scorecard:
         learners: dict[str, Learner] = {"mean": Mean(), "most-common": MostCommon()}
         if training.has("user") or training.has("item"):
             learners["offsets"] = Offsets()
-        classes = self._classes.centres[self._classes.assign(ratings)]
+        classes = self._classes.nearest_centre(ratings)
         for name, learner in learners.items():
             fit = learner.fit(training, classes if learner.classifies else ratings)
             self.add_baseline(name, held, fit.predict(features))

@@ -13,13 +13,14 @@ import numpy as np
 import orjson
 import safetensors.numpy
 
-from aftertaste.arrays import Array
+from aftertaste.arrays import Array, Floats, Ints, Mask
 from aftertaste.errors import ModelFileError
 from aftertaste.files import PathLike, replacing
 from aftertaste.learners.catalog import LEARNERS, learner_class
 from aftertaste.state import State
 
 FORMAT = 1
+_ARRAY_KINDS: dict[object, str] = {Floats: "f", Ints: "iu", Mask: "b"}
 
 
 def save_state(state: State, path: PathLike) -> None:
@@ -120,7 +121,7 @@ class _Unpacker:
                 return self._read[position]
             case ["state", name, saved]:
                 values = {key: self.unpack(item) for key, item in saved.items()}
-                self._read.append(_state_class(name)(**values))
+                self._read.append(_checked(_state_class(name), values))
                 return self._read[-1]
             case ["dict", items]:
                 return {key: self.unpack(item) for key, item in items.items()}
@@ -131,6 +132,19 @@ class _Unpacker:
             case ["float", spelled]:
                 return float(spelled)
         return packed
+
+
+def _checked(kind: type[State], values: dict[str, Any]) -> State:
+    """The state, unless a number or an array is not of the kind that its field declares."""
+    for field in fields(kind):  # type: ignore[arg-type]
+        value = values.get(field.name, field.default)
+        if field.type in _ARRAY_KINDS:
+            fits = isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS[field.type]
+        else:
+            fits = field.type not in (int, float) or isinstance(value, int | float)
+        if not fits:
+            raise TypeError(f"{kind.__name__}.{field.name} is of the wrong kind")
+    return kind(**values)
 
 
 def _state_class(name: str) -> type[State]:

@@ -5,7 +5,8 @@ import polars as pl
 from aftertaste.errors import InputError
 from aftertaste.reviews.account import LeftOut, counted
 from aftertaste.reviews.cleaning import draft_chunk
-from aftertaste.reviews.selection import FACTS, Part
+from aftertaste.reviews.selection import Part
+from aftertaste.reviews.table import FACTS
 
 
 class Catalogue:

@@ -158,11 +158,14 @@ class Decisions:
             ratings, (low, high) = columns[name], self._bounds[name]
             if name in self._tops and name in draft.tops:
                 ratings = (ratings * self._tops[name] / draft.tops[name]).fill_null(ratings)
-            strays = (~ratings.is_between(low - 5e-4, high + 5e-4)).arg_true()
-            draft.report(name, f"outside the scale of {low:g} to {high:g}", strays, ratings)
-            columns[name] = ratings.clone().scatter(strays, None) if len(strays) else ratings
+            outside = (ratings < low - 5e-4) | (ratings > high + 5e-4)
+            if outside.any():
+                strays = outside.arg_true()
+                draft.report(name, f"outside the scale of {low:g} to {high:g}", strays, ratings)
+                ratings = ratings.clone().scatter(strays, None)
+            columns[name] = ratings
         if (day_first := draft.day_first) is not None and "time" in columns:
-            month_first, order = columns["time"], self._orders[draft.file]
+            month_first, order = columns["time"], self._orders.get(draft.file)
             either = month_first.fill_null(day_first)
             if order is None:
                 columns["time"] = either.set((month_first != day_first).fill_null(False), None)

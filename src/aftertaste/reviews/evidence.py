@@ -8,6 +8,9 @@ import polars as pl
 from aftertaste.reviews.cleaning import Draft
 from aftertaste.reviews.dates import order_evidence
 
+_FEW_ROWS = 1_000
+"""Below this, Python counts sooner than Polars starts."""
+
 Tally = Counter[tuple[float, float | None]]
 """How often each rating occurs, with the top that it states."""
 
@@ -36,6 +39,9 @@ class Evidence:
         tally = self.tallies.setdefault(name, Counter())
         # Rounding keeps the tally small where ratings are continuous.
         ratings = draft.columns[name].round(3).rename("value")
+        if name not in draft.tops and len(ratings) < _FEW_ROWS:
+            tally.update((value, None) for value in ratings.to_list() if value is not None)
+            return
         if name not in draft.tops:
             counts = ratings.drop_nulls().value_counts().iter_rows()
             tally.update({(value, None): count for value, count in counts})

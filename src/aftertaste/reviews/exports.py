@@ -97,6 +97,29 @@ EXPORTS = (
         zero_is_unrated=True,
     ),
     Export(
+        "The StoryGraph",
+        "title authors readstatus starrating",
+        {
+            "rating": "starrating",
+            "item_name": "title",
+            "maker": "authors",
+            "text": "review",
+            "time": "lastdateread+dateadded",
+        },
+        Scale(0.25, 5.0, 0.25),
+        personal=True,
+        zero_is_unrated=True,
+    ),
+    Export(
+        # "Last Name" is the artist's, or all of a band's.
+        "Rate Your Music",
+        "rymalbum title rating",
+        {"item": "rymalbum", "item_name": "title", "maker": "lastname", "time": ""},
+        Scale(1.0, 10.0, 1.0),
+        personal=True,
+        zero_is_unrated=True,
+    ),
+    Export(
         "Book-Crossing",
         "userid isbn bookrating",
         {"rating": "bookrating"},

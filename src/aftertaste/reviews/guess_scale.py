@@ -10,6 +10,8 @@ from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.reviews.scale import Scale
 
 _TOPS = (5.0, 10.0, 20.0, 100.0)
+_BUBBLES = (10, 20, 30, 40, 50)
+"""Stars times ten, as scraped from Tripadvisor."""
 _STEPS = (20.0, 10.0, 5.0, 1.0, 0.5, 0.25, 0.1)
 
 
@@ -25,6 +27,8 @@ def guess_scale(
     values, counts = np.array(list(tally), float), np.array(list(tally.values()))
     if usual and _fits(values, counts, usual):
         return usual
+    if not top and counts.sum() >= 50 and values.max() == 50 and np.isin(values, _BUBBLES).all():
+        return Scale(10.0, 50.0, 10.0)
     high = top if top and values.min() <= top else _high(values, counts)
     values, counts = values[values <= high], counts[values <= high]
     kept = ~_low_strays(values, counts, high)

@@ -14,7 +14,7 @@ from aftertaste.reviews.dates import is_dotted
 from aftertaste.reviews.formats.raw import RawTable
 from aftertaste.reviews.options import Settings
 from aftertaste.reviews.roles import Roles, Sources, find_roles
-from aftertaste.reviews.table import COLUMNS, ME, Schema
+from aftertaste.reviews.table import COLUMNS, FACTS, ME, Schema
 
 _KNOWN_BY_YEAR = re.compile("wine|wein|^vino?$|movie|film|pelicula|album|^title$|^name$")
 
@@ -111,6 +111,11 @@ def _as_trained(sample: pl.DataFrame, like: Schema) -> Sources:
         columns = _matching(sample, sources)
         if columns and (len(columns) == len(sources) or name in ("text", "time")):
             found[name] = columns
+    # A fact from training's table of items may share its column's name with one of the reviews'.
+    own = {c for role in ("user", "time", "rating", "text") for c in found.get(role, ())}
+    for fact in [name for name in FACTS if name in found]:
+        if own.intersection(found[fact]) or found[fact] == found.get("item"):
+            del found[fact]
     taken = {column for columns in found.values() for column in columns}
     for name in (*like.sources, *like.aspects, *like.features):
         if name in sample and name not in taken:

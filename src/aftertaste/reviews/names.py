@@ -10,7 +10,7 @@ import unicodedata
 
 _THINGS = (
     "item product beer wine movie film book business restaurant hotel listing app game album "
-    "place recipe course anime whisky coffee"
+    "place recipe course anime whisky coffee airline"
 )
 
 
@@ -35,14 +35,16 @@ _LISTS = {
     " artikelnummer",
     "item_name": _each(_THINGS, "name title") + f" {_THINGS} whiskey drink drugname biere vin"
     " produit article livre bier wein produkt produktname artikel buch cerveza vino producto"
-    " articulo pelicula libro nomduproduit nombredelproducto",
+    " articulo pelicula libro nomduproduit nomduvin nomdelabiere nomdulivre nomdufilm cuvee"
+    " nombredelproducto nombredelvino nombredelacerveza nombredellibro biername weinname"
+    " namedesbieres namedesweins " + _each("which what", "beer wine whisky coffee book film"),
     "maker": "maker breweryname brewery brewername brewer winery wineryname producer brand"
     " brandname manufacturer distillery roaster artist director breweryid brewerid beerbrewerid"
     " wineryid brasserie producteur domaine marque fabricant brauerei hersteller weingut marke"
     " cerveceria bodega productor marca fabricante",
     "style": "style beerstyle stylename beertype variety varietal winevariant winetype grape genre"
     " genres category maincategory productcategory categories cepage categorie stil bierstil sorte"
-    " rebsorte kategorie estilo variedad categoria",
+    " rebsorte kategorie estilo variedad uva categoria",
     "abv": "abv beerabv alcohol alcoholcontent alcool alkohol alkoholgehalt graduacion",
     "price": "price productprice wineprice prix preis precio",
     "year": "year vintage wineyear releaseyear yearpublished millesime annee jahrgang jahr anada"
@@ -60,7 +62,7 @@ _LISTS = {
     "headline": "reviewtitle reviewstitle headline summary subject uberschrift",
     "title": "title titre titel titulo",
     "name": "name nom nombre",
-    "author": "author auteur autor",
+    "author": "author authors auteur autor",
 }
 ROLES = {role: tuple(listed.split()) for role, listed in _LISTS.items()}
 
@@ -85,7 +87,7 @@ NEVER_WORDS = _set(
 )
 """Words that mark a column as about something other than this one review."""
 TIME_WORDS = _set("date time timestamp datum fecha")
-BOOK_KEYS = _set("isbn isbn13 publisher pages book booktitle bookid livre buch libro")
+BOOK_KEYS = _set("isbn isbn13 isbnuid publisher pages book booktitle bookid livre buch libro")
 
 RESTATED_RATING = (
     r"(?i)^\W*(?:(?:one|two|three|four|five|une?|deux|trois|quatre|cinq|ein|zwei|drei|vier|fünf|una"
@@ -122,7 +124,7 @@ _FAMILIAR = frozenset(name for listed in ROLES.values() for name in listed)
 @functools.lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """The words of "reviewerID" or "Rating (1-5)", in lower case and without the aside."""
-    bare = re.sub(r"(?<=\w)\s*(?:[(\[].{0,40}[)\]]|(?:/|out of)\s*\d+)\W*$", "", name[:200])
+    bare = re.sub(r"(?<=[\w?])\s*(?:[(\[].{0,40}[)\]]|(?:/|out of)\s*\d+)\W*$", "", name[:200])
     plain = "".join(c for c in unicodedata.normalize("NFKD", bare) if not unicodedata.combining(c))
     return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).casefold()))
 
@@ -144,6 +146,8 @@ def rating_subject(name: str) -> str | None:
     parts = words(name)
     if len(parts) == 1 and (glued := _GLUED.fullmatch(parts[0])):
         parts = glued.groups()
+    if _QUESTION.fullmatch(" ".join(parts)):
+        return ""
     subject = "".join(w for w in parts if w not in RATING_WORDS and w not in PLAIN_WORDS)
     if subject in ASPECTS:
         return ASPECTS[subject]
@@ -153,6 +157,9 @@ def rating_subject(name: str) -> str | None:
     return subject
 
 
+_QUESTION = re.compile(
+    f"how (would|do|did) you rate (it|(this|the) ({_THINGS.replace(' ', '|')}))( overall)?"
+)
 _GLUED = re.compile(f"({'|'.join(sorted(PLAIN_WORDS))}|star|overall)(rating|score|stars|overall)")
 
 

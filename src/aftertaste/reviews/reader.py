@@ -15,6 +15,7 @@ from aftertaste.reviews.account import Reading
 from aftertaste.reviews.assembly import assemble
 from aftertaste.reviews.formats.raw import conform, frame_of
 from aftertaste.reviews.options import ReadOptions, Settings, Source, check_options
+from aftertaste.reviews.pooling import survey_whole
 from aftertaste.reviews.scanner import Scanner
 from aftertaste.reviews.selection import Selection, select
 from aftertaste.reviews.sources import input_files
@@ -38,8 +39,8 @@ def read(source: Source, *, like: Schema | None = None, **options: Unpack[ReadOp
     settings = check_options(options)
     with ExitStack() as stack:
         scanner = Scanner(select(source, settings, like, stack, whole=True), settings, like)
-        surveyors = track(scanner.surveyors, "Reading", len(scanner.surveyors))
-        return assemble(scanner, [surveyor.whole() for surveyor in surveyors])
+        surveys = track(survey_whole(scanner.surveyors), "Reading", len(scanner.surveyors))
+        return assemble(scanner, list(surveys))
 
 
 def read_without_text(

@@ -16,10 +16,10 @@ from aftertaste.reviews.formats.raw import Chunk, RawTable
 from aftertaste.reviews.layout import Layout, find_layout, wanted_keys
 from aftertaste.reviews.options import Settings, Source
 from aftertaste.reviews.sources import open_source
-from aftertaste.reviews.table import Schema
+from aftertaste.reviews.table import FACTS, Schema
 
 _SAMPLE_ROWS = 2_000
-FACTS = ("item_name", "maker", "style", "abv", "price", "year")
+_SMALL_FILE_BYTES = 200_000
 
 _SPLIT_NAME = re.compile(
     r"(?i)(?:part|chunk|shard|batch|page|export|dump|data|train|test|valid|val|dev|reviews?|ratings?)"
@@ -32,6 +32,8 @@ _SPLIT_NAME = re.compile(
 class Part:
     table: RawTable
     layout: Layout
+    rows: Chunk | None = None
+    """All of a small file, where it is held."""
 
 
 @dataclass
@@ -100,14 +102,17 @@ def _open_parts(
     source: Source, settings: Settings, like: Schema | None, stack: ExitStack | None, whole: bool
 ) -> tuple[list[Part], list[str]]:
     wanted, empty = wanted_keys(settings, like), []
-    tables: list[tuple[RawTable, object]] = []
+    tables: list[tuple[RawTable, object, Chunk | None]] = []
     # Files with one header share a sample, so that small ones cannot disagree about roles.
     samples: dict[object, tuple[RawTable, pl.DataFrame]] = {}
     for opened in open_source(source, stack):
         before = len(tables)
+        small = not isinstance(opened, pl.DataFrame) and opened.size < _SMALL_FILE_BYTES
         for table in open_tables(opened, settings, wanted):
-            if whole and table.whole:
-                table = replace(table, chunks=[table.whole()].__iter__)
+            held = []
+            if whole and (table.whole or small):
+                held = [table.whole()] if table.whole else list(table.chunks())
+                table = replace(table, chunks=held.__iter__)
             if (chunk := next((c for c in table.chunks() if c.frame.width), None)) is None:
                 continue
             sample = sample_of(chunk)
@@ -119,13 +124,13 @@ def _open_parts(
             first, pooled = samples.get(kind, (table, sample.clear()))
             if pooled.height < _SAMPLE_ROWS:
                 samples[kind] = first, pl.concat([pooled, sample])
-            tables.append((table, kind))
+            tables.append((table, kind, chunk if small and len(held) == 1 else None))
         if len(tables) == before:
             empty.append("the frame" if isinstance(opened, pl.DataFrame) else opened.name)
     if not tables:
         raise InputError(f"{empty[0]} is empty. Give a file with a row for each review.")
     layouts = {kind: find_layout(*sampled, settings, like) for kind, sampled in samples.items()}
-    parts = [Part(table, copy.deepcopy(layouts[kind])) for table, kind in tables]
+    parts = [Part(table, copy.deepcopy(layouts[kind]), rows) for table, kind, rows in tables]
     return parts, [f"Skipped, being empty: {_listed(empty)}."] if empty else []
 
 

@@ -143,7 +143,7 @@ class Text:
 
     def blocks(self) -> Iterator[tuple[bytes, bool]]:
         """UTF-8 blocks, each with whether it is the last. Only an overlong line is ever split."""
-        return ahead(self._blocks())
+        return ahead(self._blocks()) if self.file.size > FIRST_BLOCK_SIZE else self._blocks()
 
     def _blocks(self) -> Iterator[tuple[bytes, bool]]:
         # Classic Mac files end their lines with a bare carriage return.

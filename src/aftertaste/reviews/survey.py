@@ -28,6 +28,10 @@ class Survey:
     drafts: list[Draft] = field(default_factory=list)
     marks: list[pl.DataFrame] = field(default_factory=list)
 
+    def add(self, chunk: Chunk, draft: Draft) -> None:
+        self.evidence.add(draft, self.layout.aspects)
+        self.counts.update(rows=len(draft.lines), empty=chunk.empty_rows, short=chunk.short_rows)
+
 
 @dataclass(frozen=True)
 class Surveyor:
@@ -77,10 +81,7 @@ class Surveyor:
                 widen(survey.raw_types, chunk.frame.schema)
                 only.update(layout.aspects)
             draft = draft_chunk(chunk, table, layout, self.settings.missing, only)
-            survey.evidence.add(draft, layout.aspects)
-            survey.counts.update(
-                rows=len(draft.lines), empty=chunk.empty_rows, short=chunk.short_rows
-            )
+            survey.add(chunk, draft)
             if only is None:
                 survey.marks.append(review_marks(draft.columns, layout.aspects, len(draft.lines)))
             yield draft

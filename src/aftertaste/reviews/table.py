@@ -24,6 +24,7 @@ COLUMNS: dict[str, pl.DataType] = {
 }
 """A clean table has those that apply, then aspects (Float64), features and kept columns."""
 
+FACTS = ("item_name", "maker", "style", "abv", "price", "year")
 ME = "me"
 """The user of a personal export."""
 

@@ -3,7 +3,10 @@
 import io
 import itertools
 import sys
+import tempfile
+import traceback
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -39,11 +42,19 @@ def write_table(
     batches = itertools.chain([next(batches, pl.DataFrame())], batches)
     if path is None:
         sys.stdout.flush()
-        write(batches, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        with _standard_output() as file:
+            write(batches, file)
+            file.flush()
     else:
         with replacing(path) as scratch, scratch.open("wb") as file:
             write(batches, file)
+
+
+def _standard_output() -> AbstractContextManager[IO[bytes]]:
+    # Under PYTHONUNBUFFERED the stream is raw, and would drop the end of a write in silence.
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        return open(sys.stdout.fileno(), "wb", closefd=False)
+    return nullcontext(sys.stdout.buffer)
 
 
 def output_format(path: PathLike | None, format: str | None = None) -> str:
@@ -113,9 +124,24 @@ def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
 
 
 def _write_sheet(frames: Frames, file: IO[bytes]) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    workbook = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="aftertaste-") as scratch:
+        try:
+            _fill_workbook(frames, workbook, scratch)
+        except FileCreateError as error:
+            # It wraps an OSError, whose frames hold a zip file that would complain at exit.
+            traceback.clear_frames(error.args[0].__traceback__)
+            raise error.args[0] from None
+    file.write(workbook.getbuffer())
+
+
+def _fill_workbook(frames: Frames, file: IO[bytes], scratch: str) -> None:
     import xlsxwriter
 
     options = {
+        "tmpdir": scratch,
         "constant_memory": True,
         "strings_to_formulas": False,
         "strings_to_urls": False,

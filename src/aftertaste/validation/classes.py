@@ -22,6 +22,10 @@ class Classes(State):
     firsts: Floats
     lasts: Floats
 
+    def __post_init__(self) -> None:
+        self.require(self.firsts.shape == self.lasts.shape == (len(self),), "two ends a class")
+        self.require((self.firsts <= self.lasts).all(), "rising ends")
+
     @classmethod
     def of(cls, scale: Scale, starts: Sequence[float] | None = None) -> "Classes":
         """The classes that begin at `starts`, or those that the scale suggests."""
@@ -60,6 +64,9 @@ class Classes(State):
     def assign(self, ratings: Floats) -> Ints:
         """Each rating's class. One halfway between two goes up."""
         return np.searchsorted(self.edges, ratings, side="right")
+
+    def nearest_centre(self, ratings: Floats) -> Floats:
+        return self.centres[self.assign(ratings)]
 
 
 def _levels(scale: Scale) -> Floats:

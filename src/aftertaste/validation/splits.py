@@ -23,7 +23,7 @@ def assign_folds(features: Features, count: int, seed: int, split: Split = "rand
         1
     ]
     if folds.max(initial=0) == 0:
-        raise _inseparable(split)
+        raise _inseparable(features, split)
     return folds.astype(np.int8 if count < 128 else np.int32)
 
 
@@ -35,7 +35,7 @@ def hold_out(features: Features, fraction: float, seed: int, split: Split = "ran
     shares = np.cumsum(sizes[::-1])[::-1] / len(features)
     cut = np.argmin(np.abs(np.log(shares / fraction)))
     if not fraction / 10 <= shares[cut] <= (1 + fraction) / 2:
-        raise _inseparable(split)
+        raise _inseparable(features, split)
     held: Mask = positions >= places[cut]
     return held
 
@@ -78,7 +78,16 @@ def _positions(features: Features, split: Split, seed: int) -> np.ndarray:
     return np.asarray(((np.cumsum(sizes) - sizes / 2) / len(features))[rank])
 
 
-def _inseparable(split: Split) -> InputError:
+def _inseparable(features: Features, split: Split) -> InputError:
+    if split != "random" and features.texts:
+        keys = features.numbers("time") if split == "time" else features.labels(split).codes
+        commonest = np.unique(keys, return_counts=True)[1].max()
+        tied = related_rows(features, None if split == "time" else split)
+        if np.bincount(tied).max() > max(commonest, len(features) / 2):
+            return InputError(
+                f"The rows cannot be split by {split}: copies of a text must stay on one side, and "
+                "they tie most rows together. Blank the stock texts, or use --ignore text."
+            )
     cause = {
         "random": "are copies of one text, or repeats of one user and item pair",
         "time": "have the same time",

@@ -29,6 +29,9 @@ class Catalogue(State):
     counts: Ints
     """How many ratings each item has."""
 
+    def __post_init__(self) -> None:
+        self.require(self.counts.shape == (len(self.facts.index),), "a count for each item")
+
     def __len__(self) -> int:
         return len(self.counts)
 

@@ -55,6 +55,8 @@ class _Dialect:
     header: Header
     lines_above: int
     """Lines before the first row of data."""
+    prose: bool
+    """Its commas are punctuation: a space follows each, and no cell is a number or a known name."""
 
     @classmethod
     def trial(cls, head: str, separator: str, wanted: Collection[str]) -> "_Dialect":
@@ -64,7 +66,9 @@ class _Dialect:
         read = [(row, reader.line_num) for row in itertools.islice(reader, HEADER_ROWS)]
         rows, ends = [row for row, _ in read], [0, *(end for _, end in read)]
         header = find_header(rows, wanted)
-        return cls(separator, rows, header, ends[header.row + header.present])
+        unknown = separator == "," and not header.recognised
+        prose = unknown and not re.search(r",\S|(?:^|, )[-+\d.]+(?:,|\r?$)", head[:5000], re.M)
+        return cls(separator, rows, header, ends[header.row + header.present], prose)
 
     def fit(self) -> tuple[bool, int, int, int]:
         widths = [len(row) for row in self.rows[self.header.row :] if row] or [1]
@@ -74,13 +78,15 @@ class _Dialect:
             plausible = count == len(widths) and 3 <= width <= 4 and len(widths) > 1
             return plausible, self.header.recognised * plausible, 3 * plausible, 0
         alone = self.separator == _UNIT
+        # Commas and bars turn up inside fields, but "::" in every line is no accident.
+        certain = self.separator == "::" and count == len(widths)
         plausible = alone == (len(self.header.columns) == 1)
         # Lines of prose split at their commas into ragged rows.
-        ragged = count < 0.5 * len(widths) or not (regular or self.header.recognised)
+        ragged = count < 0.5 * len(widths) or not (regular or self.header.recognised) or self.prose
         return (
             plausible,
             self.header.recognised,
-            1 if alone else 0 if ragged else 2 + regular,
+            1 if alone else 0 if ragged else 2 + regular + certain,
             widths[0],
         )
 

@@ -36,7 +36,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
     usual = Counter(count for count in filled[::-1] if count).most_common(1) or [(0, 0)]
     full = [number for number, count in enumerate(filled) if 2 * count > usual[0][0]] or [0]
     numeric = {n for n in full if any(_NUMERIC.fullmatch(cell.strip()) for cell in rows[n])}
-    scores = [_recognised(rows[n], wanted) if n == full[0] or n not in numeric else 0 for n in full]
+    below = {n for n in full if n not in numeric and filled[n] > 1}
+    scores = [_recognised(rows[n], wanted) if n == full[0] or n in below else 0 for n in full]
     # A lone familiar word further down is a value; only several make a header.
     row = full[scores.index(max(scores))] if max(scores) >= 2 else full[0]
     score = scores[full.index(row)]

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from aftertaste.arrays import Array, Ints
+from aftertaste.arrays import Array, Ints, Mask
 from aftertaste.kernels import inline, kernel
 from aftertaste.reviews import limits
 from aftertaste.reviews.formats.raw import Chunk, RawTable
 from aftertaste.reviews.streams import Text, damaged
 
 _NEWLINE, _SPACE = b"\n "
+_SHORT_VIEW = 12
 
 
 def open_snap(text: Text, keys: list[str]) -> RawTable:
@@ -65,24 +66,37 @@ def _scan(block: bytes, keys: list[bytes]) -> tuple[Ints, Ints, int]:
 
 
 def _records(block: bytes, keys: list[bytes], fields: Ints, line: int) -> Chunk:
-    record, key = fields[:, 0], fields[:, 1]
-    # The values and the gaps between them tile the block, so Arrow can use it with no copy.
-    edges = np.full(2 * len(fields) + 1, len(block), np.int32)
-    edges[:-1:2], edges[1::2] = fields[:, 2], fields[:, 3]
-    buffers = [None, pa.py_buffer(edges), pa.py_buffer(block)]
-    pieces = pl.Series(pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers))
-    firsts = np.flatnonzero(np.diff(record, prepend=-1))
-    # Where a review lacks a key, its index is -1, which the cast turns into null.
-    where = np.full((len(keys), len(firsts)), -1, np.int32)
-    where[key, record] = np.arange(0, 2 * len(fields), 2, dtype=np.int32)
-    indices = (
-        rows.view(np.uint32)
-        if rows.min(initial=0) >= 0
-        else pl.Series(rows).cast(pl.UInt32, strict=False)
-        for rows in where
-    )
-    columns = {name.decode(): pieces.gather(rows) for name, rows in zip(keys, indices, strict=True)}
-    return Chunk(pl.DataFrame(columns), fields[firsts, 4].astype(np.int64) + line)
+    count = int(fields[-1, 0]) + 1 if len(fields) else 0
+    views, lines = np.zeros((len(keys), count, 4), np.int32), np.empty(count, np.int64)
+    present = np.zeros((len(keys), count), bool)
+    _fill_views(np.frombuffer(block, np.uint8), fields, views, views.view(np.uint8), present, lines)
+    columns = {}
+    for key, own, known in zip(keys, views, present, strict=True):
+        nulls = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
+        buffers = [nulls, pa.py_buffer(own), pa.py_buffer(block)]
+        columns[key.decode()] = pl.Series(pa.Array.from_buffers(pa.string_view(), count, buffers))
+    return Chunk(pl.DataFrame(columns), lines + line)
+
+
+@kernel
+def _fill_views(
+    data: Array, fields: Ints, views: Ints, view_bytes: Array, present: Mask, lines: Ints
+) -> None:
+    """Write Arrow's string views, which Polars uses as they are, with no copy of the block.
+
+    A view is a length, then the whole of a short value, or a long one's first 4 bytes and offset.
+    """
+    latest = -1
+    for field in range(len(fields)):
+        record, key, start = fields[field, 0], fields[field, 1], fields[field, 2]
+        length = fields[field, 3] - start
+        if record > latest:
+            latest, lines[record] = record, fields[field, 4]
+        present[key, record], views[key, record, 0] = True, length
+        if length > _SHORT_VIEW:
+            views[key, record, 3], length = start, 4
+        for at in range(length):
+            view_bytes[key, record, 4 + at] = data[start + at]
 
 
 @kernel
