@@ -59,3 +59,9 @@ def test_a_file_name_is_never_scored_as_a_review(ridge, beers, tmp_path):
     assert ridge.predict(Path(tmp_path / "new.csv")).height == beers.test.height
     with pytest.raises(at.OptionError, match="Path"):
         ridge.predict("new.csv")
+
+
+@pytest.mark.parametrize("call", [at.evaluate, at.insights])
+def test_a_negative_seed_is_refused(beers, call):
+    with pytest.raises(at.OptionError, match="seed must be"):
+        call(beers.train, seed=-1)

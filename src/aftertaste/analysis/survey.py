@@ -20,6 +20,7 @@ from aftertaste.reviews import ReadOptions, Reviews, Source, read
 from aftertaste.shards import fitting
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.metrics import score
+from aftertaste.validation.splits import check_seed
 
 MIN_TEXTS = 30
 _TEXT_TITLE = "Strongest words, sample reviews, contradictions and each group's phrases"
@@ -38,6 +39,7 @@ def insights(
     `by` names roles, "month", or any columns of the file. By default it is those that the file has
     of item, maker, style and time.
     """
+    check_seed(seed)
     with fitting(threads):
         if not isinstance(reviews, Reviews) and (keep := groupings.columns_to_keep(by)):
             reading["keep"] = [*groupings.listed(reading.get("keep")), *keep]

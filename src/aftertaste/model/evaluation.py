@@ -29,7 +29,7 @@ from aftertaste.model.training import (
 from aftertaste.progress import track
 from aftertaste.reviews import ReadOptions, Source, read
 from aftertaste.shards import fitting
-from aftertaste.validation.splits import Split
+from aftertaste.validation.splits import Split, check_seed
 
 _RANKED_ROUNDS = 5
 
@@ -119,6 +119,7 @@ def _evaluate_trained(
     n: int,
 ) -> Evaluation:
     check_level(level)
+    check_seed(seed)
     models = {
         f"{given.name} #{place}" if isinstance(given, Model) else str(given): (
             given if isinstance(given, Model) else load(given)

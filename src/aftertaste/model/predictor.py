@@ -65,6 +65,11 @@ class Predictor(State):
     scale: Scale
     classes: Classes
 
+    def __post_init__(self) -> None:
+        for each in self.calibrations.values():
+            shape = len(each.knots), len(self.classes)
+            self.require(each.class_shares.shape == shape, "a share for each class")
+
     @classmethod
     def fit(
         cls,

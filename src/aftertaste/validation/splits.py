@@ -17,6 +17,11 @@ _PREDICTIONS = 1200
 """Repeats go on until about this many. Past that, more of them change the figures little."""
 
 
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise OptionError(f"seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
+
+
 def assign_folds(features: Features, count: int, seed: int, split: Split = "random") -> Ints:
     """A fold for each row. Where groups are few or huge, there may be fewer folds than `count`."""
     folds = np.unique((_positions(features, split, seed) * count).astype(int), return_inverse=True)[

@@ -72,6 +72,9 @@ class Recommender(State):
     histories: Histories
     aspects: dict[str, AspectShift]
 
+    def __post_init__(self) -> None:
+        self.require(len(self.picks.vectors) == len(self.catalogue.counts), "picks for each item")
+
     @staticmethod
     def suits(predictor: Predictor, features: Features) -> bool:
         uses_history = any(Evidence.HISTORY in kind for kind in predictor.router.own_kinds)
