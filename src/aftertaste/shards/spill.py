@@ -1,7 +1,9 @@
 """A list that moves to disk when the process outgrows its memory budget."""
 
+import ctypes
 import pickle
 import re
+import sys
 import tempfile
 import threading
 from collections.abc import Iterable, Sequence
@@ -18,6 +20,7 @@ T = TypeVar("T")
 
 _RESIDENT_SHARE = 0.35
 """Shards stay in memory while the process is under this share. Solvers need the rest."""
+_TRIM_SHARE = 0.5
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _LEAST_BUDGET = 1 << 20
 
@@ -37,6 +40,12 @@ def memory_budget(given: int | str | None) -> int:
             f"memory must be a size with a unit, such as 4GB or 800MB, not {given!r}."
         )
     return budget
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps the holes between live arrays, which can be a third of a small budget."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class _OnDisk(NamedTuple):
@@ -66,8 +75,10 @@ class Spilling(Sequence[T]):
     def extend(self, items: Iterable[T]) -> None:
         process = psutil.Process()
         for item in items:
-            fits = process.memory_info().rss < self.budget * _RESIDENT_SHARE
-            self._entries.append(item if fits else self._write(item))
+            share = process.memory_info().rss / self.budget
+            self._entries.append(item if share < _RESIDENT_SHARE else self._write(item))
+            if share > _TRIM_SHARE and len(self._entries) % 16 == 1:
+                _return_freed_memory()
 
     def __getitem__(self, index: Any) -> Any:
         entry = self._entries[index]
