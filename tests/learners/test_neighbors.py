@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -42,7 +43,9 @@ def equation_8(matrix, user, item, learner):
 @pytest.mark.parametrize(("shape", "density"), [((25, 20), 0.45), ((90, 40), 0.1)])
 def test_it_matches_the_papers_equations(kind, similarity, chosen, shape, density):
     random = np.random.default_rng(1)
-    matrix = np.where(random.random(shape) < density, random.uniform(1, 5, shape), np.nan)
+    # These sum exactly in float32, so that no processor's rounding can reorder close neighbours.
+    ratings = random.integers(128, 640, shape) / 128
+    matrix = np.where(random.random(shape) < density, ratings, np.nan)
     users, items = np.nonzero(~np.isnan(matrix))
     learner = kind(neighbors=3, min_common=2, similarity=similarity, chosen=chosen)
     fitted = learner.fit(pairs(users, items), matrix[users, items])
@@ -55,6 +58,13 @@ def test_it_matches_the_papers_equations(kind, similarity, chosen, shape, densit
         expected, voters = equation_8(*arguments, learner)
         assert support[row] == voters
         assert predictions[row] == pytest.approx(expected or fallback[row], abs=1e-4)
+
+
+@pytest.mark.parametrize("field", ["between", "similarity", "chosen"])
+def test_a_state_that_would_mislead_the_kernels_is_refused(field):
+    fitted = UserNeighbors().fit(pairs([1, 2], [1, 1]), np.array([3.0, 4.0]))
+    with pytest.raises(ValueError, match="FittedNeighbors needs"):
+        replace(fitted, **{field: "x"})
 
 
 @pytest.fixture(scope="module")

@@ -50,6 +50,10 @@ class FittedOffsets(Fitted):
     offsets: dict[str, Floats]
     """By column, in the order of its index, with a last zero for the unknown."""
 
+    def __post_init__(self) -> None:
+        for name, index in self.indexes.items():
+            self.require(self.offsets[name].shape == (len(index) + 1,), "an offset a name")
+
     def parts(self, features: Features) -> dict[str, Floats]:
         return {
             name: self.offsets[name][index.encode(features.labels(name))]

@@ -28,12 +28,13 @@ class Machines(State):
     landmarks: Landmarks | None
 
     def __post_init__(self) -> None:
+        terms, count = self.weights.shape
+        dense_rows = 1 if self.landmarks is None else len(self.landmarks)
+        self.require(self.dense.shape == (dense_rows, count), "dense weights for each machine")
         if self.landmarks is not None:
-            self.require(len(self.landmarks.offsets) == len(self.weights) + 1, "the same terms")
+            self.require(len(self.landmarks.offsets) == terms + 1, "the same terms")
 
     def decide(self, matrix: Matrix) -> Floats:
-        if len(self.weights) != matrix.width:
-            raise ValueError(f"{len(self.weights)} weights do not fit {matrix.width} columns")
         linear = times_wide(matrix, self.weights)
         if self.landmarks is None:
             return linear + self.dense

@@ -29,6 +29,9 @@ class Picks(State):
     liked_from: float
     """The lowest rating that counts as liking: the median."""
 
+    def __post_init__(self) -> None:
+        self.require(self.vectors.shape[1:] == (_RANK,), f"vectors of {_RANK} numbers")
+
     @classmethod
     def fit(cls, by_user: Lists, item_count: int, liked_from: float, seed: int) -> "Picks":
         random = np.random.default_rng(seed)

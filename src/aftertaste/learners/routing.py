@@ -183,7 +183,7 @@ class WithFallbacks:
         return [*learners, Mean()] if self.learner.evidence else learners
 
     def _target_for(self, learner: Learner, ratings: Floats) -> Floats:
-        return self.classes.centres[self.classes.assign(ratings)] if learner.classifies else ratings
+        return self.classes.nearest_centre(ratings) if learner.classifies else ratings
 
 
 def _cross_fit(

@@ -1,5 +1,6 @@
 """Support vector classification and regression on text, with a linear or an RBF kernel."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -76,6 +77,9 @@ class KernelRegression(TextFit):
     mean: float
     chosen: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.require(self.machines.weights.shape == (self.encoder.width, 1), "a weight a column")
+
     def predict(self, features: Features) -> Floats:
         decisions = self.machines.decide(self.encoder.transform(features))
         return decisions[:, 0].astype(np.float64) + self.mean
@@ -122,6 +126,11 @@ class OneAgainstOne(TextClassifier):
     machines: Machines
     """One for each pair of classes, positive for the first of the two."""
     chosen: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        width, pairs = self.encoder.width, math.comb(len(self.classes), 2)
+        self.require(self.machines.weights.shape == (width, pairs), "a machine for each pair")
+        self.require(self.emphasis is None or self.emphasis.shape == (width,), "an emphasis a term")
 
     def class_scores(self, features: Features) -> Floats:
         matrix = emphasised(self.encoder.transform(features), self.emphasis)

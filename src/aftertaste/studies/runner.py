@@ -12,7 +12,7 @@ from aftertaste.learners.options import require_one_of, with_options
 from aftertaste.model.examples import Examples
 from aftertaste.progress import task, track
 from aftertaste.reviews import ReadOptions, Reviews, Source, read
-from aftertaste.shards import use_threads
+from aftertaste.shards import fitting
 from aftertaste.studies import history, text
 from aftertaste.studies.context import Context, Study, Unsuited
 from aftertaste.studies.results import DataSet, StudyResults
@@ -54,7 +54,7 @@ def study(
     chosen = choose_studies([only] if isinstance(only, str) else only)
     if with_options(WordOptions, {"tagger": tagger}, "study").tagger == "spacy":
         load_spacy()  # Its absence is reported before any work.
-    with use_threads(threads):
+    with fitting(threads):
         main = _context(read(reviews, **reading), None, 1, seed, classes)
         others = [
             _context(read(source), name, number, seed, None)

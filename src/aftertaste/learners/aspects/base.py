@@ -29,6 +29,11 @@ class AspectSpace(State):
     deviations: Floats
     correlations: Floats
 
+    def __post_init__(self) -> None:
+        count = len(self.names)
+        self.require(self.means.shape == self.deviations.shape == (count,), "a scale an aspect")
+        self.require(self.correlations.shape == (count, count), "a correlation a pair")
+
     @classmethod
     def of(cls, names: list[str], cells: Cells) -> "AspectSpace":
         known = ~np.isnan(cells.points)
@@ -63,12 +68,19 @@ class Surface(State, ABC):
     @abstractmethod
     def at(self, points: Floats) -> Floats: ...
 
+    @abstractmethod
+    def takes(self, aspects: int) -> bool:
+        """Whether its arrays fit points of this many aspects."""
+
 
 @dataclass(frozen=True, eq=False)
 class FittedAspects(Fitted):
     space: AspectSpace
     surface: Surface
     chosen: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self.require(self.surface.takes(len(self.space.names)), "a surface over its aspects")
 
     def predict(self, features: Features) -> Floats:
         matrix = features.matrix(self.space.names)

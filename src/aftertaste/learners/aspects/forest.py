@@ -26,6 +26,9 @@ class Grove(Surface):
     def at(self, points: Floats) -> Floats:
         return self.trees.predict(points) / len(self.trees.roots)
 
+    def takes(self, aspects: int) -> bool:
+        return len(self.trees.roots) > 0 and int(self.trees.columns.max()) < aspects
+
     def first(self, count: int) -> "Grove":
         """What the same seed would have grown if asked for fewer trees."""
         trees = self.trees

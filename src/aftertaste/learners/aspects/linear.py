@@ -20,6 +20,9 @@ class Plane(Surface):
     def at(self, points: Floats) -> Floats:
         return points @ self.slopes + self.intercept
 
+    def takes(self, aspects: int) -> bool:
+        return self.slopes.shape == (aspects,)
+
 
 @dataclass(frozen=True, kw_only=True)
 class AspectLinear(AspectLearner):

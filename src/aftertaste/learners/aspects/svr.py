@@ -39,6 +39,9 @@ class KernelSum(Surface):
         )
         return np.concatenate([np.zeros(0), *pieces]) + self.intercept
 
+    def takes(self, aspects: int) -> bool:
+        return self.landmarks.shape == (*self.coefficients.shape, aspects)
+
     def likeness(self, points: Floats) -> Floats:
         """The kernel between points and landmarks."""
         products: Floats = points @ self.landmarks.T

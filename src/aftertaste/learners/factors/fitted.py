@@ -56,6 +56,17 @@ class FittedFactors(Fitted):
     """Every level of every term, rising, and a last that matches nothing."""
     amounts: Floats
 
+    def __post_init__(self) -> None:
+        labels, size = self.coding.labels, self.users.shape[1]
+        users = len(labels["user"]) + 1
+        items = len(labels["item"]) + len(labels.get("style", ())) + 1
+        shapes = self.users.shape, self.items.shape, self.peers.covariance.shape
+        self.require(shapes == ((users, size), (items, size), (size, size)), "vectors of one size")
+        self.require(self.user_noise.shape == self.user_doubts.shape == (users,), "whole users")
+        self.require(self.item_noise.shape == self.item_doubts.shape == (items,), "whole items")
+        self.require(self.term_variances.shape == (len(self.terms),), "a variance for each term")
+        self.require(self.keys.shape == self.amounts.shape, "an amount for each level")
+
     def predict(self, features: Features) -> Floats:
         return np.asarray(self._parts(features).sum(axis=0) + self.mean)
 

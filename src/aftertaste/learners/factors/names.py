@@ -39,6 +39,9 @@ class NameWords(State):
     words: Index
     amounts: Floats
 
+    def __post_init__(self) -> None:
+        self.require(self.amounts.shape == (len(self.words),), "an amount for each word")
+
     def of_names(self, names: Sequence[str]) -> list[float]:
         positions = self.words.positions
         return [

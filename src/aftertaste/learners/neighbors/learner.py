@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,8 @@ from aftertaste.learners.baselines import FittedOffsets, Offsets
 from aftertaste.learners.histories import Histories
 from aftertaste.learners.neighbors.search import Graph, Similarity
 from aftertaste.learners.options import require_positive
+
+Choice = Literal["once", "each"]
 
 _SHRINKAGE = 100.0
 """A centred similarity is pulled to zero as if by this many shared ratings that said nothing."""
@@ -40,6 +42,9 @@ class FittedNeighbors(Fitted):
 
     def __post_init__(self) -> None:
         self.require(min(self.neighbors, self.min_common) > 0, "a neighbour and a shared rating")
+        self.require(self.between in ("user", "item"), "users or items as neighbours")
+        self.require(self.similarity in get_args(Similarity), "a known similarity")
+        self.require(self.chosen in get_args(Choice), "a known way to choose")
 
     def predict(self, features: Features) -> Floats:
         return self.predict_with_support(features)[0]
@@ -120,7 +125,7 @@ class _Neighbors(Learner):
     """`cosine` is equation 7, with each norm over all of a user's ratings. `shared-cosine` takes
     norms over shared items. Both predict by equation 8. `centered` works on what the offsets
     leave unexplained, and trusts few shared items less."""
-    chosen: Literal["once", "each"] = "each"
+    chosen: Choice = "each"
     """Once for each user, as in the paper, or each time among those who rated the item."""
 
     def __post_init__(self) -> None:

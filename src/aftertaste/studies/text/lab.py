@@ -103,7 +103,7 @@ class Lab:
         if learner not in self._trials:
             classes, target = self.examples.classes, self.training.ratings
             if learner.classifies:
-                target = classes.centres[classes.assign(target)]
+                target = classes.nearest_centre(target)
             fit = self.fit(learner, target)
             predicted = fit.predict(self.testing.features)
             if not learner.classifies:
