@@ -56,6 +56,7 @@ def evaluate(
     `options` are those of `read`, and of the learners: each takes the ones that it has.
     """
     check_length(n)
+    check_seed(seed)
     reading, options = separate_reading(options)
     models = options.pop("model", models)
     names = [models] if isinstance(models, str) else list(models or ())
@@ -119,7 +120,6 @@ def _evaluate_trained(
     n: int,
 ) -> Evaluation:
     check_level(level)
-    check_seed(seed)
     models = {
         f"{given.name} #{place}" if isinstance(given, Model) else str(given): (
             given if isinstance(given, Model) else load(given)
