@@ -22,6 +22,14 @@ class ItemFacts(State):
     label_codes: dict[str, Ints]
     numbers: dict[str, Floats]
 
+    def __post_init__(self) -> None:
+        for facts in (*self.label_codes.values(), *self.numbers.values()):
+            self.require(facts.shape == (len(self.index),), "a fact for each item")
+        for name, codes in self.label_codes.items():
+            self.require(
+                ((codes >= -1) & (codes < len(self.label_names[name]))).all(), "known labels"
+            )
+
     @classmethod
     def of(cls, features: Features) -> "ItemFacts":
         index, items = features.labels("item").learned

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import count, repeat
 
 import numpy as np
+import polars as pl
 
 from aftertaste.arrays import Ints, Mask
 from aftertaste.state import State
@@ -50,6 +51,15 @@ class Labels:
         numbering: defaultdict[str | None, int] = defaultdict(count().__next__, {None: UNKNOWN})
         codes = np.fromiter(map(numbering.__getitem__, values), np.int32)
         return cls([name for name in numbering if name is not None], codes)
+
+    @classmethod
+    def of_column(cls, column: pl.Series) -> "Labels":
+        """The same as `of`. Polars takes longer to start, and then a third of the time."""
+        if len(column) < 2000:
+            return cls.of(column)
+        names = column.drop_nulls().unique(maintain_order=True).cast(pl.String)
+        codes = column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(UNKNOWN)
+        return cls(names.to_list(), codes.to_numpy(writable=True))
 
     @classmethod
     def unknown(cls, size: int) -> "Labels":

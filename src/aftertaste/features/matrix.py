@@ -107,8 +107,7 @@ class Matrix:
         return int(self.bounds[-1])
 
     def beside(self, per_row: Array) -> Shards[Array]:
-        """Cut an array with an entry for each row, and place each piece next to its shard."""
-        return self.shards.beside([per_row[a:b] for a, b in pairwise(self.bounds)])
+        return self.shards.beside_rows(per_row, self.bounds)
 
     def times(self, weights: Floats) -> Floats:
         """X·weights, for weights of shape (width, k)."""

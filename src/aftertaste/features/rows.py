@@ -65,7 +65,7 @@ class Features:
             if name == "text":
                 texts = Texts(column, spans=spans)
             elif name in LABELS or schema.features.get(name) == "label":
-                labels[name] = Labels.of(column)
+                labels[name] = Labels.of_column(column)
             elif name == "time":
                 numbers[name] = column.to_physical().to_numpy() / _MICROSECONDS_A_DAY
             elif name in NUMBERS or name in schema.aspects or name in schema.features:

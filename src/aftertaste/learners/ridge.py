@@ -1,6 +1,7 @@
 """Ridge regression on text."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +9,17 @@ import numpy as np
 from aftertaste.arrays import Floats, Ints
 from aftertaste.errors import OptionError
 from aftertaste.features.evidence import Evidence
-from aftertaste.features.matrix import Csr, Matrix
+from aftertaste.features.matrix import Matrix
 from aftertaste.features.rows import Features
 from aftertaste.features.text_matrix import TextEncoder, TextOptions
 from aftertaste.learners.base import Learner
-from aftertaste.learners.conjugate import PenaltyPath, RidgeSolver
+from aftertaste.learners.conjugate import PenaltyPath, RidgeSolver, Step
 from aftertaste.learners.linear import LinearText
+from aftertaste.learners.options import require_positive
 from aftertaste.progress import track
+from aftertaste.validation.sampling import thinned
 from aftertaste.validation.splits import assign_folds
 
-TOLERANCE = 1e-2
-"""A residual this small, relative to the first, leaves the error within 0.1% of its limit."""
 PENALTIES = 2.0 ** np.arange(-4, 8)
 """The penalties tried, for rows of unit length."""
 _ENOUGH_TO_TUNE, _ENOUGH_TO_CALIBRATE = 100_000, 10_000
@@ -30,12 +31,14 @@ class Ridge(TextOptions, Learner):
 
     alpha: float | None = None
     """The penalty, as in scikit-learn. By default, 5-fold cross-validation chooses it."""
-    tolerance: float = TOLERANCE
+    tolerance: float | None = None
+    """The residual at which to stop, relative to the first."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (0 <= (self.alpha or 0) < 1e15 and 0 < self.tolerance < 1):
-            raise OptionError("alpha must be from 0 to 1e15, and tolerance between 0 and 1.")
+        require_positive(self, "tolerance", most=1)
+        if not 0 <= (self.alpha or 0) < 1e15:
+            raise OptionError(f"alpha must be from 0 to 1e15, not {self.alpha}.")
 
     def fit(self, features: Features, target: Floats) -> LinearText:
         if self.alpha is None:
@@ -48,17 +51,14 @@ class Ridge(TextOptions, Learner):
     ) -> tuple[LinearText, Floats]:
         """Unless `every_row`, a large file holds out one sample, which is several times quicker."""
         enough = _ENOUGH_TO_TUNE if self.alpha is None else _ENOUGH_TO_CALIBRATE
-        if not every_row and (first := np.count_nonzero(folds == 0)) > enough:
-            sample = (
-                np.random.default_rng(self.seed).random(len(folds), np.float32) < enough / first
-            )
-            folds = np.where((folds == 0) & sample, np.int8(0), np.int8(-1))
+        if not every_row and np.count_nonzero(folds == 0) > enough:
+            folds = np.where(thinned(folds == 0, enough, self.seed), np.int8(0), np.int8(-1))
         encoder, matrix = TextEncoder.fit(features, self)
         if self.alpha is not None:
             solver = RidgeSolver(matrix, target, self.alpha, folds)
             lanes = folds[folds >= 0]
             held_out = solver.target_means[lanes]
-            for step in track(solver.steps(self.tolerance, precondition=self.alpha > 0), "Solving"):
+            for step in _steps(solver, matrix, self.alpha, self.tolerance):
                 held_out += step.length[lanes] * step.held_out
             return LinearText(encoder, *_whole(solver)), _for_all_rows(held_out, folds)
         penalties = PENALTIES * _mean_square_length(matrix)
@@ -68,20 +68,20 @@ class Ridge(TextOptions, Learner):
 
 
 def solve_ridge(
-    matrix: Matrix, target: Floats, penalty: float, tolerance: float = TOLERANCE
+    matrix: Matrix, target: Floats, penalty: float, tolerance: float | None = None
 ) -> tuple[Floats, float]:
     """The weights and the intercept."""
     solver = RidgeSolver(matrix, target, penalty)
-    # With no penalty there are many solutions, and only plain steps lead to the shortest.
-    deque(track(solver.steps(tolerance, precondition=penalty > 0), "Solving"), maxlen=0)
+    deque(_steps(solver, matrix, penalty, tolerance), maxlen=0)
     return _whole(solver)
 
 
 def choose_penalty(
-    matrix: Matrix, target: Floats, folds: Ints, penalties: Floats, tolerance: float = TOLERANCE
+    matrix: Matrix, target: Floats, folds: Ints, penalties: Floats, tolerance: float | None = None
 ) -> tuple[float, Floats]:
     """The best of the rising `penalties`, and its predictions for the rows that have a fold."""
     solver = RidgeSolver(matrix, target, penalties[0], folds)
+    tolerance = tolerance or _usual_tolerance(matrix)
     path, best = PenaltyPath(solver, folds[folds >= 0], penalties - penalties[0]), 0
     truth = target[folds >= 0].astype(np.float32)[:, None]
     for step in track(solver.steps(tolerance, precondition=False), "Cross-validating"):
@@ -94,6 +94,19 @@ def choose_penalty(
     return float(penalties[best]), path.predictions[:, best].astype(np.float64)
 
 
+def _steps(
+    solver: RidgeSolver, matrix: Matrix, penalty: float, tolerance: float | None
+) -> Iterator[Step]:
+    # With no penalty there are many solutions, and only plain steps lead to the shortest.
+    steps = solver.steps(tolerance or _usual_tolerance(matrix), precondition=penalty > 0)
+    return track(steps, "Solving")
+
+
+def _usual_tolerance(matrix: Matrix) -> float:
+    """Either leaves the held-out error within about 0.1% of where it would end."""
+    return 1e-3 if len(matrix) < 20_000 else 1e-2
+
+
 def _whole(solver: RidgeSolver) -> tuple[Floats, float]:
     return solver.weights[:, -1].copy(), float(solver.intercepts[-1])
 
@@ -104,11 +117,7 @@ def _for_all_rows(held_out: Floats, folds: Ints) -> Floats:
     return predictions
 
 
-def _square_sum(rows: Csr) -> float:
-    return float(np.square(rows.values).sum(dtype=float))
-
-
 def _mean_square_length(matrix: Matrix) -> float:
     """To a power of two, so that the penalties are round numbers."""
-    mean = sum(matrix.shards.gather(_square_sum)) / len(matrix)
+    mean = matrix.column_squares().sum(dtype=float) / len(matrix)
     return float(2.0 ** np.round(np.log2(mean))) if mean else 1.0

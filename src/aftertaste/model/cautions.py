@@ -5,6 +5,7 @@ import numpy as np
 from aftertaste.arrays import Floats
 from aftertaste.features.rows import Features
 from aftertaste.text.stated_scores import states_score
+from aftertaste.validation.sampling import thinned
 
 _MANY_STATE_SCORES = 0.05
 _FORMULA_R2 = 0.97
@@ -12,7 +13,7 @@ _SAMPLE = 20_000
 
 
 def cautions(features: Features, ratings: Floats) -> list[str]:
-    sampled = np.random.default_rng(0).random(len(ratings)) < _SAMPLE / len(ratings)
+    sampled = thinned(np.ones(len(ratings), bool), _SAMPLE)
     sample = features.take(sampled)
     found = _stated_scores(sample), _formula(sample, ratings[sampled])
     return [caution for caution in found if caution]

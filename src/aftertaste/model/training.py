@@ -24,7 +24,7 @@ from aftertaste.reviews import ReadOptions, Reviews, Source, input_files
 from aftertaste.shards import fitting
 from aftertaste.shards.cluster import Cluster, connected
 from aftertaste.shards.spill import memory_budget
-from aftertaste.validation.splits import Split, evaluation_splits
+from aftertaste.validation.splits import Split, check_seed, evaluation_splits
 
 _ON_A_CLUSTER = ("ridge", "bayes")
 _THEIR_COLUMNS = ("user", "item", "time", "rating")
@@ -64,6 +64,7 @@ def train(
     `memory` is a budget such as "4GB"; `cluster` is a Dask client or a scheduler's address.
     """
     reading, options = separate_reading(options)
+    check_seed(seed)
     # Made first, so that a mistyped option is reported before a long read.
     learner = make_learner(model, options)
     with fitting(threads), ExitStack() as stack:

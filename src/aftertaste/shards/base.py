@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
-from aftertaste.arrays import Floats
+from aftertaste.arrays import Array, Floats, Ints
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -29,6 +30,10 @@ class Shards(ABC, Generic[T]):
     @abstractmethod
     def beside(self, values: Sequence[U]) -> "Shards[U]":
         """Place one value next to each shard."""
+
+    def beside_rows(self, per_row: Array, bounds: Ints) -> "Shards[Array]":
+        """Cut an array of rows at `bounds`, and place each piece next to its shard."""
+        return self.beside([per_row[start:stop] for start, stop in pairwise(bounds)])
 
     @abstractmethod
     def map(self, function: Callable[..., U], *args: Any) -> "Shards[U]":

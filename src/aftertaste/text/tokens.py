@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import count, pairwise
+from itertools import count
 
 import numpy as np
 import polars as pl
@@ -68,8 +68,7 @@ class Corpus:
         return counts.astype(np.int64)
 
     def beside(self, per_row: Array) -> Shards[Array]:
-        """Cut an array with an entry for each row, and place each piece next to its shard."""
-        return self.shards.beside([per_row[a:b] for a, b in pairwise(self.bounds)])
+        return self.shards.beside_rows(per_row, self.bounds)
 
     def take(self, chosen: Mask) -> "Corpus":
         bounds = np.concatenate([[0], np.cumsum(chosen)])[self.bounds]

@@ -11,6 +11,7 @@ from aftertaste.learners.blend.inputs import Columns, Unit
 from aftertaste.learners.blend.stack import Samples, Stack
 from aftertaste.learners.blend.topics import Topics
 from aftertaste.state import State
+from aftertaste.validation.sampling import thinned
 
 _ROWS = 12_000
 _MIN_ROWS = 8
@@ -28,7 +29,7 @@ class AspectGuide(State):
     ) -> "AspectGuide | None":
         """`text` is out of fold. None where too few rows have both text and an aspect."""
         both = features.known("text") & np.any([features.known(n) for n in filler.names], axis=0)
-        both &= np.random.default_rng(seed).random(len(both)) * np.count_nonzero(both) < _ROWS
+        both = thinned(both, _ROWS, seed)
         units, stacks = {}, {}
         for name, mean, deviation in zip(
             filler.names, filler.means, filler.deviations, strict=True

@@ -18,6 +18,11 @@ class AspectFiller(State):
     deviations: Floats
     correlations: Floats
 
+    def __post_init__(self) -> None:
+        count = len(self.names)
+        self.require(self.means.shape == self.deviations.shape == (count,), "moments an aspect")
+        self.require(self.correlations.shape == (count, count), "a correlation a pair")
+
     @classmethod
     def fit(cls, features: Features) -> "AspectFiller":
         names = [name for name in features.schema.aspects if features.has(name)]

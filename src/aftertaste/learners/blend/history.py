@@ -19,6 +19,7 @@ from aftertaste.learners.blend.inputs import Columns, Unit
 from aftertaste.learners.factors import Factors, FittedFactors
 from aftertaste.shards import parallel
 from aftertaste.state import State
+from aftertaste.validation.sampling import thinned
 
 _COVARIATE = "(covariate)"
 _MAX_COVARIATES = 6
@@ -70,7 +71,7 @@ class Source(State):
     @classmethod
     def fit(cls, learner: Factors, features: Features, target: Floats, unit: float) -> "Source":
         factors = learner.fit(features, target)
-        sample = np.arange(len(features)) % (len(features) // _CENTRING_ROWS + 1) == 0
+        sample = thinned(np.ones(len(features), bool), _CENTRING_ROWS)
         parts = factors.parts(features.take(sample)).items()
         # An opinion has already had everyone's slope on the covariates. Each user's is in "match".
         centres = {name: float(part.mean()) for name, part in parts if _COVARIATE not in name}

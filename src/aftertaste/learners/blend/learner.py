@@ -31,6 +31,7 @@ from aftertaste.learners.factors import Factors
 from aftertaste.learners.routing import Answer, Router, Trial
 from aftertaste.progress import track
 from aftertaste.shards import parallel
+from aftertaste.validation.sampling import thinned
 from aftertaste.validation.splits import SMALL_FILE, Split, assign_folds, hold_out
 
 _MIN_ROWS = 6
@@ -108,7 +109,8 @@ class _Training:
             self._learn_aspects(final)
         mixes = (usable & OPINIONATED).subsets()
         self._stack(
-            mixes[1:], self._pieces(self.blend, self._some(np.ones(len(self.scores), bool), 1))
+            mixes[1:],
+            self._pieces(self.blend, thinned(np.ones(len(self.scores), bool), _STACK_ROWS)),
         )
         if Evidence.HISTORY in usable:
             self._stack([mix | Evidence.HISTORY for mix in mixes], self._learn_history(final))
@@ -171,7 +173,7 @@ class _Training:
         whole, *blends = track(fits, "Learning from history", len(folds) + 1)
         text = opinions.get(Evidence.TEXT)
         self.blend = replace(whole, text_opinions=text and text.rating)
-        rows = [self._some(held, len(folds)) for held in folds]
+        rows = [thinned(held, _STACK_ROWS / len(folds), seed) for held in folds]
         return [piece for pair in zip(blends, rows, strict=True) for piece in self._pieces(*pair)]
 
     def _history_folds(self) -> list[Mask]:
@@ -186,11 +188,6 @@ class _Training:
             with suppress(InputError):  # There are no times, or nearly all are the same.
                 folds.append(hold_out(self.features, 0.15, self.options.seed, "time"))
         return folds
-
-    def _some(self, rows: Mask, parts: int) -> Mask:
-        """A sample of `rows`, of which `parts` make enough for a stack."""
-        draws = np.random.default_rng(self.options.seed + 2).random(len(rows))
-        return rows & (draws * parts * np.count_nonzero(rows) < _STACK_ROWS)
 
     def _pieces(self, blend: FittedBlend, rows: Mask) -> list[Piece]:
         return pieces_of(

@@ -45,6 +45,12 @@ class Stack(State):
     gain: float = 0.0
     """Takes the networks' correction to the rating's scale, shrunk as far as validation advises."""
 
+    def __post_init__(self) -> None:
+        count = len(self.names)
+        self.require(self.centres.shape == self.weights.shape == (count,), "a weight a column")
+        self.require(self.scales.shape == (count + 1,), "a scale an input")
+        self.require(all(len(n.weights) == count + 1 for n in self.networks), "networks that fit")
+
     @classmethod
     def fit(cls, samples: Samples, seed: int, *, linear: bool = False) -> tuple["Stack", Trial]:
         names = [*samples.columns.amounts, *samples.columns.context]

@@ -40,5 +40,5 @@ class StatedScore(State):
     def columns(self, features: Features, opinion: Floats) -> Columns:
         """How far the stated score lies from the readers' `opinion`; zero where there is none."""
         apart = self.slope * stated_shares(features.corpus) + self.intercept - opinion
-        found = {"stated score: found": 1.0 - np.isnan(apart)}
+        found: dict[str, Floats] = {"stated score: found": 1.0 - np.isnan(apart)}
         return Columns({"stated score: apart": np.nan_to_num(apart)}, found)

@@ -33,6 +33,10 @@ class Topics(State):
     """Shape (words, topics): log odds. Aspects come first, then "other", then padding."""
     priors: Floats
 
+    def __post_init__(self) -> None:
+        shape = (len(self.vocabulary), len(self.priors))
+        self.require(self.weights.shape == shape and len(self.names) < shape[1], "odds a topic")
+
     @classmethod
     def fit(cls, corpus: Corpus, names: list[str], scores: Floats) -> "Topics":
         """`scores` are each review's aspects, standardised."""

@@ -20,6 +20,11 @@ class Peers(State):
     covariance: Floats
     """Of the vectors of all users."""
 
+    def __post_init__(self) -> None:
+        groups, width = self.vectors.shape
+        self.require(groups and self.noise.shape == (groups,), "a noise level a group")
+        self.require(self.covariance.shape == (width, width), "a square covariance")
+
     @classmethod
     def of(cls, counts: Ints, vectors: Floats, noise: Floats, covariance: Floats) -> "Peers":
         """The last of `vectors` and of `noise` is a stranger's."""

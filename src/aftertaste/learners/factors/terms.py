@@ -49,6 +49,10 @@ class Coding(State):
     debuts: Floats
     """The day of each item's first rating, with a last NaN for a new item."""
 
+    def __post_init__(self) -> None:
+        self.require(self.debuts.shape == (len(self.labels["item"]) + 1,), "a debut an item")
+        self.require(all(k.ndim == len(k) == 2 for k in self.knots.values()), "knots in pairs")
+
     @classmethod
     def of(cls, features: Features) -> "Coding":
         named = features.schema.features
