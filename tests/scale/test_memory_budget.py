@@ -1,4 +1,5 @@
 import io
+import tempfile
 
 import numpy as np
 import pytest
@@ -19,13 +20,12 @@ def reviews(beers, tmp_path, monkeypatch):
 def test_shards_on_disk_give_the_same_model_and_leave_nothing(name, reviews, beers, monkeypatch):
     scratch, opened = reviews.parent / "scratch", []
     scratch.mkdir()
-    open_scratch = spill.tempfile.TemporaryFile
 
     def recorded(**options):
-        opened.append(open_scratch(dir=scratch, **options))
+        opened.append(tempfile.TemporaryFile(dir=scratch, **options))
         return opened[-1]
 
-    monkeypatch.setattr(spill.tempfile, "TemporaryFile", recorded)
+    monkeypatch.setattr(spill, "TemporaryFile", recorded)
     on_disk, in_memory = at.train(reviews, name, memory="1MB"), at.train(reviews, name)
     for rows in beers.test.select("text"), beers.test.select("user", "item"):
         assert on_disk.predict(rows).equals(in_memory.predict(rows))
@@ -38,7 +38,7 @@ def test_a_full_disk_is_a_clear_error(reviews, monkeypatch):
         def write(self, data):
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(spill.tempfile, "TemporaryFile", lambda **options: Full())
+    monkeypatch.setattr(spill, "TemporaryFile", lambda **options: Full())
     with pytest.raises(at.OutputError, match=r"No space left.*TMPDIR"):
         at.train(reviews, "ridge", memory="1MB")
 

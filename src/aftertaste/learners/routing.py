@@ -22,6 +22,7 @@ from aftertaste.learners.base import (
 from aftertaste.learners.baselines import Mean, Offsets
 from aftertaste.state import State
 from aftertaste.validation.classes import Classes
+from aftertaste.validation.sampling import thinned
 from aftertaste.validation.splits import SMALL_FILE, assign_folds
 
 _CALIBRATION_ROWS = 10_000
@@ -201,7 +202,7 @@ def _cross_fit(
         # The first fold's choice of settings serves the rest.
         chosen |= fit.settings()
         learner = replace(learner, **chosen)
-        held &= np.cumsum(held) % (np.count_nonzero(held) // _CALIBRATION_ROWS + 1) == 0
+        held = thinned(held, _CALIBRATION_ROWS, learner.seed)
         held_out[held] = fit.predict(features.take(held))
     return learner.fit(features, target), held_out, chosen
 

@@ -4,11 +4,11 @@ import ctypes
 import pickle
 import re
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -93,13 +93,13 @@ class Spilling(Sequence[T]):
         skeleton = pickle.dumps(item, 5, buffer_callback=buffers.append)
         try:
             with self._lock:
-                self._file = self._file or tempfile.TemporaryFile(prefix="aftertaste-")  # noqa: SIM115
+                self._file = self._file or TemporaryFile(prefix="aftertaste-")  # noqa: SIM115
                 start = self._file.seek(0, 2)
                 sizes = [self._file.write(buffer.raw()) for buffer in buffers]
                 self._file.flush()
         except OSError as error:
             raise OutputError(
-                f"Could not write scratch data in {tempfile.gettempdir()}: {error.strerror}. "
+                f"Could not write scratch data in {gettempdir()}: {error.strerror}. "
                 "Free some space, set TMPDIR to a larger disk, or raise --memory. "
                 "Any earlier model is unchanged."
             ) from error
