@@ -129,6 +129,11 @@ def test_names_give_the_style_away_only_in_the_papers_set_up():
     assert ranking(section, 0)["linear SVM"] > 0.95 and ranking(section, 1)["linear SVM"] < 0.7
 
 
+def test_items_that_cannot_be_held_out_leave_the_papers_set_up():
+    finding = at.study(planted(200).with_columns(item=pl.lit("x")), only="styles")["styles"].finding
+    assert "as in the paper" in finding and "new items" not in finding
+
+
 def test_each_review_loses_only_its_own_names():
     reviews = tokenize(pl.Series(["the Fox's best, like owls", "fox or owls", "fox"]))
     masked = without_own_words(reviews, tokenize(pl.Series(["The Fox", "Owl", None])))

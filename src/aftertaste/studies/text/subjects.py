@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from aftertaste.arrays import Ints
+from aftertaste.errors import InputError
 from aftertaste.features.labels import Labels
 from aftertaste.features.rows import Texts
 from aftertaste.figures import Chart, Table
@@ -66,7 +68,7 @@ def styles(context: Context) -> Findings:
         "linear SVM": Svm(without_words=hidden),
     }
     setups = {"as in the paper": lab}
-    if lab.features.has("item"):
+    with suppress(InputError):  # There are no items, or nearly all reviews are of one.
         setups["on new items with names masked"] = _without_names(lab)
     findings: list[str] = []
     figures: list[Table | Chart] = []
@@ -116,12 +118,12 @@ def _style_words(names: list[str]) -> tuple[str, ...]:
 
 def _without_names(lab: Lab) -> Lab:
     """Whole items are held out, and each review loses the words of its item, maker and style."""
+    held = hold_out(lab.features, max(float(lab.held.mean()), 0.1), lab.seed, "item")
     naming = [name for name in ("item", "item_name", "maker", "style") if name in lab.table.columns]
     names = lab.table.select(pl.concat_str(naming, separator=" ", ignore_nulls=True)).to_series()
     texts = Texts(lab.table["text"])
     texts.corpus = without_own_words(lab.features.corpus, tokenize(names))
     features = replace(lab.features, texts=texts, text_rows=None)
-    held = hold_out(lab.features, max(float(lab.held.mean()), 0.1), lab.seed, "item")
     return replace(lab, examples=replace(lab.examples, features=features), held=held)
 
 
