@@ -1,4 +1,4 @@
-"""Every Python and console example in the docs runs, and every link between pages leads somewhere."""
+"""Every Python and console example in the docs runs, and every link leads somewhere."""
 
 import re
 import shlex
@@ -40,6 +40,6 @@ def test_examples_run_and_links_lead_somewhere(page, examples, command, tmp_path
 
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
-    methods = [name for name in vars(at.Model) if not name.startswith(("_", "by_name"))]
+    methods = [name for name, member in vars(at.Model).items() if member and name[0] != "_"]
     for name in [*at.__all__, *methods, *COMMANDS, *LEARNERS]:
         assert re.search(rf"`[^`]*\b{re.escape(name)}\b", reference), name

@@ -22,7 +22,7 @@ def test_shards_on_disk_give_the_same_model_and_leave_nothing(name, reviews, bee
     scratch.mkdir()
 
     def recorded(**options):
-        opened.append(tempfile.TemporaryFile(dir=scratch, **options))
+        opened.append(tempfile.TemporaryFile(dir=scratch, **options))  # noqa: SIM115
         return opened[-1]
 
     monkeypatch.setattr(spill, "TemporaryFile", recorded)

@@ -71,7 +71,7 @@ class Evaluation:
     """What a reader must know before trusting the figures."""
     synthetic: bool
     predictions: pl.DataFrame = field(repr=False, compare=False, metadata={"json": False})
-    """Each held-out answer: row (among the rated), model, evidence, rating, prediction, low, high."""
+    """Each held-out answer: rated row, model, evidence, rating, prediction, low, high."""
     ranking: Ranking | None = None
     """From `evaluate`, where a model can recommend."""
 
