@@ -11,7 +11,7 @@ import aftertaste as at
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -38,12 +38,12 @@ def visit(browser):
     context.close()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def markup():
     return "<u id=loose>"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def marked_up(browser, markup):
     """Reviews with markup in every name and text, and in a column's header."""
     reviews = at.generate(600, words=25)
