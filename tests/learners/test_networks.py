@@ -10,8 +10,8 @@ from aftertaste.learners.networks import sequence
 from aftertaste.learners.networks.bag import BagNetwork
 from aftertaste.learners.networks.dense import DenseNetwork
 from aftertaste.learners.networks.sequence import SequenceNetwork
+from aftertaste.learners.networks.sequence_steps import Text
 from aftertaste.learners.networks.training import Targets
-from aftertaste.text.tokens import Tokens
 
 NOT, GOOD, BAD = 1, 2, 3
 RANDOM = np.random.default_rng(0)
@@ -40,7 +40,7 @@ def negation(request):
     good, negated = RANDOM.random((2, 4000)) < 0.5
     ids[:, 5] = np.where(good, GOOD, BAD)
     ids[negated, 2] = NOT
-    text = Tokens(ids.ravel(), np.arange(4001) * 8, np.zeros(4000))
+    text = Text(ids.ravel(), np.arange(4001) * 8, np.arange(12, dtype=np.uint32))
     truth = np.where(good ^ negated, 1, -1).astype(np.float32)
     targets, shares = Targets(truth[:, None], np.ones(1, np.float32)), np.full(12, 1 / 12)
     return (

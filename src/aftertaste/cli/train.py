@@ -43,7 +43,9 @@ def train(
     options = shared.parse_settings(settings, reserved=at.train)
     if report and (memory or cluster):
         raise OptionError("--report holds every text in memory. Leave out --memory and --cluster.")
-    reviews = shared.read_and_summarise(files, reading) if report else None
+    # Training lets go of the text, so the report reads it again, unless it came through a pipe.
+    piped = "-" in files or any(Path(name).is_fifo() for name in files if len(name) < 250)
+    reviews = shared.read_and_summarise(files, reading) if report and piped else None
     trained = at.train(
         files if reviews is None else reviews,
         model,
@@ -68,5 +70,7 @@ def train(
     chosen = "".join(f", {key}={value}" for key, value in trained.settings.items())
     say(f"Saved {output} ({trained.name}{chosen}; learned from {trained.rows:,} reviews).")
     if report:
-        at.report(trained, report, reviews=reviews)
+        at.report(
+            trained, report, reviews=at.read(files, **reading) if reviews is None else reviews
+        )
         say(f"Wrote {report}.")

@@ -131,14 +131,19 @@ class Matrix:
         bounds = np.append(0, np.cumsum(chosen))[self.bounds]
         return Matrix(self.shards.map(_take_rows, self.beside(chosen)), bounds, self.width)
 
-    def joined(self) -> Csr:
-        """All shards as one, in this process, for learners that visit rows in random order."""
-        shards = list(self.shards.gather(Csr._make))
-        if len(shards) == 1:
-            return shards[0]
-        offsets = np.append(0, np.cumsum(np.concatenate([shard.lengths() for shard in shards])))
-        columns = np.concatenate([shard.columns for shard in shards])
-        return Csr.of(offsets, columns, np.concatenate([shard.values for shard in shards]))
+    def joined(self, *, use_up: bool = False) -> Csr:
+        """All shards as one, in this process, for learners that visit rows in random order.
+
+        With `use_up`, each shard is freed once it is copied, and this matrix is left empty.
+        """
+        if len(self.shards) == 1:
+            return next(self.shards.gather(Csr._make))
+        offsets = np.append(0, np.cumsum(np.concatenate(list(self.shards.gather(Csr.lengths)))))
+        columns, values = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.float32)
+        shards = (self.shards.drain if use_up else self.shards.gather)(Csr._make)
+        for (start, stop), shard in zip(pairwise(offsets[self.bounds]), shards, strict=True):
+            columns[start:stop], values[start:stop] = shard.columns, shard.values
+        return Csr.of(offsets, columns, values)
 
     def to_scipy(self) -> "csr_matrix":
         from scipy.sparse import csr_matrix

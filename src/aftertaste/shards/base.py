@@ -47,6 +47,10 @@ class Shards(ABC, Generic[T]):
     def gather(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
         """Bring the results here, in order."""
 
+    def drain(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
+        """As `gather`, for shards that are not needed again."""
+        return self.gather(function, *args)
+
     @abstractmethod
     def accumulate(
         self, function: Callable[..., U], zeros: Callable[[], Floats], *args: Any

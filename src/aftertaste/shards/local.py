@@ -6,11 +6,13 @@ from typing import Any, TypeVar
 
 from aftertaste.arrays import Floats
 from aftertaste.shards.base import Shards
-from aftertaste.shards.spill import Spilling
+from aftertaste.shards.spill import Spilling, return_freed_memory
 from aftertaste.shards.threads import parallel
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+_SHARDS_A_TRIM = 100
 
 
 class LocalShards(Shards[T]):
@@ -39,12 +41,14 @@ class LocalShards(Shards[T]):
         return self._holding(self.gather(function, *args))
 
     def into(self, function: Callable[..., U], *args: Any) -> Shards[U]:
-        def freeing() -> Iterator[U]:
-            for index, result in enumerate(self.gather(function, *args)):
-                self.pieces[index] = None  # type: ignore[index]
-                yield result
+        return self._holding(self.drain(function, *args))
 
-        return self._holding(freeing())
+    def drain(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
+        for index, result in enumerate(self.gather(function, *args)):
+            self.pieces[index] = None  # type: ignore[index]
+            if index % _SHARDS_A_TRIM == _SHARDS_A_TRIM - 1:
+                return_freed_memory()
+            yield result
 
     def gather(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
         if len(self.pieces) == 1:

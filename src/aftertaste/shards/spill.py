@@ -42,8 +42,8 @@ def memory_budget(given: int | str | None) -> int:
     return budget
 
 
-def _return_freed_memory() -> None:
-    """glibc keeps the holes between live arrays, which can be a third of a small budget."""
+def return_freed_memory() -> None:
+    """glibc keeps the holes between live arrays, which can be a third of all that we hold."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
@@ -78,7 +78,7 @@ class Spilling(Sequence[T]):
             share = process.memory_info().rss / self.budget
             self._entries.append(item if share < _RESIDENT_SHARE else self._write(item))
             if share > _TRIM_SHARE and len(self._entries) % 16 == 1:
-                _return_freed_memory()
+                return_freed_memory()
 
     def __getitem__(self, index: Any) -> Any:
         entry = self._entries[index]

@@ -15,6 +15,7 @@ from aftertaste.features.vocabulary import TermOptions, Vocabulary, frequent_wor
 from aftertaste.learners.linear import LinearText
 from aftertaste.learners.networks.bag import BagNetwork
 from aftertaste.learners.networks.sequence import SequenceNetwork
+from aftertaste.learners.networks.sequence_steps import Text
 from aftertaste.learners.networks.training import Targets
 from aftertaste.learners.ridge import Ridge
 from aftertaste.progress import track
@@ -110,8 +111,7 @@ def teach_bag(lesson: Lesson) -> tuple[Reader, Floats]:
         _BAG_TERMS if corpus.lengths.sum() < _TRIPLE_TOKENS else replace(_BAG_TERMS, ngrams=(1, 2))
     )
     vocabulary, sharded = Vocabulary.fit(corpus, terms)
-    matrix = sharded.joined()
-    del sharded
+    matrix = sharded.joined(use_up=True)
 
     def train(rows: Ints, targets: Targets, epochs: int, seed: int) -> BagNetwork:
         return BagNetwork.train(matrix, len(vocabulary), rows, targets, epochs, seed)
@@ -159,13 +159,11 @@ class SequenceReader(Reader):
         return [(spelling.table_rows(corpus.words), network) for spelling, network in self.members]
 
 
-def _renumbered(tokens: Tokens, table_rows: Ints) -> Tokens:
-    return Tokens(table_rows.take(tokens.ids), tokens.offsets, tokens.digests)
-
-
 def _run_sequences(tokens: Tokens, members: list[tuple[Ints, SequenceNetwork]]) -> Floats:
     everyone = np.arange(len(tokens.offsets) - 1)
-    return _mean([network.run(_renumbered(tokens, rows), everyone) for rows, network in members])
+    return _mean(
+        [network.run(Text(tokens.ids, tokens.offsets, rows), everyone) for rows, network in members]
+    )
 
 
 def teach_sequences(lesson: Lesson) -> tuple[Reader, Floats]:
@@ -180,11 +178,14 @@ def teach_sequences(lesson: Lesson) -> tuple[Reader, Floats]:
         # Networks that differ in spelling and in direction err differently, and average well.
         spelling, backward = spellings[seed % 2], (seed + seed // 2) % 2 == 1
         counts = np.bincount(table_rows[spelling], corpus.word_counts, len(spelling.known) + 1)
-        text, shares = _renumbered(tokens, table_rows[spelling]), counts / len(tokens.ids)
+        text, shares = (
+            Text(tokens.ids, tokens.offsets, table_rows[spelling]),
+            counts / len(tokens.ids),
+        )
         return spelling, SequenceNetwork.train(text, shares, rows, targets, epochs, seed, backward)
 
     def run(member: tuple[Spelling, SequenceNetwork], rows: Ints) -> Floats:
-        return member[1].run(_renumbered(tokens, table_rows[member[0]]), rows)
+        return member[1].run(Text(tokens.ids, tokens.offsets, table_rows[member[0]]), rows)
 
     # With little text, more networks cost little and steady the most.
     count = 4 if len(corpus) > 2000 and len(tokens.ids) < 3e6 else 2

@@ -9,10 +9,9 @@ from aftertaste.arrays import Floats, Ints
 from aftertaste.lanes import aligned_copy, aligned_zeros, as_lanes
 from aftertaste.learners.networks import sequence_steps as steps
 from aftertaste.learners.networks.head import Head
-from aftertaste.learners.networks.sequence_steps import GATE, POOLS, VECTORS, Layers, Scratch
+from aftertaste.learners.networks.sequence_steps import GATE, POOLS, VECTORS, Layers, Scratch, Text
 from aftertaste.learners.networks.training import Targets, schedule
 from aftertaste.state import State
-from aftertaste.text.tokens import Tokens
 
 _UNITS = 32
 _RATE = 0.5
@@ -41,7 +40,7 @@ class SequenceNetwork(State):
     @classmethod
     def train(
         cls,
-        text: Tokens,
+        text: Text,
         shares: Floats,
         rows: Ints,
         targets: Targets,
@@ -66,7 +65,7 @@ class SequenceNetwork(State):
         rates = ((1 + shares / _COMMON_SHARE) ** -0.5).astype(np.float32)
         scratch = _scratch(text.offsets, _UNITS)
         for stretch in schedule(rows, epochs, _RATE, random):
-            steps.train(text.ids, text.offsets, stretch, backward, layers, scratch, targets, rates)
+            steps.train(text, stretch, backward, layers, scratch, targets, rates)
         typical = np.tensordot(shares.astype(np.float32), table, 1)
         return cls(table.astype(np.float16), typical, shifts, dense, head, backward)
 
@@ -78,10 +77,10 @@ class SequenceNetwork(State):
         flat = aligned_copy(table.reshape(-1, self.head.units))
         return Layers(as_lanes(flat), as_lanes(self.shifts), as_lanes(self.dense), self.head.lanes)
 
-    def run(self, text: Tokens, rows: Ints) -> Floats:
+    def run(self, text: Text, rows: Ints) -> Floats:
         outputs = np.empty((len(rows), len(self.head.intercepts)), np.float32)
         scratch = _scratch(text.offsets, self.head.units)
-        steps.run(text.ids, text.offsets, rows, self.backward, self._layers, scratch, outputs)
+        steps.run(text, rows, self.backward, self._layers, scratch, outputs)
         return outputs
 
     def attribute(self, ids: Ints, mix: Floats) -> Floats:

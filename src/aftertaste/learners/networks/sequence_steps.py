@@ -41,6 +41,13 @@ _GATE_RATE, _SENSITIVITY_RATE = F(5), F(4)
 _MAX_SENSITIVITY, _MAX_GRADIENT = F(4), F(0.1)
 
 
+class Text(NamedTuple):
+    ids: Ints
+    offsets: Ints
+    table_rows: Ints
+    """The word of the table that each id stands for. Mapping as we read spares a copy."""
+
+
 class Layers(NamedTuple):
     table: Array
     """Row `VECTORS * word + VALUE`, and so on."""
@@ -135,11 +142,12 @@ def _back_through_words(
 
 
 @inline
-def _read(text: Ints, backward: bool, keep: float, random: U, words: Ints) -> tuple[U, U]:
+def _read(text: Text, row: int, backward: bool, keep: float, random: U, words: Ints) -> tuple[U, U]:
     """Copy the text in reading order, dropping some words. Return the count and generator state."""
     count, threshold = U(0), U(keep * 65536)
-    for at in range(len(text)):
-        words[count] = text[U(len(text) - 1 - at if backward else at)]
+    start, stop = text.offsets[row], text.offsets[row + 1]
+    for at in range(stop - start):
+        words[count] = text.table_rows[text.ids[U(stop - 1 - at if backward else start + at)]]
         random = next_random(random)
         count += U(random >> U(48) < threshold)
     return count, random
@@ -147,8 +155,7 @@ def _read(text: Ints, backward: bool, keep: float, random: U, words: Ints) -> tu
 
 @kernel
 def run(
-    ids: Ints,
-    offsets: Ints,
+    text: Text,
     rows: Ints,
     backward: bool,
     layers: Layers,
@@ -156,14 +163,13 @@ def run(
     out: Floats,
 ) -> None:
     for at, row in enumerate(rows):
-        count, _ = _read(ids[offsets[row] : offsets[row + 1]], backward, 1.0, U(0), scratch.words)
+        count, _ = _read(text, row, backward, 1.0, U(0), scratch.words)
         _forward(layers, scratch, count, 1.0, out[at])
 
 
 @kernel
 def train(
-    ids: Ints,
-    offsets: Ints,
+    text: Text,
     stretch: Stretch,
     backward: bool,
     layers: Layers,
@@ -175,8 +181,7 @@ def train(
     shifts = layers.shifts
     for step, row in enumerate(stretch.rows):
         rate = stretch.rate - stretch.fall * step
-        text = ids[offsets[row] : offsets[row + 1]]
-        count, random = _read(text, backward, _KEEP, random, scratch.words)
+        count, random = _read(text, row, backward, _KEEP, random, scratch.words)
         units = _forward(layers, scratch, count, _KEEP, errors)
         to_errors(errors, targets.values[row], targets.emphasis)
         gradient = learn(layers.head, units, errors, rate * _DENSE_RATE) * rate
