@@ -18,7 +18,7 @@ from benchmarks.harness import Command, aftertaste, measure, own_peak_megabytes
 from benchmarks.suites.reading import DUMP_KEYS
 
 ROWS, USERS, ITEMS, WORDS = 2_900_000, 30_000, 110_000, 52
-CAP = 1_000_000_000
+CAP = 1_150_000_000
 LONG_ROWS, LONG_WORDS = 1_900_000, 280
 
 
@@ -115,7 +115,7 @@ def cap(folder: Path) -> None:
     for name in "ridge", "bayes":
         models = [folder / f"{name}-{where}.model" for where in ("capped", "free")]
         train = aftertaste("train", table, "--model", name)
-        timed(f"{name} under the cap", [*guard, *train, "-o", models[0], "--memory", str(CAP)])
+        timed(f"{name} under the cap", [*guard, *train, "-o", str(models[0]), "--memory", str(CAP)])
         timed(f"{name} in memory", [*train, "-o", str(models[1]), "--memory", "1TB"])
         print("the same file" if len({m.read_bytes() for m in models}) == 1 else "the files differ")
     timed(

@@ -26,7 +26,7 @@ from aftertaste.state import State
 from aftertaste.text.characters import MARKS
 from aftertaste.text.tokens import Corpus, Tokens
 
-_TABLE_BYTES_A_KEY = 12
+_TABLE_BYTES_A_KEY = 20
 """For each shard's each key, of which about a quarter are new to the table."""
 _MERGING_THREADS = 4
 """Each part has to scan all the keys, so more would not help."""
@@ -48,6 +48,7 @@ class TermOptions(State):
     """Count punctuation marks as words. Otherwise they end a phrase."""
 
     def __post_init__(self) -> None:
+        self.require(self.weighting in ("tfidf", "counts", "binary"), "a known weighting")
         if not 1 <= self.ngrams[0] <= self.ngrams[1] <= 3:
             raise OptionError(f"ngrams must be two rising numbers from 1 to 3, not {self.ngrams}.")
         if min(self.min_reviews, self.max_words, self.max_terms) < 1 or (self.max_phrases or 0) < 0:
@@ -72,15 +73,13 @@ class Vocabulary(State):
     @classmethod
     def fit(cls, corpus: Corpus, options: TermOptions) -> tuple["Vocabulary", Matrix]:
         """Learn the terms of `corpus`, and return its matrix too."""
-        words = frequent_words(
-            corpus.words,
-            corpus.word_counts,
-            options.min_reviews,
-            options.max_words,
-            options.punctuation,
-        )
-        counted = corpus.shards.map(count_terms, words.find(corpus.words), *options.ngrams)
-        vocabulary = cls(options, words, *_frequent_terms(counted, options), len(corpus))
+        limits = options.min_reviews, options.max_words, options.punctuation
+        words = frequent_words(corpus.words, corpus.word_counts, *limits).names
+        counted = corpus.shards.map(count_terms, Index(words).find(corpus.words), *options.ngrams)
+        keys, rows_with = _frequent_terms(counted, options)
+        # Words run from the most frequent down, so those that no term kept are at the end.
+        used = Index(words[: max(int(places.max(initial=0)) for places in _word_places(keys))])
+        vocabulary = cls(options, used, keys, rows_with, len(corpus))
         shards = counted.into(_weighed, vocabulary)
         return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
 
@@ -94,11 +93,8 @@ class Vocabulary(State):
     def terms(self, columns: Ints | None = None) -> list[str]:
         """Spell the given columns, or all."""
         keys = self.keys if columns is None else self.keys[columns]
-        places = [
-            (keys >> np.uint64(WORD_BITS * back)) & np.uint64(MAX_WORDS) for back in (2, 1, 0)
-        ]
         names = pl.Series([None, *self.words.names], dtype=pl.String)
-        parts = [names.gather(place) for place in places]
+        parts = [names.gather(place) for place in _word_places(keys)]
         return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True))[:, 0].to_list()
 
     def term_lengths(self) -> Ints:
@@ -154,6 +150,11 @@ def frequent_words(
     wanted = (pl.col("count") >= min_count) & (punctuation | ~pl.col("word").is_in([*MARKS, "..."]))
     ranked = table.filter(wanted).sort("count", "word", descending=[True, False])
     return Index(ranked["word"].head(min(most, MAX_WORDS)).to_list())
+
+
+def _word_places(keys: Ints) -> list[Ints]:
+    """For each of a term's three places, one more than the id of its word, or 0 for none."""
+    return [(keys >> np.uint64(WORD_BITS * back)) & np.uint64(MAX_WORDS) for back in (2, 1, 0)]
 
 
 def _words_in(keys: Ints) -> Ints:

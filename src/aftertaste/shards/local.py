@@ -53,7 +53,8 @@ class LocalShards(Shards[T]):
     def gather(self, function: Callable[..., U], *args: Any) -> Iterator[U]:
         if len(self.pieces) == 1:
             return iter([function(*self._arguments(0, args))])
-        return parallel(lambda index: function(*self._arguments(index, args)), range(len(self)))
+        ahead = 1 if isinstance(self.pieces, Spilling) else 6
+        return parallel(lambda at: function(*self._arguments(at, args)), range(len(self)), ahead)
 
     def accumulate(
         self, function: Callable[..., U], zeros: Callable[[], Floats], *args: Any

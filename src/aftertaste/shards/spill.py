@@ -18,7 +18,7 @@ from aftertaste.errors import OptionError, OutputError
 
 T = TypeVar("T")
 
-_RESIDENT_SHARE = 0.35
+_RESIDENT_SHARE = 0.3
 """Shards stay in memory while the process is under this share. Solvers need the rest."""
 _TRIM_SHARE = 0.5
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

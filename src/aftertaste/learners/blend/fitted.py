@@ -122,7 +122,7 @@ class FittedBlend(Router):
     def aspects_from_text(self, features: Features) -> dict[str, Floats]:
         if self.aspect_guide is None:
             return {}
-        return self.aspect_guide.predict(Inputs(self, features).columns(Evidence.TEXT))
+        return self.aspect_guide.predict(features, Inputs(self, features).columns(Evidence.TEXT))
 
     def aspect_sentences(self, row: Features) -> dict[str, Ints]:
         return self.aspect_guide.topics.sentences(row.corpus) if self.aspect_guide else {}

@@ -38,12 +38,11 @@ class Topics(State):
         self.require(self.weights.shape == shape and len(self.names) < shape[1], "odds a topic")
 
     @classmethod
-    def fit(cls, corpus: Corpus, names: list[str], scores: Floats) -> "Topics":
-        """`scores` are each review's aspects, standardised."""
+    def fit(cls, corpus: Corpus, names: list[str], contrasts: Floats) -> "Topics":
+        """`contrasts` say how far each review rates each aspect from the mean of its aspects."""
         sentences, reviews = _sentences(corpus)
         vocabulary, matrix = Vocabulary.fit(sentences, _WORDS)
-        contrasts = (scores - scores.mean(axis=1, keepdims=True))[reviews]
-        pulls = _seed_pulls(vocabulary, matrix, names, contrasts)
+        pulls = _seed_pulls(vocabulary, matrix, names, contrasts[reviews])
         priors = np.full(pulls.shape[1], -1e9)
         priors[: len(names) + 1] = [*[0] * len(names), 2]
         weights, usual = pulls, vocabulary.rows_with / vocabulary.rows_with.sum()
