@@ -92,7 +92,8 @@ def vowpal_wabbit(data):
     def work():
         examples.write_text("".join(f"{rating} | {words(text)}\n" for text, rating in train.rows()))
         options = f"-d {examples} --cache_file {cache} -k --passes 3 --holdout_off --ngram 2 -b 22"
-        model = Workspace(options, quiet=True)
+        # The best of five settings tried on beer reviews. Its defaults give a far larger error.
+        model = Workspace(f"{options} --constant {train['rating'].mean()} -l 0.05", quiet=True)
         return error([model.predict(f"| {words(text)}") for text in test["text"]], test)
 
     return work

@@ -9,6 +9,7 @@ import numpy as np
 
 from aftertaste.arrays import Floats
 from aftertaste.errors import InputError, OptionError
+from aftertaste.features.aspects import AspectSpace
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.rows import Features
 from aftertaste.learners.aspects.cells import Cells, distinct_rows
@@ -18,48 +19,6 @@ from aftertaste.state import State
 _VALIDATION_SHARE = 0.2
 _WORTH_A_CHANGE = 0.999
 _WORTH_GROUPING = 64
-
-
-@dataclass(frozen=True, eq=False)
-class AspectSpace(State):
-    """Standardises aspects, and fills a missing one with what the row's others suggest."""
-
-    names: list[str]
-    means: Floats
-    deviations: Floats
-    correlations: Floats
-
-    def __post_init__(self) -> None:
-        count = len(self.names)
-        self.require(self.means.shape == self.deviations.shape == (count,), "a scale an aspect")
-        self.require(self.correlations.shape == (count, count), "a correlation a pair")
-
-    @classmethod
-    def of(cls, names: list[str], cells: Cells) -> "AspectSpace":
-        known = ~np.isnan(cells.points)
-        weights = known * cells.weights[:, None]
-        means = (np.nan_to_num(cells.points) * weights).sum(axis=0) / weights.sum(axis=0)
-        centred = np.nan_to_num(cells.points - means)
-        covariance = (centred * weights).T @ centred / np.maximum(weights.T @ known, 1)
-        deviations = np.sqrt(np.diag(covariance))
-        deviations[deviations < 1e-9] = 1
-        # Taken pair by pair, correlations can contradict each other. Keep the part that does not.
-        sizes, axes = np.linalg.eigh(covariance / np.outer(deviations, deviations))
-        return cls(names, means, deviations, axes * np.maximum(sizes, 0.01) @ axes.T)
-
-    def standard(self, matrix: Floats) -> Floats:
-        points: Floats = (matrix - self.means) / self.deviations
-        (gappy,) = np.nonzero(np.isnan(points).any(axis=1))
-        if len(gappy):
-            patterns, pattern_of = np.unique(np.isnan(points[gappy]), axis=0, return_inverse=True)
-            ends = np.cumsum(np.bincount(pattern_of))[:-1]
-            for gaps, rows in zip(
-                patterns, np.split(gappy[np.argsort(pattern_of)], ends), strict=True
-            ):
-                of_known = self.correlations[~gaps]
-                slopes = np.linalg.solve(of_known[:, ~gaps], of_known[:, gaps])
-                points[np.ix_(rows, gaps)] = points[np.ix_(rows, ~gaps)] @ slopes
-        return points
 
 
 class Surface(State, ABC):
@@ -115,7 +74,7 @@ class AspectLearner(Learner):
     def fit(self, features: Features, target: Floats) -> FittedAspects:
         names = self._names(features)
         cells = Cells.of(features.matrix(names), target)
-        space = AspectSpace.of(names, cells)
+        space = AspectSpace.of(names, cells.points, cells.weights)
         cells = replace(cells, points=space.standard(cells.points))
         chosen = self._tune(cells)
         return FittedAspects(space, replace(self, **chosen).fit_cells(cells), chosen)

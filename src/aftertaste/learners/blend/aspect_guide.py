@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints
+from aftertaste.features.aspects import AspectSpace
 from aftertaste.features.rows import Features
 from aftertaste.features.vocabulary import TermOptions, Vocabulary
-from aftertaste.learners.blend.aspects import AspectFiller
 from aftertaste.learners.blend.inputs import Columns, Unit
 from aftertaste.learners.blend.stack import Samples, Stack
 from aftertaste.learners.blend.topics import Topics
@@ -47,32 +47,32 @@ class AspectGuide(State):
 
     @classmethod
     def fit(
-        cls, features: Features, text: Columns, filler: AspectFiller, folds: Ints, seed: int
+        cls, features: Features, text: Columns, space: AspectSpace, folds: Ints, seed: int
     ) -> "AspectGuide | None":
         """`text` is out of fold. None where too few rows have both text and an aspect."""
-        both = features.known("text") & np.any([features.known(n) for n in filler.names], axis=0)
+        both = features.known("text") & np.any([features.known(n) for n in space.names], axis=0)
         both = thinned(both, _ROWS, seed)
         if np.count_nonzero(both) < _MIN_ROWS or len(np.unique(folds[both])) < 2:
             return None
         sample, text, folds = features.take(both), text.take(both), folds[both]
         vocabulary, matrix = Vocabulary.fit(sample.corpus, _TERMS)
-        scores = filler.fill(sample)[0]
+        scores = space.standard(sample.matrix(space.names))
         contrasts = scores - scores.mean(axis=1, keepdims=True)
 
         def scorer(aspect: int) -> AspectScorer:
-            contrast, rows = contrasts[:, aspect].copy(), sample.known(filler.names[aspect])
+            contrast, rows = contrasts[:, aspect].copy(), sample.known(space.names[aspect])
             penalty, held_out = choose_penalty(matrix, contrast, folds, PENALTIES[4:], _TOLERANCE)
             weights, intercept = solve_ridge(matrix, contrast, penalty, _TOLERANCE)
             columns = (text | Columns({_CONTRAST: held_out - intercept})).take(rows)
             samples = Samples(
                 columns, scores[rows, aspect], folds[rows], rows[rows], {_CONTRAST: 1}
             )
-            unit = Unit(float(filler.means[aspect]), float(filler.deviations[aspect]))
+            unit = Unit(float(space.means[aspect]), float(space.deviations[aspect]))
             return AspectScorer(unit, weights, Stack.fit(samples, seed, linear=True)[0])
 
-        usable = {n: at for at, n in enumerate(filler.names) if sample.known(n).sum() >= _MIN_ROWS}
+        usable = {n: at for at, n in enumerate(space.names) if sample.known(n).sum() >= _MIN_ROWS}
         scorers = dict(zip(usable, parallel(scorer, usable.values()), strict=True))
-        return cls(vocabulary, scorers, Topics.fit(sample.corpus, filler.names, contrasts))
+        return cls(vocabulary, scorers, Topics.fit(sample.corpus, space.names, contrasts))
 
     def predict(self, features: Features, text: Columns) -> dict[str, Floats]:
         matrix, predictions = self.vocabulary.transform(features.corpus), {}

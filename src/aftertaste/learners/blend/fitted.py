@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste.features.aspects import AspectSpace
 from aftertaste.features.evidence import HISTORY_COLUMNS, Evidence
 from aftertaste.features.rows import Features
 from aftertaste.learners.base import Attribution, Fitted
 from aftertaste.learners.blend.aspect_guide import AspectGuide
-from aftertaste.learners.blend.aspects import AspectFiller
 from aftertaste.learners.blend.history import History, Opinion
 from aftertaste.learners.blend.inputs import (
     MISSING_ASPECTS,
@@ -37,7 +37,7 @@ class FittedBlend(Router):
     unit: Unit
     readers: dict[str, Reader] = field(default_factory=dict)
     stated: StatedScore | None = None
-    filler: AspectFiller | None = None
+    aspects: AspectSpace | None = None
     history: History | None = None
     aspect_guide: AspectGuide | None = None
     stacks: dict[str, Stack] = field(default_factory=dict)
@@ -103,7 +103,7 @@ class FittedBlend(Router):
 
     def _credited(self, name: str, row: Features) -> str:
         """What the row does not have takes no credit under its own name."""
-        aspects = self.filler.names if self.filler else []
+        aspects = self.aspects.names if self.aspects else []
         if name == MISSING_ASPECTS or name in aspects:
             if name in aspects and row.has(name):
                 return name
@@ -176,7 +176,7 @@ class Inputs:
         if kind == Evidence.TEXT:
             return self.blend.text_columns(self.outputs(), self.features)
         if kind == Evidence.ASPECTS:
-            assert self.blend.filler is not None
-            return aspect_columns(self.blend.filler, self.features)
+            assert self.blend.aspects is not None
+            return aspect_columns(self.blend.aspects, self.features)
         assert self.blend.history is not None
         return self.blend.history.columns(self.features)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste.features.aspects import AspectSpace
 from aftertaste.features.rows import Features
-from aftertaste.learners.blend.aspects import AspectFiller
 from aftertaste.state import State
 
 TEXT = "text"
@@ -74,7 +74,7 @@ def output_name(reader: str, position: int) -> str:
     return f"{TEXT}: {reader} {position}"
 
 
-def aspect_columns(filler: AspectFiller, features: Features) -> Columns:
-    scores, doubt = filler.fill(features)
-    amounts = {f"{name}: score": score for name, score in zip(filler.names, scores.T, strict=True)}
+def aspect_columns(space: AspectSpace, features: Features) -> Columns:
+    scores, doubt = space.fill(features.matrix(space.names))
+    amounts = {f"{name}: score": score for name, score in zip(space.names, scores.T, strict=True)}
     return Columns(amounts, {f"{MISSING_ASPECTS}: doubt": doubt})

@@ -9,10 +9,10 @@ import numpy as np
 
 from aftertaste.arrays import Floats, Ints, Mask
 from aftertaste.errors import InputError
+from aftertaste.features.aspects import AspectSpace
 from aftertaste.features.evidence import Evidence, carrying
 from aftertaste.features.rows import Features
 from aftertaste.learners.blend.aspect_guide import AspectGuide
-from aftertaste.learners.blend.aspects import AspectFiller
 from aftertaste.learners.blend.encoder import DEFAULT_ENCODER, teach_encoder
 from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
 from aftertaste.learners.blend.history import History, Opinion
@@ -145,12 +145,11 @@ class _Training:
         return assign_folds(features, 3 if len(features) < 500_000 else 2, self.options.seed)
 
     def _learn_aspects(self, final: bool) -> None:
-        filler, guide = AspectFiller.fit(self.features), None
+        names = list(filter(self.features.has, self.features.schema.aspects))
+        space, guide = AspectSpace.of(names, self.features.matrix(names)), None
         if final and self.text is not None:
-            guide = AspectGuide.fit(
-                self.features, self.text, filler, self.checks, self.options.seed
-            )
-        self.blend = replace(self.blend, filler=filler, aspect_guide=guide)
+            guide = AspectGuide.fit(self.features, self.text, space, self.checks, self.options.seed)
+        self.blend = replace(self.blend, aspects=space, aspect_guide=guide)
 
     def _learn_history(self, final: bool) -> list[Piece]:
         """Fit the history of all rows, and return each fold as a history of the others sees it."""
@@ -216,7 +215,7 @@ def _opinions(
     opinions = {}
     if blend.readers:
         opinions[Evidence.TEXT] = Opinion(rating := of_text(), [rating])
-    if blend.filler:
+    if blend.aspects:
         opinions[Evidence.ASPECTS] = Inputs(blend, features).opinion(Evidence.ASPECTS)
     return {
         kind: opinion._replace(rating=np.where(carrying(features, kind), opinion.rating, np.nan))

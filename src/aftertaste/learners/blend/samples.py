@@ -52,7 +52,7 @@ def pieces_of(
     if blend.history and split in ("user", "item"):
         pieces.append(piece(rows, own.hiding([split], np.ones(len(own), bool)), True))
     again = rows & (random.random(len(rows)) < _HIDDEN_SHARE)
-    if again.any() and (blend.history or blend.filler):
+    if again.any() and (blend.history or blend.aspects):
         hidden = _hide_some(features.take(again), random, blend.history is not None)
         pieces.append(piece(again, hidden, False))
     return pieces

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from aftertaste.arrays import Floats
-from aftertaste.features.rows import Features
 from aftertaste.state import State
 
 
 @dataclass(frozen=True, eq=False)
-class AspectFiller(State):
+class AspectSpace(State):
     """A normal model of the aspects: a missing one takes its mean given the others."""
 
     names: list[str]
@@ -24,20 +23,26 @@ class AspectFiller(State):
         self.require(self.correlations.shape == (count, count), "a correlation a pair")
 
     @classmethod
-    def fit(cls, features: Features) -> "AspectFiller":
-        names = [name for name in features.schema.aspects if features.has(name)]
-        values = features.matrix(names)
-        means, deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-        deviations[deviations == 0] = 1
-        scores, known = np.nan_to_num((values - means) / deviations), ~np.isnan(values) * 1.0
-        roots, axes = np.linalg.eigh(scores.T @ scores / (known.T @ known + 1))
-        # Pairs are estimated on different rows, so the matrix may need a lift to be a valid one.
-        return cls(names, means, deviations, axes * roots.clip(min=0.02) @ axes.T)
+    def of(cls, names: list[str], matrix: Floats, counts: Floats | None = None) -> "AspectSpace":
+        """`matrix` is NaN where an aspect is missing. `counts` weighs its rows."""
+        known = ~np.isnan(matrix) * 1.0
+        weights = known if counts is None else known * counts[:, None]
+        means = (np.nan_to_num(matrix) * weights).sum(axis=0) / weights.sum(axis=0)
+        centred = np.nan_to_num(matrix - means)
+        covariance = (centred * weights).T @ centred / np.maximum(weights.T @ known, 1)
+        deviations = np.sqrt(np.diag(covariance))
+        deviations[deviations < 1e-9] = 1
+        # Taken pair by pair, correlations can contradict each other. Keep the part that does not.
+        sizes, axes = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+        return cls(names, means, deviations, axes * np.maximum(sizes, 0.01) @ axes.T)
 
-    def fill(self, features: Features) -> tuple[Floats, Floats]:
+    def standard(self, matrix: Floats) -> Floats:
+        return self.fill(matrix)[0]
+
+    def fill(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Standard scores of shape (rows, aspects), and the likely error of each row's mean."""
-        scores = ((features.matrix(self.names) - self.means) / self.deviations).clip(-12, 12)
-        missing, doubt = np.isnan(scores), np.zeros(len(features))
+        scores = (matrix - self.means) / self.deviations
+        missing, doubt = np.isnan(scores), np.zeros(len(matrix))
         if not missing.any():
             return scores, doubt
         patterns = np.packbits(missing, axis=1)
