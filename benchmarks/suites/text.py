@@ -116,6 +116,7 @@ def our_search(data):
 
 
 def their_search(data):
+    from joblib.externals.loky import get_reusable_executor
     from sklearn.linear_model import Ridge
     from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
@@ -123,7 +124,14 @@ def their_search(data):
     matrix, asked = vectorizer.fit_transform(train["text"]), vectorizer.transform(test["text"])
     folds = PredefinedSplit(np.arange(train.height) % 5)
     search = GridSearchCV(Ridge(), {"alpha": PENALTIES}, cv=folds, n_jobs=-1)
-    return lambda: error(search.fit(matrix, train["rating"].to_numpy()).predict(asked), test)
+
+    def work():
+        search.fit(matrix, train["rating"].to_numpy())
+        # Idle workers would otherwise hold this process open for five minutes.
+        get_reusable_executor().shutdown(kill_workers=True)
+        return error(search.predict(asked), test)
+
+    return work
 
 
 def script(data):

@@ -1,5 +1,7 @@
 """The `aftertaste` command. Each command is a function in the module of the same name."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -42,6 +44,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # Our own threads share the cores. BLAS threads that spin beside them only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Spares the exit a last search of Numba's objects for garbage, a quarter of a short command.
+    atexit.register(gc.freeze)
     try:
         with standard_output(), logging_to_stderr(), progress_bars():
             build_app()(prog_name="aftertaste")
