@@ -54,8 +54,8 @@ class Blend:
     def fit_router(
         self, features: Features, target: Floats, *, final: bool
     ) -> tuple[Router, dict[Evidence, Trial]]:
-        training = _Training(self, features, target)
-        training.run(final)
+        training = _Training(self, features, target, final)
+        training.run()
         return training.blend, training.trials
 
     def refit_router(
@@ -90,30 +90,33 @@ class EncoderBlend(Blend):
 
 
 class _Training:
-    def __init__(self, options: Blend, features: Features, ratings: Floats) -> None:
+    def __init__(self, options: Blend, features: Features, ratings: Floats, final: bool) -> None:
         self.options, self.features, self.ratings = options, features, ratings
         self.blend = FittedBlend(Unit(float(ratings.mean()), float(ratings.std())))
         self.scores = self.blend.unit.standardise(ratings)
-        self.folds = assign_folds(features, 5 if len(features) >= SMALL_FILE else 4, options.seed)
+        self.final = final
+        # A small file is fitted many times over to be scored, and fewer folds keep that quick.
+        count = 5 if len(features) >= SMALL_FILE else 4 if final else 3
+        self.folds = assign_folds(features, count, options.seed)
         # The stacks are checked on other folds than their inputs came from, each a mix of those.
         self.checks = assign_folds(features, 5, options.seed + 1)
         self.text: Columns | None = None
         guess = Answer(np.full(len(ratings), ratings.mean()), np.ones(len(ratings)))
         self.trials = {Evidence.NONE: Trial(ratings, guess)}
 
-    def run(self, final: bool) -> None:
+    def run(self) -> None:
         usable = Evidence(sum(kind for kind in ~Evidence.NONE if self._has_enough(kind)))
         if Evidence.TEXT in usable:
             self._learn_text()
         if Evidence.ASPECTS in usable:
-            self._learn_aspects(final)
+            self._learn_aspects()
         mixes = (usable & OPINIONATED).subsets()
         self._stack(
             mixes[1:],
             self._pieces(self.blend, thinned(np.ones(len(self.scores), bool), _STACK_ROWS)),
         )
         if Evidence.HISTORY in usable:
-            self._stack([mix | Evidence.HISTORY for mix in mixes], self._learn_history(final))
+            self._stack([mix | Evidence.HISTORY for mix in mixes], self._learn_history())
 
     def _has_enough(self, kind: Evidence) -> bool:
         folds = self.folds[carrying(self.features, kind)]
@@ -144,14 +147,14 @@ class _Training:
             return np.unique(self.folds[rows], return_inverse=True)[1]
         return assign_folds(features, 3 if len(features) < 500_000 else 2, self.options.seed)
 
-    def _learn_aspects(self, final: bool) -> None:
+    def _learn_aspects(self) -> None:
         names = list(filter(self.features.has, self.features.schema.aspects))
         space, guide = AspectSpace.of(names, self.features.matrix(names)), None
-        if final and self.text is not None:
+        if self.final and self.text is not None:
             guide = AspectGuide.fit(self.features, self.text, space, self.checks, self.options.seed)
         self.blend = replace(self.blend, aspects=space, aspect_guide=guide)
 
-    def _learn_history(self, final: bool) -> list[Piece]:
+    def _learn_history(self) -> list[Piece]:
         """Fit the history of all rows, and return each fold as a history of the others sees it."""
         inputs = Inputs(self.blend, self.features, self.text)
         opinions = _opinions(
@@ -162,7 +165,7 @@ class _Training:
 
         def without(held: Mask) -> FittedBlend:
             own = {kind: opinion.take(~held) for kind, opinion in opinions.items()}
-            factors = Factors(seed=seed) if final and not held.any() else quick
+            factors = Factors(seed=seed) if self.final and not held.any() else quick
             history = History.fit(
                 self.features.take(~held), self.ratings[~held], own, factors, self.blend.unit
             )
