@@ -99,7 +99,7 @@ class Vocabulary(State):
 
     def term_lengths(self) -> Ints:
         """The number of words in each term."""
-        return _words_in(self.keys)
+        return 1 + (self.keys > MAX_WORDS) + (self.keys >= 1 << 2 * WORD_BITS)
 
     def spread(self, corpus: Corpus, columns: Ints, amounts: Floats) -> Floats:
         """Share each term's amount evenly among the tokens that form it, in a corpus of one row."""
@@ -155,10 +155,6 @@ def frequent_words(
 def _word_places(keys: Ints) -> list[Ints]:
     """For each of a term's three places, one more than the id of its word, or 0 for none."""
     return [(keys >> np.uint64(WORD_BITS * back)) & np.uint64(MAX_WORDS) for back in (2, 1, 0)]
-
-
-def _words_in(keys: Ints) -> Ints:
-    return 1 + (keys > MAX_WORDS) + (keys >= 1 << 2 * WORD_BITS)
 
 
 def _frequencies(counted: Counts) -> tuple[Ints, Ints]:

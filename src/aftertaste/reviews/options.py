@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 import polars as pl
 
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 Source: TypeAlias = (
     "PathLike | pl.DataFrame | pl.LazyFrame | pd.DataFrame | Reviews | Sequence[Source]"
 )
-
-DateOrder = Literal["day-first", "month-first"]
 
 
 class ReadOptions(TypedDict, total=False):

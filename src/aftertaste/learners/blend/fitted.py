@@ -45,12 +45,8 @@ class FittedBlend(Router):
     text_opinions: Floats | None = field(default=None, metadata={"saved": False})
     """What the text said of each training row, out of fold, for a refit to build on."""
 
-    @property
-    def kinds(self) -> list[Evidence]:
-        return self._kinds
-
     @cached_property
-    def _kinds(self) -> list[Evidence]:
+    def kinds(self) -> list[Evidence]:
         # Of two mixes of one size, aspects say the most, and text more than history.
         kinds = [Evidence.NONE, *map(Evidence.named, self.stacks)]
         return sorted(

@@ -1,6 +1,5 @@
 """Training the blend."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -63,15 +62,16 @@ class Blend:
     ) -> Router:
         """New readers and a new history under the same stacks."""
         assert isinstance(router, FittedBlend)
-        opinions = _opinions(router, features, partial(_extend_opinions, router, features, learned))
         rows, scores = carrying(features, Evidence.TEXT), router.unit.standardise(target)
         lesson = Lesson(features.take(rows), scores[rows], self.seed)
         readers = {
             name: self.teachers()[name](lesson._replace(earlier=earlier))[0]
             for name, earlier in router.readers.items()
         }
-        factors = Factors(seed=self.seed)
-        history = router.history and History.fit(features, target, opinions, factors, router.unit)
+        history = None
+        if router.history:
+            opinions = _opinions(router, features, _extend_opinions(router, features, learned))
+            history = History.fit(features, target, opinions, Factors(seed=self.seed), router.unit)
         return replace(router, readers=readers, history=history, text_opinions=None)
 
 
@@ -157,9 +157,8 @@ class _Training:
     def _learn_history(self) -> list[Piece]:
         """Fit the history of all rows, and return each fold as a history of the others sees it."""
         inputs = Inputs(self.blend, self.features, self.text)
-        opinions = _opinions(
-            self.blend, self.features, lambda: inputs.opinion(Evidence.TEXT).rating
-        )
+        of_text = None if self.text is None else inputs.opinion(Evidence.TEXT).rating
+        opinions = _opinions(self.blend, self.features, of_text)
         seed, folds = self.options.seed, self._history_folds()
         quick = Factors(seed=seed, sweeps=30 if len(self.features) >= SMALL_FILE else 12)
 
@@ -212,12 +211,12 @@ class _Training:
 
 
 def _opinions(
-    blend: FittedBlend, features: Features, of_text: Callable[[], Floats]
+    blend: FittedBlend, features: Features, of_text: Floats | None
 ) -> dict[Evidence, Opinion]:
     """What text and aspects say of each training row. That of text must be out of fold."""
     opinions = {}
-    if blend.readers:
-        opinions[Evidence.TEXT] = Opinion(rating := of_text(), [rating])
+    if of_text is not None:
+        opinions[Evidence.TEXT] = Opinion(of_text, [of_text])
     if blend.aspects:
         opinions[Evidence.ASPECTS] = Inputs(blend, features).opinion(Evidence.ASPECTS)
     return {
@@ -226,10 +225,11 @@ def _opinions(
     }
 
 
-def _extend_opinions(blend: FittedBlend, features: Features, learned: Mask) -> Floats:
+def _extend_opinions(blend: FittedBlend, features: Features, learned: Mask) -> Floats | None:
     """The blend never saw the rows that were held out from it, so its opinion of them is fair."""
-    opinions = np.zeros(len(features))
-    if blend.text_opinions is not None:
-        opinions[learned] = blend.text_opinions
-        opinions[~learned] = Inputs(blend, features.take(~learned)).opinion(Evidence.TEXT).rating
+    if blend.text_opinions is None:
+        return None
+    opinions = np.empty(len(features))
+    opinions[learned] = blend.text_opinions
+    opinions[~learned] = Inputs(blend, features.take(~learned)).opinion(Evidence.TEXT).rating
     return opinions

@@ -15,6 +15,7 @@ from aftertaste.validation.splits import Split
 _HIDDEN_SHARE = 0.15
 _ABOUT_ITEM = [name for name in HISTORY_COLUMNS if name != "user"]
 _HIDDEN_HISTORY = (["user"], ["user"], ["item"], _ABOUT_ITEM, ["time"])
+"""Each is equally likely. The user is listed twice, since new users are the commonest case."""
 
 
 @dataclass(frozen=True)
