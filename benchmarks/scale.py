@@ -32,7 +32,7 @@ def batches(rows: int, words: int, seed: int = 0) -> Iterator:
     import polars as pl
 
     import aftertaste as at
-    from aftertaste.reviews.synthetic_text import invented_names
+    from aftertaste.data.synthetic.notes import invented_names
 
     share, tail = (rows / ROWS) ** 0.7, words * 2 // 5
     sizes = {"users": round(USERS * share), "items": round(ITEMS * share)}

@@ -20,7 +20,7 @@ import orjson
 import psutil
 
 import aftertaste as at
-from aftertaste.server.shapes import MAX_BATCH_ROWS
+from aftertaste.server.schemas import MAX_BATCH_ROWS
 from benchmarks.harness import aftertaste
 
 WARM_UP_SECONDS = 3

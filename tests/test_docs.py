@@ -9,7 +9,7 @@ import pytest
 
 import aftertaste as at
 from aftertaste.cli import COMMANDS
-from aftertaste.learners.catalog import LEARNERS
+from aftertaste.learners.registry import LEARNERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

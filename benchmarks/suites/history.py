@@ -93,15 +93,16 @@ def _mse(predictions, test: pl.DataFrame) -> float:
 
 
 def _fit_and_predict(name: str, options: dict, training, test, aspects=()):
-    from aftertaste.features.rows import Features
-    from aftertaste.learners.catalog import make_learner
-    from aftertaste.reviews import Scale, Schema
+    from aftertaste.data.scale import Scale
+    from aftertaste.data.schema import Schema
+    from aftertaste.features.dataset import Dataset
+    from aftertaste.learners.registry import make_learner
 
     schema = Schema(aspects=dict.fromkeys(aspects, Scale(0, 10)))
     fit = make_learner(name, options).fit(
-        Features.of(training, schema), training["rating"].to_numpy()
+        Dataset.of(training, schema), training["rating"].to_numpy()
     )
-    return fit.predict(Features.of(test, schema))
+    return fit.predict(Dataset.of(test, schema))
 
 
 def _ours(data: Path, name: str, options: dict) -> Work:

@@ -35,7 +35,7 @@ def _write(path: Path) -> None:
     import polars as pl
 
     import aftertaste as at
-    from aftertaste.files import replacing
+    from aftertaste._core.files import replacing
 
     # Real text is never pure ASCII, which decodes faster.
     table = at.generate(ROWS).labelled()

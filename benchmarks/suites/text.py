@@ -100,8 +100,8 @@ def vowpal_wabbit(data):
 
 
 def our_search(data):
-    from aftertaste.features.matrix import Matrix
-    from aftertaste.learners.ridge import choose_penalty, solve_ridge
+    from aftertaste.features.csr import Matrix
+    from aftertaste.learners.text.ridge import choose_penalty, solve_ridge
 
     (train, test), vectorizer = split(data), our_vectorizer()
     matrix, ratings = Matrix.of(vectorizer.fit_transform(train["text"])), train["rating"].to_numpy()

@@ -82,14 +82,14 @@ def _split(data: Path, classes: bool):
 
 
 def _features(texts: pl.Series):
-    from aftertaste.features.rows import Features
-    from aftertaste.reviews import Schema
+    from aftertaste.data.schema import Schema
+    from aftertaste.features.dataset import Dataset
 
-    return Features.of(texts.to_frame(), Schema())
+    return Dataset.of(texts.to_frame(), Schema())
 
 
 def _our_learner(data: Path, name: str, options: dict) -> Work:
-    from aftertaste.learners.catalog import make_learner
+    from aftertaste.learners.registry import make_learner
 
     learner = make_learner(name, options)
     texts, target, unseen, error = _split(data, learner.classifies)
@@ -145,7 +145,7 @@ def _texts(data: Path, count: int) -> pl.Series:
 
 
 def _our_tagging(data: Path) -> Work:
-    from aftertaste.features.text_matrix import prepared_corpus
+    from aftertaste.features.vectorizer import prepared_corpus
     from aftertaste.text import lemmas, tags
     from aftertaste.text.words import WordOptions
 

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 from aftertaste.errors import AftertasteError, InputError, ModelFileError, OptionError, OutputError
 
 if TYPE_CHECKING:
+    from aftertaste._core.json import to_json
     from aftertaste.analysis import insights
-    from aftertaste.model.evaluation import evaluate
+    from aftertaste.data.reviews import Reviews
+    from aftertaste.data.synthetic.generator import generate
+    from aftertaste.evaluation.results import Evaluation
+    from aftertaste.io import ReadOptions, convert, read, write_table
+    from aftertaste.model.evaluate import evaluate
     from aftertaste.model.model import Model, load
-    from aftertaste.model.results import Evaluation
-    from aftertaste.model.training import train
-    from aftertaste.plain import to_json
+    from aftertaste.model.train import train
+    from aftertaste.parallel import use_threads
     from aftertaste.reports import report
-    from aftertaste.reviews import ReadOptions, Reviews, convert, generate, read, write_table
     from aftertaste.server import serve
-    from aftertaste.shards import use_threads
     from aftertaste.studies import study
 
 __version__ = "0.1.0"
@@ -48,15 +50,17 @@ __all__ = [
 # Each name is imported on first use, so that `--help` does not wait for Polars and Numba.
 _MODULES = {
     "analysis": ["insights"],
-    "model.evaluation": ["evaluate"],
+    "model.evaluate": ["evaluate"],
     "model.model": ["Model", "load"],
-    "model.results": ["Evaluation"],
-    "model.training": ["train"],
-    "plain": ["to_json"],
+    "evaluation.results": ["Evaluation"],
+    "model.train": ["train"],
+    "_core.json": ["to_json"],
     "reports": ["report"],
-    "reviews": ["ReadOptions", "Reviews", "convert", "generate", "read", "write_table"],
+    "data.reviews": ["Reviews"],
+    "data.synthetic.generator": ["generate"],
+    "io": ["ReadOptions", "convert", "read", "write_table"],
     "server": ["serve"],
-    "shards": ["use_threads"],
+    "parallel": ["use_threads"],
     "studies": ["study"],
 }
 

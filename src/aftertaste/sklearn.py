@@ -8,14 +8,15 @@ import polars as pl
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from aftertaste.arrays import Array, Floats
+from aftertaste._core.arrays import Array, Floats
+from aftertaste._core.options import with_options
+from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError
-from aftertaste.features.rows import Features
-from aftertaste.features.text_matrix import TextEncoder, TextOptions
-from aftertaste.learners.catalog import DEFAULT
-from aftertaste.learners.options import with_options
-from aftertaste.model.training import train
-from aftertaste.reviews import Schema, as_frame, clean_text
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.vectorizer import TextOptions, TextVectorizer
+from aftertaste.io import as_frame, clean_text
+from aftertaste.learners.registry import DEFAULT
+from aftertaste.model.train import train
 
 __all__ = ["RatingRegressor", "ReviewVectorizer"]
 
@@ -59,7 +60,7 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         given = self.get_params()
         others = given.pop("options") or {}
         options = with_options(TextOptions, given | dict(others), type(self).__name__)
-        self.encoder_, matrix = TextEncoder.fit(_text_rows(X), options)
+        self.encoder_, matrix = TextVectorizer.fit(_text_rows(X), options)
         return matrix.to_scipy()
 
     def transform(self, X: Any) -> Any:
@@ -148,5 +149,5 @@ def _text(value: object) -> str | None:
     return None
 
 
-def _text_rows(given: Any) -> Features:
-    return Features.of(pl.DataFrame({"text": clean_text(_texts(given))}), Schema())
+def _text_rows(given: Any) -> Dataset:
+    return Dataset.of(pl.DataFrame({"text": clean_text(_texts(given))}), Schema())

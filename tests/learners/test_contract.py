@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import aftertaste as at
-from aftertaste.learners.catalog import LEARNERS
+from aftertaste.learners.registry import LEARNERS
 from aftertaste.text import tokens
 
 NAMES = [name for name in LEARNERS if name != "encoder"]

@@ -11,7 +11,7 @@ import safetensors.numpy
 import aftertaste as at
 from aftertaste.model import storage
 
-KEPT = Path(__file__).parents[1] / "data"
+KEPT = Path(__file__).parent / "released"
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_a_failed_save_leaves_the_old_model_and_no_litter(blend, saved, failure,
 def test_a_killed_save_leaves_the_old_file(saved):
     before = saved.read_bytes()
     script = (
-        "import os, sys; from aftertaste.files import replacing\n"
+        "import os, sys; from aftertaste._core.files import replacing\n"
         "with replacing(sys.argv[1]) as new: new.write_text('half'); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script, saved]).returncode == -signal.SIGKILL

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import aftertaste as at
-from aftertaste.figures import Chart, Section, Series, Skipped, Table
+from aftertaste._core.figures import Chart, Section, Series, Skipped, Table
 from aftertaste.reports import Report
 from aftertaste.studies.results import DataSet, StudyResults
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aftertaste as at
-from aftertaste.server import create_app, shapes
+from aftertaste.server import create_app, schemas
 
 TEXT = "Wonderful aroma, but thin and watery."
 ANSWER = ["prediction", "low", "high", "evidence"]
@@ -71,14 +71,14 @@ def test_explaining_searching_and_recommending_are_the_models(client, served_mod
     [
         ("/predict", {"txet": "a"}, "txet"),
         ("/predict", {"text": 5}, "text"),
-        ("/predict", {"text": "a" * (shapes.MAX_TEXT_CHARACTERS + 1)}, "text"),
+        ("/predict", {"text": "a" * (schemas.MAX_TEXT_CHARACTERS + 1)}, "text"),
         ("/predict", {"user": [1]}, "user"),
         ("/predict", {"time": "soon"}, "time"),
         ("/predict", {"level": 1}, "level"),
         ("/predict", {"aspects": {"colour": 3}}, "aspects.colour"),
         ("/explain", {"aspects": {"aroma": 99}}, "aspects.aroma"),
         ("/predict/batch", {"rows": [{}] * 150 + [{"time": "soon"}]}, "rows[150].time"),
-        ("/predict/batch", {"rows": [{}] * (shapes.MAX_BATCH_ROWS + 1)}, "rows"),
+        ("/predict/batch", {"rows": [{}] * (schemas.MAX_BATCH_ROWS + 1)}, "rows"),
         ("/predict/batch", [], "body"),
         ("/recommend", {"ratings": [{"item": "a"}]}, "ratings[0].rating"),
         ("/recommend", {"user": "u1", "ratings": []}, "ratings"),
@@ -100,7 +100,7 @@ def test_broken_json_is_refused(client, body):
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12)
-FIELDS = st.sampled_from([*shapes.PredictRequest.model_fields, "ratings", "n"])
+FIELDS = st.sampled_from([*schemas.PredictRequest.model_fields, "ratings", "n"])
 INNER = st.dictionaries(st.sampled_from(["aroma", "item", "rating", "text"]), SCALARS)
 
 

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import aftertaste as at
-from aftertaste.server import create_app, shapes
+from aftertaste.server import create_app, schemas
 
 TOKEN = "a-token-for-these-tests"
 
@@ -55,7 +55,7 @@ def test_with_the_token_addresses_and_allowed_names_pass(locked, host, status):
 
 
 def test_a_large_body_is_refused_with_or_without_a_length(client):
-    body = b" " * (shapes.MAX_BODY_BYTES + 1)
+    body = b" " * (schemas.MAX_BODY_BYTES + 1)
     for content in (body, iter([body])):
         response = client.post("/predict", content=content)
         assert (response.status_code, response.json()["field"]) == (413, "body")

@@ -5,7 +5,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 import aftertaste as at
-from aftertaste.server import create_app, live
+from aftertaste.server import create_app
+from aftertaste.server import reload as live
 
 
 def test_a_new_file_is_taken_up_between_requests_and_a_damaged_one_is_not(tmp_path, monkeypatch):

@@ -7,13 +7,13 @@ import pytest
 from typer.testing import CliRunner
 
 import aftertaste as at
+from aftertaste._core.figures import Chart, Section, Series, Table
 from aftertaste.cli import build_app
 from aftertaste.cli.sections import show_section
-from aftertaste.features.labels import Labels
-from aftertaste.figures import Chart, Section, Series, Table
+from aftertaste.features.ids import Labels
 from aftertaste.studies import text
 from aftertaste.studies.text import lab
-from aftertaste.studies.text.names import without_own_words
+from aftertaste.studies.text.name_masking import without_own_words
 from aftertaste.studies.text.subjects import style_groups
 from aftertaste.text.tokens import tokenize
 

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aftertaste as at
+from aftertaste.data.schema import Schema
+from aftertaste.features.dataset import Dataset
 from aftertaste.features.experience import Experience
-from aftertaste.features.rows import Features
-from aftertaste.features.text_matrix import TextEncoder, TextOptions, prepared_corpus
-from aftertaste.learners.ridge import Ridge
-from aftertaste.reviews import Schema
+from aftertaste.features.vectorizer import TextOptions, TextVectorizer, prepared_corpus
+from aftertaste.learners.text.ridge import Ridge
 from aftertaste.text import spacy_tags
 from aftertaste.text.tags import TAGS
 from aftertaste.text.words import TAGGERS, WordOptions
@@ -29,7 +29,7 @@ both_taggers = pytest.mark.parametrize(
 
 def rows(*texts, **columns):
     table = pl.DataFrame({"text": pl.Series(texts, dtype=pl.String), **columns})
-    return Features.of(table, Schema())
+    return Dataset.of(table, Schema())
 
 
 def prepared(*texts, **options):
@@ -44,7 +44,7 @@ def test_default_options_cost_nothing():
     assert prepared_corpus(features, WordOptions()) is features.corpus
     heavy = "{'simplemma', 'Stemmer', 'textblob', 'spacy', 'sklearn', 'scipy.sparse'}"
     code = (
-        "import sys, aftertaste.learners.bayes, aftertaste.learners.lasso, aftertaste.learners.svm;"
+        "import sys, aftertaste.learners.text.lasso, aftertaste.learners.text.svm;"
         f"sys.exit(sorted({heavy} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -136,12 +136,12 @@ def test_experience_counts_strictly_earlier_training_reviews():
 
 def test_experience_needs_users_and_times():
     with pytest.raises(at.InputError, match="--time"):
-        TextEncoder.fit(rows("x", user=["a"]), TextOptions(experience=True))
+        TextVectorizer.fit(rows("x", user=["a"]), TextOptions(experience=True))
 
 
 def test_length_counts_written_words_and_stops_at_what_training_saw():
     options = TextOptions(length=True, stop_words=True, min_reviews=1)
-    encoder, matrix = TextEncoder.fit(rows("the beer, yes!", "", "a b c d"), options)
+    encoder, matrix = TextVectorizer.fit(rows("the beer, yes!", "", "a b c d"), options)
     assert encoder.names()[-1] == "(length)"
     assert matrix.to_scipy().toarray()[:, -1] == pytest.approx(
         np.array([3, 0, 4]) / (25 / 3) ** 0.5
@@ -161,7 +161,7 @@ def test_length_counts_written_words_and_stops_at_what_training_saw():
 )
 def test_explanations_add_up_on_the_written_tokens(options):
     reviews = at.generate(120, words=15)
-    features = Features.of(reviews.table, reviews.schema)
+    features = Dataset.of(reviews.table, reviews.schema)
     fit = Ridge(alpha=1, **options).fit(features, reviews.table["rating"].to_numpy())
     written = rows("I don't like it: 4/5. " + reviews.table["text"][0])
     for row in written, features.take(np.arange(120) == 7), rows("the"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from aftertaste.reviews import Scale
+from aftertaste.data.scale import Scale
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.metrics import score
 

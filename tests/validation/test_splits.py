@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from aftertaste import InputError
-from aftertaste.features.rows import Features
-from aftertaste.reviews import Schema
+from aftertaste.data.schema import Schema
+from aftertaste.features.dataset import Dataset
 from aftertaste.validation.groups import related_rows
 from aftertaste.validation.splits import assign_folds, evaluation_splits, hold_out
 
@@ -14,7 +14,7 @@ LONG = "one two three four five six seven eight nine ten "
 
 
 def features(**columns):
-    return Features.of(pl.DataFrame(columns), Schema())
+    return Dataset.of(pl.DataFrame(columns), Schema())
 
 
 def test_groups_join_copies_and_repeated_pairs_in_a_chain():
@@ -32,7 +32,7 @@ def test_nothing_that_belongs_together_straddles_a_split(beers, split):
     table = pl.concat(
         [beers.train, copies, beers.train.tail(60).with_columns(text=pl.lit("again"))]
     )
-    held = hold_out(Features.of(table, Schema()), 0.2, 0, split)
+    held = hold_out(Dataset.of(table, Schema()), 0.2, 0, split)
     assert 0.15 < held.mean() < 0.25
     table = table.with_columns(held=held)
     long = table.filter(pl.col("text").str.count_matches(" ") > 12)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Ints
+from aftertaste._core.arrays import Ints
+from aftertaste._core.wording import quoted
+from aftertaste.data.reviews import Reviews
+from aftertaste.data.schema import COLUMNS
 from aftertaste.errors import OptionError
-from aftertaste.reviews import COLUMNS, Reviews
-from aftertaste.reviews.account import quoted
 
 _BANDED = ("abv", "price")
 _BANDS = 10

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from aftertaste._core.arrays import Floats, Mask
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.analysis.wording import Wording, content_words
-from aftertaste.arrays import Floats, Mask
+from aftertaste.analysis.phrase_model import PhraseModel, content_words
 from aftertaste.text.tokens import tokenize
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _LEAST_SURPRISE = 3.0
 class PhraseTally:
     """Counts, batch by batch, the reviews of each group that hold each phrase."""
 
-    def __init__(self, groups: Grouping, wording: Wording) -> None:
+    def __init__(self, groups: Grouping, wording: PhraseModel) -> None:
         from scipy.sparse import csr_matrix
 
         self._groups, self._wording = groups, wording

@@ -5,10 +5,10 @@ from pathlib import PurePath
 import numpy as np
 import polars as pl
 
+from aftertaste._core.wording import counted
 from aftertaste.analysis.groupings import grouping, period
 from aftertaste.analysis.results import Profile
-from aftertaste.reviews import Reviews
-from aftertaste.reviews.account import counted
+from aftertaste.data.reviews import Reviews
 from aftertaste.validation.classes import Classes
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from aftertaste.analysis.phrase_model import PhraseModel
 from aftertaste.analysis.results import Quote
-from aftertaste.analysis.wording import Wording
 
 _SHOWN = ("user", "item", "item_name", "time")
 _LEAST_GAP = 2.0
@@ -52,7 +52,7 @@ def typical(judged: pl.DataFrame) -> pl.DataFrame:
     return pool[list(dict.fromkeys(nearest))]
 
 
-def quotes(rows: pl.DataFrame, wording: Wording) -> list[Quote]:
+def quotes(rows: pl.DataFrame, wording: PhraseModel) -> list[Quote]:
     found = []
     for row in rows.iter_rows(named=True):
         text, day = row["text"][:_LONGEST_QUOTE], row.get("time")

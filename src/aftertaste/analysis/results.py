@@ -6,11 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
+from aftertaste._core.figures import Skipped
+from aftertaste._core.files import PathLike
+from aftertaste.data.scale import Scale
 from aftertaste.errors import OutputError
-from aftertaste.figures import Skipped
-from aftertaste.files import PathLike
-from aftertaste.model.explanation import Span
-from aftertaste.reviews import Scale, output_format, write_table
+from aftertaste.io import output_format, write_table
+from aftertaste.model.explain import Span
 
 
 @dataclass(frozen=True)

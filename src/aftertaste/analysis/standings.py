@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from aftertaste._core.arrays import Floats, Ints
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.arrays import Floats, Ints
-from aftertaste.reviews import Scale
+from aftertaste.data.scale import Scale
 
 LEVEL = 0.95
 _Z = 1.959964
@@ -38,7 +38,7 @@ def unexplained(ratings: Floats, factors: Sequence[Ints]) -> tuple[Floats, Float
 
 
 @dataclass(frozen=True, eq=False)
-class Habits:
+class RaterBias:
     raters: Ints
     offsets: Floats
     """For each row, how generous its rater is in their *other* rows.
@@ -51,11 +51,11 @@ class Habits:
     """The variance of one rater's ratings about their habit, and that of habits."""
 
     @classmethod
-    def unknown(cls, rows: int) -> "Habits":
+    def unknown(cls, rows: int) -> "RaterBias":
         return cls(np.full(rows, -1), np.zeros(rows))
 
     @classmethod
-    def of(cls, ratings: Floats, raters: Ints, rated: Sequence[Ints]) -> "Habits":
+    def of(cls, ratings: Floats, raters: Ints, rated: Sequence[Ints]) -> "RaterBias":
         """`rated` says what each row rates, so that liking good things is not generosity."""
         known, offsets = raters >= 0, np.zeros(len(ratings))
         residuals, fitted = unexplained(ratings, [*rated, raters])
@@ -69,7 +69,7 @@ class Habits:
 
 
 def standings_table(
-    groups: Grouping, ratings: Floats, habits: Habits, scale: Scale
+    groups: Grouping, ratings: Floats, habits: RaterBias, scale: Scale
 ) -> pl.DataFrame:
     """A row for each group, in the order of its keys.
 
@@ -109,7 +109,7 @@ def _pooled_variance(deviations: Floats, groups: int, total: float) -> float:
 
 
 def _mean_variances(
-    codes: Ints, deviations: Floats, raters: Ints, habits: Habits, total: float
+    codes: Ints, deviations: Floats, raters: Ints, habits: RaterBias, total: float
 ) -> Floats:
     """The variance of each group's mean. One rater's rows in a group are partly one opinion."""
     counts = np.bincount(codes)

@@ -8,7 +8,7 @@ from aftertaste.cli.predict import describe_answer, one_row
 from aftertaste.cli.terminal import console, harmless, show, show_json, show_table
 
 if TYPE_CHECKING:
-    from aftertaste.model.explanation import Explanation
+    from aftertaste.model.explain import Explanation
 
 _PART_NAMES = {
     "user": "the user's habit",

@@ -59,9 +59,9 @@ def insights(
 
 
 def _show(found: "Insights", top: int) -> None:
-    from aftertaste.analysis.sections.data import describe_data
-    from aftertaste.analysis.sections.spelling import points, shortened
-    from aftertaste.analysis.sections.words import cautions, strongest
+    from aftertaste._core.wording import points, shortened
+    from aftertaste.reports.sections.phrases import cautions, strongest
+    from aftertaste.reports.sections.profile import describe_data
 
     show(describe_data(found.profile, found.synthetic) + "\n")
     for standings in found.standings.values():
@@ -91,8 +91,8 @@ def _show(found: "Insights", top: int) -> None:
 
 
 def _show_standings(standings: "Standings", top: int) -> None:
-    from aftertaste.analysis.sections.leagues import extremes
-    from aftertaste.analysis.sections.spelling import points, shortened
+    from aftertaste._core.wording import points, shortened
+    from aftertaste.reports.sections.standings import extremes
 
     total = standings.table.height
     # Months and versions read best in their own order, and the latest matter most.

@@ -5,7 +5,7 @@ from aftertaste.cli import shared
 from aftertaste.cli.terminal import show, show_json, show_table
 
 if TYPE_CHECKING:
-    from aftertaste.reviews import Reviews
+    from aftertaste.data.reviews import Reviews
 
 _MOST_FILES = 20
 _EXAMPLE_CHARACTERS = 50

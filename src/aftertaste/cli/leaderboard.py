@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from aftertaste.cli.terminal import show, show_table
 
 if TYPE_CHECKING:
-    from aftertaste.model.results import Evaluation, Ranking
+    from aftertaste.evaluation.results import Evaluation, Ranking
     from aftertaste.validation.metrics import Scores
 
 

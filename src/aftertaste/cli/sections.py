@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
+from aftertaste._core.figures import Cell, Chart, Section, Series, Skipped, Table
 from aftertaste.cli.terminal import console, harmless, show, show_table
-from aftertaste.figures import Cell, Chart, Section, Series, Skipped, Table
 
 _WIDTH = 100
 _BAR = 24

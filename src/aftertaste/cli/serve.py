@@ -4,9 +4,9 @@ from typing import Annotated
 from typer import Option
 
 import aftertaste as at
+from aftertaste._core.progress import log
 from aftertaste.cli import shared
 from aftertaste.cli.terminal import say
-from aftertaste.progress import log
 
 
 def serve(

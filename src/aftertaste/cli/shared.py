@@ -11,7 +11,8 @@ from typer import Argument, Option
 from aftertaste.errors import OptionError
 
 if TYPE_CHECKING:
-    from aftertaste.reviews import ReadOptions, Reviews
+    from aftertaste.data.reviews import Reviews
+    from aftertaste.io import ReadOptions
 
 Files = Annotated[
     list[str],
@@ -116,8 +117,8 @@ def check_outputs(
     outputs: list[Path | None], files: list[str], reading: "ReadOptions", *others: Path
 ) -> None:
     """Refuse, before any work, outputs that cannot be written or that would replace an input."""
-    from aftertaste.files import check_output
-    from aftertaste.reviews import input_files
+    from aftertaste._core.files import check_output
+    from aftertaste.io import input_files
 
     sources = [*files, *filter(None, [reading.get("items")])]
     inputs = [*others, *(input_files(sources) if sources else ())]
@@ -130,7 +131,7 @@ def check_outputs(
 
 def read_and_summarise(files: list[str], reading: "ReadOptions") -> "Reviews":
     from aftertaste.cli.terminal import say
-    from aftertaste.reviews import read
+    from aftertaste.io import read
 
     reviews = read(files, **reading)
     for line in reviews.reading.summary():

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from aftertaste.progress import Advance, log, watched_by
+from aftertaste._core.progress import Advance, log, watched_by
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -32,7 +32,7 @@ def show(text: str = "") -> None:
 
 
 def show_json(result: object) -> None:
-    from aftertaste.plain import to_json
+    from aftertaste._core.json import to_json
 
     print(to_json(result))
 

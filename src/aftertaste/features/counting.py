@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aftertaste.arrays import Array, Floats, Ints
-from aftertaste.kernels import inline, kernel
+from aftertaste._core.arrays import Array, Floats, Ints
+from aftertaste._core.jit import inline, kernel
 from aftertaste.text.tokens import Tokens
 
 U = np.uint64

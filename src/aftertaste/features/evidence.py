@@ -5,11 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from aftertaste.arrays import Mask
-from aftertaste.features.rows import Features
-from aftertaste.reviews.table import Schema
+from aftertaste._core.arrays import Mask
+from aftertaste.data.schema import FACTS, Schema
+from aftertaste.features.dataset import Dataset
 
-HISTORY_COLUMNS = ("user", "item", "item_name", "maker", "style", "abv", "price", "year")
+HISTORY_COLUMNS = ("user", "item", *FACTS)
 """Time is not among them: it sharpens history, but alone says nothing of a row."""
 
 
@@ -43,12 +43,12 @@ class Evidence(IntFlag):
         return [column for kind in self for column in by_kind[kind]]
 
 
-def carrying(features: Features, evidence: Evidence) -> Mask:
+def has_evidence(features: Dataset, evidence: Evidence) -> Mask:
     """The rows that have something of each kind in `evidence`."""
     rows = np.ones(len(features), bool)
     for kind in evidence:
         has_some = np.zeros(len(features), bool)
-        for name in filter(features.includes, kind.columns(features.schema)):
-            has_some |= features.known(name)
+        for name in filter(features.has_column, kind.columns(features.schema)):
+            has_some |= features.notnull(name)
         rows &= has_some
     return rows

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.serialization import State
 from aftertaste.errors import InputError
-from aftertaste.features.labels import Index
-from aftertaste.features.rows import Features
-from aftertaste.state import State
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.ids import Index
 
 
 @dataclass(frozen=True, eq=False)
-class Experience(State):
+class Experience(State, tag="experience"):
     """When each user wrote their training reviews. No other rows are ever counted."""
 
     users: Index
@@ -22,8 +22,8 @@ class Experience(State):
     """Rising keys that order the reviews by user, then by time."""
 
     @classmethod
-    def of(cls, features: Features) -> "Experience":
-        dated = features.known("user") & features.known("time")
+    def of(cls, features: Dataset) -> "Experience":
+        dated = features.notnull("user") & features.notnull("time")
         if not dated.any():
             raise InputError(
                 "experience counts a reviewer's earlier reviews, so it needs a user and a time. "
@@ -36,7 +36,7 @@ class Experience(State):
     def without_users(self) -> "Experience":
         return Experience(Index([]), self.times[:0].copy(), self.reviews[:0].copy())
 
-    def before(self, features: Features) -> Ints:
+    def before(self, features: Dataset) -> Ints:
         """Strictly earlier reviews. A row with no time is taken to be written after them all."""
         first = self.users.encode(features.labels("user")).astype(np.int64) * (len(self.times) + 1)
         own = first + np.searchsorted(self.times, features.numbers("time"))

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.serialization import State
 from aftertaste.errors import OptionError
 from aftertaste.features.counting import (
     BREAK,
@@ -19,10 +20,9 @@ from aftertaste.features.counting import (
     count_terms,
     weigh,
 )
-from aftertaste.features.labels import Index
-from aftertaste.features.matrix import Csr, Matrix
-from aftertaste.shards import Shards, parallel, thread_count
-from aftertaste.state import State
+from aftertaste.features.csr import Csr, Matrix
+from aftertaste.features.ids import Index
+from aftertaste.parallel import Shards, parallel_map, thread_count
 from aftertaste.text.characters import MARKS
 from aftertaste.text.tokens import Corpus, Tokens
 
@@ -33,7 +33,7 @@ _MERGING_THREADS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class TermOptions(State):
+class TermOptions(State, tag="term_options"):
     ngrams: tuple[int, int] = (1, 2)
     """The fewest and most words in a term."""
     weighting: Literal["tfidf", "counts", "binary"] = "tfidf"
@@ -56,7 +56,7 @@ class TermOptions(State):
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary(State):
+class Vocabulary(State, tag="vocabulary"):
     """Columns run from the most frequent term down, which keeps the busy weights in cache."""
 
     options: TermOptions
@@ -80,7 +80,7 @@ class Vocabulary(State):
         # Words run from the most frequent down, so those that no term kept are at the end.
         used = Index(words[: max(int(places.max(initial=0)) for places in _word_places(keys))])
         vocabulary = cls(options, used, keys, rows_with, len(corpus))
-        shards = counted.into(_weighed, vocabulary)
+        shards = counted.map_consuming(_weighed, vocabulary)
         return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
 
     def __len__(self) -> int:
@@ -190,7 +190,7 @@ def _frequent_terms(counted: Shards[Counts], options: TermOptions) -> tuple[Ints
         return pl.DataFrame({"rows": table.sums[common], "key": table.keys[common]})
 
     best: list[pl.DataFrame] = []
-    for found in parallel(common_terms, range(parts), ahead=0):
+    for found in parallel_map(common_terms, range(parts), ahead=0):
         best.append(found)
         if sum(map(len, best)) > 2 * options.max_terms:
             best = [_most_frequent(pl.concat(best), options)]

@@ -6,15 +6,16 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.serialization import State
+from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
-from aftertaste.features.rows import Features
-from aftertaste.state import State
+from aftertaste.features.keys import Key
 
 
 class Fitted(State, ABC):
     @abstractmethod
-    def predict(self, features: Features) -> Floats:
+    def predict(self, features: Dataset) -> Floats:
         """A finite value for every row, whatever the row lacks."""
 
     def settings(self) -> dict[str, Any]:
@@ -33,14 +34,14 @@ class Learner(ABC):
     seed: int = 0
 
     @abstractmethod
-    def fit(self, features: Features, target: Floats) -> Fitted: ...
+    def fit(self, features: Dataset, target: Floats) -> Fitted: ...
 
 
 @runtime_checkable
 class CrossFitter(Protocol):
     """A learner that can fit every fold and the whole for little more than the cost of one."""
 
-    def cross_fit(self, features: Features, target: Floats, folds: Ints) -> tuple[Fitted, Floats]:
+    def cross_fit(self, features: Dataset, target: Floats, folds: Ints) -> tuple[Fitted, Floats]:
         """The fit on all rows, and each row's prediction from the fit that left out its fold.
 
         Where there are more rows than calibration needs, the rest may be NaN.
@@ -54,7 +55,7 @@ class Attribution:
     base: float
     tokens: Floats = field(default_factory=lambda: np.zeros(0))
     """One amount for each token of the row's `corpus`; empty where text plays no part."""
-    parts: dict[str, float] = field(default_factory=dict)
+    parts: dict[Key, float] = field(default_factory=dict)
     """By column ("user", "item", "style", "aroma"), with "match" for this user's taste for it."""
 
     @property
@@ -72,4 +73,4 @@ class KnowsUsers(Protocol):
 
 @runtime_checkable
 class Explainer(Protocol):
-    def explain(self, row: Features) -> Attribution: ...
+    def explain(self, row: Dataset) -> Attribution: ...

@@ -4,24 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.options import require_positive
+from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
-from aftertaste.features.labels import Index
-from aftertaste.features.rows import Features
+from aftertaste.features.ids import Index
 from aftertaste.learners.base import Attribution, Fitted, Learner
-from aftertaste.learners.options import require_positive
 
 _SWEEPS = 10
 
 
 @dataclass(frozen=True)
-class Constant(Fitted):
+class Constant(Fitted, tag="constant"):
     value: float
 
-    def predict(self, features: Features) -> Floats:
+    def predict(self, features: Dataset) -> Floats:
         return np.full(len(features), self.value)
 
-    def explain(self, row: Features) -> Attribution:
+    def explain(self, row: Dataset) -> Attribution:
         return Attribution(self.value)
 
 
@@ -29,7 +29,7 @@ class Constant(Fitted):
 class Mean(Learner):
     evidence = Evidence.NONE
 
-    def fit(self, features: Features, target: Floats) -> Constant:
+    def fit(self, features: Dataset, target: Floats) -> Constant:
         return Constant(float(target.mean()))
 
 
@@ -38,13 +38,13 @@ class MostCommon(Learner):
     evidence = Evidence.NONE
     classifies = True
 
-    def fit(self, features: Features, target: Floats) -> Constant:
+    def fit(self, features: Dataset, target: Floats) -> Constant:
         values, counts = np.unique(target, return_counts=True)
         return Constant(float(values[counts.argmax()]))
 
 
 @dataclass(frozen=True, eq=False)
-class FittedOffsets(Fitted):
+class FittedOffsets(Fitted, tag="offsets"):
     mean: float
     indexes: dict[str, Index]
     offsets: dict[str, Floats]
@@ -54,13 +54,13 @@ class FittedOffsets(Fitted):
         for name, index in self.indexes.items():
             self.require(self.offsets[name].shape == (len(index) + 1,), "an offset a name")
 
-    def parts(self, features: Features) -> dict[str, Floats]:
+    def parts(self, features: Dataset) -> dict[str, Floats]:
         return {
             name: self.offsets[name][index.encode(features.labels(name))]
             for name, index in self.indexes.items()
         }
 
-    def predict(self, features: Features) -> Floats:
+    def predict(self, features: Dataset) -> Floats:
         return sum(self.parts(features).values(), np.full(len(features), self.mean))
 
     def without_users(self) -> "FittedOffsets":
@@ -68,7 +68,7 @@ class FittedOffsets(Fitted):
             self.mean, {"item": self.indexes["item"]}, {"item": self.offsets["item"]}
         )
 
-    def explain(self, row: Features) -> Attribution:
+    def explain(self, row: Dataset) -> Attribution:
         return Attribution(self.mean, parts={k: float(v[0]) for k, v in self.parts(row).items()})
 
 
@@ -84,7 +84,7 @@ class Offsets(Learner):
     def __post_init__(self) -> None:
         require_positive(self, "shrinkage")
 
-    def fit(self, features: Features, target: Floats) -> FittedOffsets:
+    def fit(self, features: Dataset, target: Floats) -> FittedOffsets:
         learned = {name: features.labels(name).learned for name in ("item", "user")}
         mean = float(target.mean())
         codes = {name: rows for name, (_, rows) in learned.items()}

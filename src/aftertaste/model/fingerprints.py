@@ -5,23 +5,23 @@ from hashlib import blake2b
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints, Mask
-from aftertaste.features.labels import Labels
-from aftertaste.features.rows import Features
-from aftertaste.state import State
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.serialization import State
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.ids import Labels
 from aftertaste.validation.groups import LONG_TEXT
 
 
 @dataclass(frozen=True, eq=False)
-class Fingerprints(State):
+class Fingerprints(State, tag="fingerprints"):
     hashes: Ints
 
     @classmethod
-    def of(cls, features: Features, ratings: Floats) -> "Fingerprints":
+    def of(cls, features: Dataset, ratings: Floats) -> "Fingerprints":
         kinds = _hashes(features, ratings)
         return cls(np.sort(np.concatenate([hashes[valid] for hashes, valid in kinds])))
 
-    def seen(self, features: Features, ratings: Floats) -> Mask:
+    def seen(self, features: Dataset, ratings: Floats) -> Mask:
         seen = np.zeros(len(features), bool)
         for hashes, valid in _hashes(features, ratings) if len(self.hashes) else ():
             nearest = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
@@ -29,16 +29,16 @@ class Fingerprints(State):
         return seen
 
 
-def _hashes(features: Features, ratings: Floats) -> list[tuple[Ints, Mask]]:
+def _hashes(features: Dataset, ratings: Floats) -> list[tuple[Ints, Mask]]:
     """A row is known by its long text, by its user and item or, lacking both, by all its values."""
     texts, is_long = features.corpus.digests, features.corpus.lengths >= LONG_TEXT
     pairs = _mix(_name_hashes(features.labels("user")), _name_hashes(features.labels("item")))
-    is_pair = features.known("user") & features.known("item")
+    is_pair = features.notnull("user") & features.notnull("item")
     numbers = [ratings, *map(features.numbers, ["time", *sorted(features.schema.aspects)])]
     values = _mix(texts, pairs, *(np.nan_to_num(n, nan=-1.0).view(np.uint64) for n in numbers))
     # Undated, "Great, 5 stars" may well be someone else's. In the same company, it is not.
     in_company = _mix(values, *(np.append(values[:back], values[:-back]) for back in (1, 2, 3)))
-    whole = np.where(features.known("time"), values, in_company)
+    whole = np.where(features.notnull("time"), values, in_company)
     return [(texts, is_long), (pairs, is_pair), (whole, ~is_long & ~is_pair)]
 
 

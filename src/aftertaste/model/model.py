@@ -6,35 +6,36 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from aftertaste._core.files import PathLike
+from aftertaste._core.serialization import State
+from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError
-from aftertaste.features.rows import Features
-from aftertaste.files import PathLike
-from aftertaste.model.answers import Rows, Scorer
-from aftertaste.model.calibration import LEVEL, check_level
-from aftertaste.model.explanation import Explanation, explain_row
+from aftertaste.evaluation.results import Evaluation
+from aftertaste.features.dataset import Dataset
+from aftertaste.io import ReadOptions, clean_rows
+from aftertaste.learners.calibrated import CalibratedModel
+from aftertaste.learners.conformal import LEVEL, check_level
+from aftertaste.model.explain import Explanation, explain_row
 from aftertaste.model.fingerprints import Fingerprints
-from aftertaste.model.predictor import Predictor
-from aftertaste.model.recommending.catalogue import Filters, Range, Wanted
-from aftertaste.model.recommending.given import Candidates, Ratings
-from aftertaste.model.recommending.lists import Id, Lists, Wish
-from aftertaste.model.recommending.recommender import RankBy, Recommender
+from aftertaste.model.predict_io import Rows, Scorer
 from aftertaste.model.recommending.sharing import without_users
-from aftertaste.model.results import Evaluation
 from aftertaste.model.storage import load_state, save_state
-from aftertaste.reviews import ReadOptions, Schema, clean_rows
-from aftertaste.shards import use_threads
-from aftertaste.state import State
+from aftertaste.parallel import use_threads
+from aftertaste.recommend.catalog import Filters, Range, Wanted
+from aftertaste.recommend.inputs import Candidates, Ratings
+from aftertaste.recommend.queries import Id, RecommendationService, RecommendQuery
+from aftertaste.recommend.recommender import RankBy, Recommender
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(State):
+class Model(State, tag="model"):
     name: str
     """The learner, as `--model` names it."""
     settings: dict[str, Any]
     """The options that were given, and those that validation chose."""
     rows: int
     schema: Schema
-    predictor: Predictor
+    predictor: CalibratedModel
     fingerprints: Fingerprints
     recommender: Recommender | None = None
     evaluation: Evaluation | None = field(default=None, metadata={"saved": False})
@@ -97,7 +98,7 @@ class Model(State):
         given = dict(text) if isinstance(text, Mapping) else {"text": text}
         clean = clean_rows([given | values], self.schema)
         cleaned_text = (clean["text"][0] if "text" in clean.columns else None) or ""
-        row = Features.of(clean, self.schema, spans=True)
+        row = Dataset.of(clean, self.schema, spans=True)
         return explain_row(self.predictor, row, cleaned_text, level)
 
     @property
@@ -126,7 +127,7 @@ class Model(State):
         model's items. `rank_by="pick"`, the default with no aspect and no menu, also weighs what
         the person is likely to try. `reading` says how to read the ratings, or else the menu.
         """
-        wish = Wish(n, Filters(style, maker, abv), aspect, rank_by)
+        wish = RecommendQuery(n, Filters(style, maker, abv), aspect, rank_by)
         options: ReadOptions = {**(reading or {}), "scale": scale} if scale else reading or {}
         return self._lists().for_person(user, ratings, candidates, wish, options)
 
@@ -141,7 +142,9 @@ class Model(State):
         rank_by: RankBy | None = None,
     ) -> Iterator[pl.DataFrame]:
         """Every user's list, with `user` and `rank`, a few thousand users to a frame."""
-        return self._lists().for_everyone(Wish(n, Filters(style, maker, abv), aspect, rank_by))
+        return self._lists().for_everyone(
+            RecommendQuery(n, Filters(style, maker, abv), aspect, rank_by)
+        )
 
     def similar(
         self,
@@ -169,13 +172,13 @@ class Model(State):
         no_rows = Fingerprints(self.fingerprints.hashes[:0].copy())
         return replace(self, predictor=predictor, recommender=recommender, fingerprints=no_rows)
 
-    def _lists(self) -> Lists:
+    def _lists(self) -> RecommendationService:
         if self.recommender is None:
             raise InputError(
                 f"This {self.name} model cannot recommend. That takes the default model, or "
                 "--model factors, trained on reviews that say which item each is about (--item)."
             )
-        return Lists(self.recommender, self.predictor)
+        return RecommendationService(self.recommender, self.predictor)
 
     def save(self, path: PathLike) -> None:
         save_state(self, path)

@@ -15,9 +15,9 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from aftertaste.analysis.sections.spelling import shortened
-from aftertaste.arrays import Floats
-from aftertaste.figures import Chart, Series
+from aftertaste._core.arrays import Floats
+from aftertaste._core.figures import Chart, Series
+from aftertaste._core.wording import shortened
 
 THIN = 30
 """A bin with fewer reviews than this is drawn hollow."""

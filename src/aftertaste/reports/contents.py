@@ -5,16 +5,20 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from aftertaste._core.figures import Section, Skipped
+from aftertaste._core.files import PathLike, check_output
+from aftertaste._core.wording import evidence_words, points, shortened
 from aftertaste.analysis import Insights, insights
-from aftertaste.analysis.sections import accuracy, activity, data, leagues, words
-from aftertaste.analysis.sections.spelling import evidence_words, points, shortened
+from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError
-from aftertaste.figures import Section, Skipped
-from aftertaste.files import PathLike, check_output
+from aftertaste.evaluation.results import Evaluation
+from aftertaste.io import Source, read
 from aftertaste.model.model import Model
-from aftertaste.model.results import Evaluation
 from aftertaste.reports.document import KeyFigure, Report
-from aftertaste.reviews import Reviews, Source, read
+from aftertaste.reports.sections import accuracy, activity
+from aftertaste.reports.sections import phrases as words
+from aftertaste.reports.sections import profile as data
+from aftertaste.reports.sections import standings as leagues
 
 if TYPE_CHECKING:
     import polars as pl

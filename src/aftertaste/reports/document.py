@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from aftertaste.figures import Section, Skipped
-from aftertaste.files import PathLike, replacing
-from aftertaste.plain import to_json
+from aftertaste._core.figures import Section, Skipped
+from aftertaste._core.files import PathLike, replacing
+from aftertaste._core.json import to_json
 from aftertaste.reports.page import render_page
 
 

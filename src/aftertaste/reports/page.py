@@ -11,11 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import aftertaste
+from aftertaste._core.figures import Cell, Chart, Table
+from aftertaste._core.wording import points, shortened
 from aftertaste.analysis import Quote
-from aftertaste.analysis.sections.kinds import League
-from aftertaste.analysis.sections.spelling import points, shortened
-from aftertaste.figures import Cell, Chart, Table
-from aftertaste.model.explanation import Span
+from aftertaste.model.explain import Span
+from aftertaste.reports.sections.base import RankingTable
 
 if TYPE_CHECKING:
     from aftertaste.reports.document import Report
@@ -162,7 +162,7 @@ class Axis:
         return f"{100 * (value - self.low) / ((self.high - self.low) or 1):.1f}%"
 
 
-def axis(league: League) -> Axis:
+def axis(league: RankingTable) -> Axis:
     ends = [league.mean, *(end for place in league.places for end in (place.low, place.high))]
     return Axis(min(ends), max(ends))
 

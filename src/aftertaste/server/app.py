@@ -11,12 +11,12 @@ from fastapi import FastAPI, Request, Response
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 import aftertaste
+from aftertaste._core.files import PathLike
 from aftertaste.errors import OptionError
-from aftertaste.files import PathLike
-from aftertaste.server import shapes
+from aftertaste.server import schemas
+from aftertaste.server.error_responses import HANDLED, answer_error
 from aftertaste.server.guard import Guard
-from aftertaste.server.live import LiveModel
-from aftertaste.server.problems import HANDLED, answer_error
+from aftertaste.server.reload import LiveModel
 from aftertaste.server.routes import Endpoints
 
 _MEDIA_TYPES = {
@@ -27,10 +27,10 @@ _MEDIA_TYPES = {
 }
 _PAGES = {"index.html": "/", "docs.html": "/docs"}
 _DESCRIPTION = (
-    f"Bodies are JSON of up to {shapes.MAX_BODY_BYTES >> 20} MB. A batch holds up to "
-    f"{shapes.MAX_BATCH_ROWS:,} rows, and a text up to {shapes.MAX_TEXT_CHARACTERS:,} characters. "
-    "A request that is refused gets a 4xx status, with the reason in `error` and its place in "
-    "`field`. A server that has a token wants `Authorization: Bearer TOKEN`."
+    f"Bodies are JSON of up to {schemas.MAX_BODY_BYTES >> 20} MB. A batch holds up to "
+    f"{schemas.MAX_BATCH_ROWS:,} rows, and a text up to {schemas.MAX_TEXT_CHARACTERS:,} "
+    "characters. A request that is refused gets a 4xx status, with the reason in `error` and its "
+    "place in `field`. A server that has a token wants `Authorization: Bearer TOKEN`."
 )
 
 
@@ -69,7 +69,7 @@ def create_app(
     Endpoints(live).add_to(app.router)
     open_paths = {"/openapi.json", *_add_pages(app)}
     hosts = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=shapes.MAX_BODY_BYTES)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=schemas.MAX_BODY_BYTES)
     app.add_middleware(Guard, token=token, hosts=hosts, open_paths=open_paths)
     return app
 

@@ -9,8 +9,8 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aftertaste.server.problems import problem, too_large
-from aftertaste.server.shapes import MAX_BODY_BYTES
+from aftertaste.server.error_responses import problem, too_large
+from aftertaste.server.schemas import MAX_BODY_BYTES
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 _HEADERS = [

@@ -11,18 +11,24 @@ import orjson
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.routing import APIRoute
 
+from aftertaste._core.json import to_json
 from aftertaste.errors import AftertasteError
-from aftertaste.model.explanation import Explanation
-from aftertaste.plain import to_json
-from aftertaste.server import shapes
-from aftertaste.server.answering import Question, Singles, answer_slice, row_values, slices
-from aftertaste.server.live import LiveModel
-from aftertaste.server.problems import FieldError
+from aftertaste.model.explain import Explanation
+from aftertaste.server import schemas
+from aftertaste.server.batching import (
+    MicroBatcher,
+    PredictOptions,
+    answer_slice,
+    row_values,
+    slices,
+)
+from aftertaste.server.error_responses import FieldError
+from aftertaste.server.reload import LiveModel
 
 T = TypeVar("T")
 
-_Count = Annotated[int, Query(ge=1, le=shapes.MAX_RESULTS, description="How many to return.")]
-_Name = Annotated[str, Query(max_length=shapes.MAX_NAME_CHARACTERS)]
+_Count = Annotated[int, Query(ge=1, le=schemas.MAX_RESULTS, description="How many to return.")]
+_Name = Annotated[str, Query(max_length=schemas.MAX_NAME_CHARACTERS)]
 
 
 class _StrictRequest(Request):
@@ -43,21 +49,21 @@ class _StrictRoute(APIRoute):
 
 class Endpoints:
     def __init__(self, live: LiveModel) -> None:
-        self._live, self._singles = live, Singles()
+        self._live, self._singles = live, MicroBatcher()
         # One thread each: more would only queue for the interpreter, ahead of single requests.
         self._batches = ThreadPoolExecutor(1, "aftertaste-batches")
         self._others = ThreadPoolExecutor(1, "aftertaste-requests")
 
     def add_to(self, router: APIRouter) -> None:
-        refused: Any = {"4XX": {"model": shapes.Problem, "description": "The request is refused."}}
+        refused: Any = {"4XX": {"model": schemas.Problem, "description": "The request is refused."}}
         for method, path, endpoint, answer in (
-            ("POST", "/predict", self.predict, shapes.Prediction),
-            ("POST", "/predict/batch", self.predict_batch, shapes.Predictions),
+            ("POST", "/predict", self.predict, schemas.Prediction),
+            ("POST", "/predict/batch", self.predict_batch, schemas.BatchResponse),
             ("POST", "/explain", self.explain, Explanation),
-            ("POST", "/recommend", self.recommend, shapes.Items),
-            ("GET", "/similar", self.similar, shapes.Items),
-            ("GET", "/items", self.items, shapes.Items),
-            ("GET", "/health", self.health, shapes.Health),
+            ("POST", "/recommend", self.recommend, schemas.Items),
+            ("GET", "/similar", self.similar, schemas.Items),
+            ("GET", "/items", self.items, schemas.Items),
+            ("GET", "/health", self.health, schemas.Health),
         ):
             router.add_api_route(
                 path,
@@ -69,20 +75,20 @@ class Endpoints:
                 route_class_override=_StrictRoute,
             )
 
-    async def predict(self, request: shapes.PredictRequest) -> Response:
+    async def predict(self, request: schemas.PredictRequest) -> Response:
         """A rating and its interval, from whatever the row carries."""
-        question = Question(self._live.current.model, request.level, request.probabilities)
+        question = PredictOptions(self._live.current.model, request.level, request.probabilities)
         return _json(await self._singles.answer(question, row_values(request, question.model)))
 
-    async def predict_batch(self, request: shapes.BatchRequest) -> Response:
+    async def predict_batch(self, request: schemas.BatchRequest) -> Response:
         """The same for many rows, in their order."""
-        question = Question(self._live.current.model, request.level, request.probabilities)
+        question = PredictOptions(self._live.current.model, request.level, request.probabilities)
         answers = []
         for places in slices(request.rows):
             answers += await _run(self._batches, answer_slice, question, request.rows, places)
         return _json({"predictions": answers})
 
-    async def explain(self, request: shapes.ExplainRequest) -> Response:
+    async def explain(self, request: schemas.ExplainRequest) -> Response:
         """One prediction, split into what each word and each other part adds.
 
         Offsets count Unicode code points in the answer's `text`.
@@ -92,10 +98,10 @@ class Endpoints:
         try:
             return _json(await _run(self._others, model.explain, values, level=request.level))
         except AftertasteError:
-            Question(model, request.level, False).blame(values)
+            PredictOptions(model, request.level, False).blame(values)
             raise
 
-    async def recommend(self, request: shapes.RecommendRequest) -> Response:
+    async def recommend(self, request: schemas.RecommendRequest) -> Response:
         """What to try next, with reasons, for a known user or from a list of ratings."""
         if request.user is not None and request.ratings is not None:
             raise FieldError("ratings", "give either a user or ratings, not both.")
@@ -128,15 +134,15 @@ class Endpoints:
         model, schema = current.model, current.model.schema
         assert schema.scale is not None
         return _json(
-            shapes.Health(
+            schemas.Health(
                 status="ok",
                 model=live.path.name.encode(errors="replace").decode(),
                 learner=model.name,
                 rows=model.rows,
                 loaded=current.time.isoformat(timespec="milliseconds"),
                 evidence=model.evidence,
-                scale=shapes.Range(**asdict(schema.scale)),
-                aspects={name: shapes.Range(**asdict(s)) for name, s in schema.aspects.items()},
+                scale=schemas.Range(**asdict(schema.scale)),
+                aspects={name: schemas.Range(**asdict(s)) for name, s in schema.aspects.items()},
                 features=schema.features,
                 recommends=model.can_recommend,
                 synthetic=schema.synthetic,

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Mask
-from aftertaste.features.rows import Features
-from aftertaste.figures import Chart, Table
+from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.figures import Chart, Table
+from aftertaste.data.reviews import Reviews
+from aftertaste.features.dataset import Dataset
 from aftertaste.learners.base import Fitted
-from aftertaste.model.examples import Examples
-from aftertaste.reviews import Reviews
+from aftertaste.model.training_data import TrainingData
 from aftertaste.text.words import Tagger
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.splits import SMALL_FILE, hold_out
@@ -27,7 +27,7 @@ class Context:
     name: str
     reviews: Reviews
     """Row for row the same as `features` and `ratings`."""
-    examples: Examples
+    examples: TrainingData
     seed: int = 0
     others: tuple["Context", ...] = ()
     """The data sets to compare this one with."""
@@ -37,7 +37,7 @@ class Context:
     _results: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
-    def features(self) -> Features:
+    def features(self) -> Dataset:
         return self.examples.features
 
     @property

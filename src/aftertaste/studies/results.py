@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aftertaste.figures import Section, Skipped
+from aftertaste._core.figures import Section, Skipped
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from aftertaste._core.figures import Section, Skipped
+from aftertaste._core.options import require_one_of, with_options
+from aftertaste._core.progress import task, track
+from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError
-from aftertaste.figures import Section, Skipped
-from aftertaste.learners.options import require_one_of, with_options
-from aftertaste.model.examples import Examples
-from aftertaste.progress import task, track
-from aftertaste.reviews import ReadOptions, Reviews, Source, read
-from aftertaste.shards import fitting
+from aftertaste.io import ReadOptions, Source, read
+from aftertaste.model.training_data import TrainingData
+from aftertaste.parallel import limit_threads
 from aftertaste.studies import history, text
 from aftertaste.studies.context import Context, Study, Unsuited
 from aftertaste.studies.results import DataSet, StudyResults
@@ -54,7 +55,7 @@ def study(
     chosen = choose_studies([only] if isinstance(only, str) else only)
     if with_options(WordOptions, {"tagger": tagger}, "study").tagger == "spacy":
         load_spacy()  # Its absence is reported before any work.
-    with fitting(threads):
+    with limit_threads(threads):
         main = _context(read(reviews, **reading), None, 1, seed, classes)
         others = [
             _context(read(source), name, number, seed, None)
@@ -89,7 +90,7 @@ def _context(
     files = [file.name for file in reviews.reading.files]
     from_file = files[0] if files and Path(files[0]).suffix else f"set {number}"
     rated = reviews.for_training()
-    return Context(name or from_file, rated, Examples.of(rated, classes), seed)
+    return Context(name or from_file, rated, TrainingData.of(rated, classes), seed)
 
 
 def _with_short_names(contexts: list[Context]) -> list[Context]:
@@ -126,7 +127,7 @@ def _check_columns(each: Study, context: Context) -> None:
     features = context.features
     for need in each.needs:
         columns = features.schema.aspects if need == "aspects" else [need]
-        if not any(features.has(column) for column in columns):
+        if not any(features.any_present(column) for column in columns):
             raise Unsuited(f"It needs {_NEEDS[need]}.")
 
 

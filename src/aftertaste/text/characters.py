@@ -5,7 +5,7 @@ import unicodedata
 
 import numpy as np
 
-from aftertaste.arrays import Ints
+from aftertaste._core.arrays import Ints
 
 LETTER, DIGIT, SPACE, APOSTROPHE, PUNCTUATION, SYMBOL, UNSPACED, INVISIBLE = range(8)
 

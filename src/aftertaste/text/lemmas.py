@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aftertaste.arrays import Ints
+from aftertaste._core.arrays import Ints
 from aftertaste.errors import OptionError
-from aftertaste.text.tasting import TASTING_TAGS
+from aftertaste.text.tasting_lexicon import TASTING_TAGS
 from aftertaste.text.tokens import Corpus, Tokens
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Ints
+from aftertaste._core.arrays import Ints
+from aftertaste._core.progress import track
 from aftertaste.errors import OptionError
-from aftertaste.progress import track
 from aftertaste.text.characters import is_punctuation
 from aftertaste.text.lemmas import split_contractions
 from aftertaste.text.tags import TAG_CODES
@@ -39,7 +39,7 @@ def tag_by_spacy(corpus: Corpus, texts: pl.Series) -> Corpus:
         for tokens in split.shards.gather(replace)
     ]
     next(documents, None)  # Ends the progress bar.
-    return Corpus(list(numbering), split.shards.beside(shards), split.bounds)
+    return Corpus(list(numbering), split.shards.colocate(shards), split.bounds)
 
 
 @functools.cache

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints, Mask
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.text.characters import is_punctuation
 from aftertaste.text.tokens import Corpus, Tokens
 

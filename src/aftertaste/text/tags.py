@@ -13,10 +13,10 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Ints, Mask
+from aftertaste._core.arrays import Ints, Mask
 from aftertaste.text.characters import is_punctuation
 from aftertaste.text.lemmas import split_contractions
-from aftertaste.text.tasting import TASTING_TAGS
+from aftertaste.text.tasting_lexicon import TASTING_TAGS
 from aftertaste.text.tokens import Corpus, Tokens
 
 Tag = Literal[

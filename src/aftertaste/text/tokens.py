@@ -10,11 +10,11 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Array, Ints, Mask
-from aftertaste.kernels import kernel
-from aftertaste.shards import LocalShards, Shards
+from aftertaste._core.arrays import Array, Ints, Mask
+from aftertaste._core.jit import kernel
+from aftertaste.parallel import LocalShards, Shards
 from aftertaste.text.characters import character_classes, normal_form
-from aftertaste.text.scanner import join_spans, scan
+from aftertaste.text.tokenizer_kernel import join_spans, scan
 
 SHARD_BYTES = 1 << 21
 ROW_BYTES = 32
@@ -67,12 +67,12 @@ class Corpus:
         counts, _ = self.shards.accumulate(_add_word_counts, partial(np.zeros, len(self.words)))
         return counts.astype(np.int64)
 
-    def beside(self, per_row: Array) -> Shards[Array]:
-        return self.shards.beside_rows(per_row, self.bounds)
+    def colocate(self, per_row: Array) -> Shards[Array]:
+        return self.shards.colocate_rows(per_row, self.bounds)
 
     def take(self, chosen: Mask) -> "Corpus":
         bounds = np.concatenate([[0], np.cumsum(chosen)])[self.bounds]
-        return Corpus(self.words, self.shards.map(_take_rows, self.beside(chosen)), bounds)
+        return Corpus(self.words, self.shards.map(_take_rows, self.colocate(chosen)), bounds)
 
     def joined(self) -> Tokens:
         """All shards as one, in this process, for learners that visit rows in random order."""
@@ -137,7 +137,9 @@ def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:
         forms = (word if word.isascii() else normal_form(word) for word in words)
         merged = np.fromiter(map(numbering.__getitem__, forms), np.uint32)
         words, new_ids = list(numbering), [merged[ids] for ids in new_ids]
-    return Corpus(words, shards.into(_renumber, shards.beside(new_ids)), np.cumsum(sizes))
+    return Corpus(
+        words, shards.map_consuming(_renumber, shards.colocate(new_ids)), np.cumsum(sizes)
+    )
 
 
 def _utf8_buffers(texts: pl.Series) -> tuple[Ints, Ints]:

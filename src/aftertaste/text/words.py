@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Ints, Mask
+from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.serialization import State
 from aftertaste.errors import OptionError
-from aftertaste.state import State
 from aftertaste.text.characters import normal_form
 from aftertaste.text.lemmas import check_language, lemma, stems
 from aftertaste.text.spacy_tags import tag_by_spacy
@@ -27,7 +27,7 @@ _DROPPED = -1
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordOptions(State):
+class WordOptions(State, tag="word_options"):
     stop_words: bool = False
     """Leave out English stop words."""
     without_words: tuple[str, ...] = ()

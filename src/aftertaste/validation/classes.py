@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.serialization import State
+from aftertaste.data.scale import Scale
 from aftertaste.errors import OptionError
-from aftertaste.reviews.scale import Scale
-from aftertaste.state import State
 
 WINE_BANDS = (50, 70, 80, 86, 90, 94, 98)
 """Where CellarTracker's bands of the 100-point scale start."""
@@ -16,7 +16,7 @@ MAX_CLASSES = 21
 
 
 @dataclass(frozen=True, eq=False)
-class Classes(State):
+class Classes(State, tag="rating_classes"):
     """Consecutive ranges of ratings. A rating or prediction belongs to the nearest."""
 
     firsts: Floats

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from aftertaste.arrays import Ints
-from aftertaste.features.rows import Features
-from aftertaste.kernels import inline, kernel
+from aftertaste._core.arrays import Ints
+from aftertaste._core.jit import inline, kernel
+from aftertaste.features.dataset import Dataset
 
 LONG_TEXT = 10
 """Tokens. Different people do write the same short text, such as "Great beer!"."""
 
 
-def related_rows(features: Features, whole: str | None = None) -> Ints:
+def related_rows(features: Dataset, whole: str | None = None) -> Ints:
     """For each row, the first row of its group.
 
     A group joins copies of a long text, repeats of a user and item pair and, if `whole` names a
@@ -24,7 +24,7 @@ def related_rows(features: Features, whole: str | None = None) -> Ints:
         corpus = features.corpus
         _join_equal(first, corpus.digests, np.flatnonzero(corpus.lengths >= LONG_TEXT))
     if whole:
-        _join_equal(first, features.labels(whole).codes, np.flatnonzero(features.known(whole)))
+        _join_equal(first, features.labels(whole).codes, np.flatnonzero(features.notnull(whole)))
     while not np.array_equal(earlier := first[first], first):
         first = earlier
     return first

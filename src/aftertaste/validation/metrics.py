@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints
 from aftertaste.validation.classes import Classes
 
 _RESAMPLES = 400

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from aftertaste.arrays import Mask
+from aftertaste._core.arrays import Mask
 
 
-def thinned(rows: Mask, most: float, seed: int = 0) -> Mask:
+def subsample(rows: Mask, most: float, seed: int = 0) -> Mask:
     """All of `rows` if there are no more than `most`, or else about that many at random."""
     if (count := np.count_nonzero(rows)) <= most:
         return rows

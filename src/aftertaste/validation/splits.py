@@ -4,9 +4,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from aftertaste.arrays import Ints, Mask
+from aftertaste._core.arrays import Ints, Mask
 from aftertaste.errors import InputError, OptionError
-from aftertaste.features.rows import Features
+from aftertaste.features.dataset import Dataset
 from aftertaste.validation.groups import related_rows
 
 Split = Literal["random", "time", "user", "item"]
@@ -22,7 +22,7 @@ def check_seed(seed: int) -> None:
         raise OptionError(f"seed must be a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
 
 
-def assign_folds(features: Features, count: int, seed: int, split: Split = "random") -> Ints:
+def assign_folds(features: Dataset, count: int, seed: int, split: Split = "random") -> Ints:
     """A fold for each row. Where groups are few or huge, there may be fewer folds than `count`."""
     folds = np.unique((_positions(features, split, seed) * count).astype(int), return_inverse=True)[
         1
@@ -32,7 +32,7 @@ def assign_folds(features: Features, count: int, seed: int, split: Split = "rand
     return folds.astype(np.int8 if count < 128 else np.int32)
 
 
-def hold_out(features: Features, fraction: float, seed: int, split: Split = "random") -> Mask:
+def hold_out(features: Dataset, fraction: float, seed: int, split: Split = "random") -> Mask:
     """About `fraction` of the rows: the latest ones, or whole groups drawn at random."""
     positions = _positions(features, split, seed)
     # Cut between groups, at the place that comes nearest to the fraction.
@@ -46,7 +46,7 @@ def hold_out(features: Features, fraction: float, seed: int, split: Split = "ran
 
 
 def evaluation_splits(
-    features: Features, split: Split, holdout: float, folds: int | None, seed: int
+    features: Dataset, split: Split, holdout: float, folds: int | None, seed: int
 ) -> tuple[list[Mask], str]:
     """The held-out rows of each round of an evaluation, and the method in words."""
     if split not in get_args(Split):
@@ -67,9 +67,9 @@ def evaluation_splits(
     return masks, method + (f", repeated {repeats} times" if repeats > 1 else "")
 
 
-def _positions(features: Features, split: Split, seed: int) -> np.ndarray:
+def _positions(features: Dataset, split: Split, seed: int) -> np.ndarray:
     """Line the groups up between 0 and 1, and give each row the middle of its group's stretch."""
-    if split != "random" and not features.has(split):
+    if split != "random" and not features.any_present(split):
         raise InputError(f"A split by {split} needs a {split} column. Name it with --{split}.")
     groups = related_rows(features, split if split in ("user", "item") else None)
     if split == "time":
@@ -83,7 +83,7 @@ def _positions(features: Features, split: Split, seed: int) -> np.ndarray:
     return np.asarray(((np.cumsum(sizes) - sizes / 2) / len(features))[rank])
 
 
-def _inseparable(features: Features, split: Split) -> InputError:
+def _inseparable(features: Dataset, split: Split) -> InputError:
     if split != "random" and features.texts:
         keys = features.numbers("time") if split == "time" else features.labels(split).codes
         commonest = np.unique(keys, return_counts=True)[1].max()

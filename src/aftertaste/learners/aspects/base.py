@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste.arrays import Floats
+from aftertaste._core.arrays import Floats
+from aftertaste._core.serialization import State
 from aftertaste.errors import InputError, OptionError
-from aftertaste.features.aspects import AspectSpace
+from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
-from aftertaste.features.rows import Features
-from aftertaste.learners.aspects.cells import Cells, distinct_rows
+from aftertaste.features.imputer import GaussianImputer
+from aftertaste.features.keys import Key
+from aftertaste.learners.aspects.grouping import GroupedRows, distinct_rows
 from aftertaste.learners.base import Attribution, Fitted, Learner
-from aftertaste.state import State
 
 _VALIDATION_SHARE = 0.2
 _WORTH_A_CHANGE = 0.999
 _WORTH_GROUPING = 64
 
 
-class Surface(State, ABC):
+class AspectRegressor(State, ABC):
     """A rating for each point of standardised aspects."""
 
     @abstractmethod
@@ -33,22 +34,22 @@ class Surface(State, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class FittedAspects(Fitted):
-    space: AspectSpace
-    surface: Surface
+class FittedAspects(Fitted, tag="aspect_regression"):
+    space: GaussianImputer
+    surface: AspectRegressor
     chosen: dict[str, Any]
 
     def __post_init__(self) -> None:
         self.require(self.surface.takes(len(self.space.names)), "a surface over its aspects")
 
-    def predict(self, features: Features) -> Floats:
+    def predict(self, features: Dataset) -> Floats:
         matrix = features.matrix(self.space.names)
         if len(matrix) < _WORTH_GROUPING:
             return self.surface.at(self.space.standard(matrix))
         firsts, group_of = distinct_rows(matrix)
         return self.surface.at(self.space.standard(matrix[firsts]))[group_of]
 
-    def explain(self, row: Features) -> Attribution:
+    def explain(self, row: Dataset) -> Attribution:
         """Each aspect's share of the climb from average aspects to the row's, in small steps."""
         matrix = row.matrix(self.space.names)
         (given,) = np.nonzero(~np.isnan(matrix[0]))
@@ -57,7 +58,9 @@ class FittedAspects(Fitted):
         path = self.space.means + np.vstack([0 * matrix, progress]) * (matrix - self.space.means)
         heights = self.surface.at(self.space.standard(path))
         shares = np.bincount(movers, np.diff(heights))
-        parts = {self.space.names[aspect]: float(shares[aspect]) for aspect in given}
+        parts: dict[Key, float] = {
+            self.space.names[aspect]: float(shares[aspect]) for aspect in given
+        }
         return Attribution(float(heights[0]), parts=parts)
 
     def settings(self) -> dict[str, Any]:
@@ -71,23 +74,23 @@ class AspectLearner(Learner):
     aspects: tuple[str, ...] | None = None
     """The aspects to use; by default, all."""
 
-    def fit(self, features: Features, target: Floats) -> FittedAspects:
+    def fit(self, features: Dataset, target: Floats) -> FittedAspects:
         names = self._names(features)
-        cells = Cells.of(features.matrix(names), target)
-        space = AspectSpace.of(names, cells.points, cells.weights)
+        cells = GroupedRows.of(features.matrix(names), target)
+        space = GaussianImputer.of(names, cells.points, cells.weights)
         cells = replace(cells, points=space.standard(cells.points))
         chosen = self._tune(cells)
         return FittedAspects(space, replace(self, **chosen).fit_cells(cells), chosen)
 
     @abstractmethod
-    def fit_cells(self, cells: Cells) -> Surface:
+    def fit_cells(self, cells: GroupedRows) -> AspectRegressor:
         """Every option has a value by now."""
 
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         """The values to try for each option that is left to tuning. The first is the start."""
         return {}
 
-    def _tune(self, cells: Cells) -> dict[str, Any]:
+    def _tune(self, cells: GroupedRows) -> dict[str, Any]:
         """One option at a time, in order, with the others at their best so far."""
         grids = self.grids(cells.points.shape[1])
         grids = {name: grid for name, grid in grids.items() if getattr(self, name) is None}
@@ -106,11 +109,13 @@ class AspectLearner(Learner):
                     least, chosen[name] = tried, value
         return chosen
 
-    def _names(self, features: Features) -> list[str]:
+    def _names(self, features: Dataset) -> list[str]:
         known = list(features.schema.aspects)
         if unknown := [name for name in self.aspects or () if name not in known]:
             raise OptionError(f"There is no aspect {unknown[0]!r}. There are: {', '.join(known)}.")
-        names = [name for name in dict.fromkeys(self.aspects or known) if features.has(name)]
+        names = [
+            name for name in dict.fromkeys(self.aspects or known) if features.any_present(name)
+        ]
         if not names:
             raise InputError("No row has a rating of an aspect. Name the columns with --aspect.")
         return names

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste.arrays import Floats
-from aftertaste.learners.aspects.base import AspectLearner, Surface
-from aftertaste.learners.aspects.cells import Cells
-from aftertaste.learners.options import require_positive
-from aftertaste.learners.trees import Nodes, Trees
-from aftertaste.shards import parallel
+from aftertaste._core.arrays import Floats
+from aftertaste._core.options import require_positive
+from aftertaste.learners.aspects.base import AspectLearner, AspectRegressor
+from aftertaste.learners.aspects.grouping import GroupedRows
+from aftertaste.learners.aspects.trees import Nodes, Trees
+from aftertaste.parallel import parallel_map
 
 _LEAF_SIZES = (10, 1, 3, 30, 100)
 _MAX_TREES = 2000
@@ -20,7 +20,7 @@ _MOST_LEAVES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Grove(Surface):
+class Forest(AspectRegressor, tag="forest"):
     trees: Trees
 
     def at(self, points: Floats) -> Floats:
@@ -29,10 +29,10 @@ class Grove(Surface):
     def takes(self, aspects: int) -> bool:
         return len(self.trees.roots) > 0 and int(self.trees.columns.max()) < aspects
 
-    def first(self, count: int) -> "Grove":
+    def first(self, count: int) -> "Forest":
         """What the same seed would have grown if asked for fewer trees."""
         trees = self.trees
-        return Grove(replace(trees, roots=trees.roots[:count], depths=trees.depths[:count]))
+        return Forest(replace(trees, roots=trees.roots[:count], depths=trees.depths[:count]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +46,10 @@ class AspectTree(AspectLearner):
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         return {"min_leaf": _LEAF_SIZES}
 
-    def fit_cells(self, cells: Cells) -> Grove:
-        return Grove(Trees.of([self.grow(cells, None, self.seed)]))
+    def fit_cells(self, cells: GroupedRows) -> Forest:
+        return Forest(Trees.of([self.grow(cells, None, self.seed)]))
 
-    def grow(self, cells: Cells, max_features: int | None, seed: int) -> Nodes:
+    def grow(self, cells: GroupedRows, max_features: int | None, seed: int) -> Nodes:
         from sklearn.tree import DecisionTreeRegressor
 
         assert self.min_leaf is not None
@@ -84,7 +84,7 @@ class AspectForest(AspectTree):
             "trees": (25, 50, 100, 200),
         }
 
-    def fit_cells(self, cells: Cells) -> Grove:
+    def fit_cells(self, cells: GroupedRows) -> Forest:
         assert self.trees is not None and self.max_features is not None
         max_features = min(self.max_features, cells.points.shape[1])
 
@@ -92,4 +92,4 @@ class AspectForest(AspectTree):
             return self.grow(cells.resampled(random), max_features, int(random.integers(2**31)))
 
         randoms = np.random.default_rng(self.seed).spawn(self.trees)
-        return Grove(Trees.of(list(parallel(grow_one, randoms))))
+        return Forest(Trees.of(list(parallel_map(grow_one, randoms))))

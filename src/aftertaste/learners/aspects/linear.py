@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftertaste.arrays import Floats
-from aftertaste.learners.aspects.base import AspectLearner, Surface
-from aftertaste.learners.aspects.cells import Cells
-from aftertaste.learners.options import require_positive
+from aftertaste._core.arrays import Floats
+from aftertaste._core.options import require_positive
+from aftertaste.learners.aspects.base import AspectLearner, AspectRegressor
+from aftertaste.learners.aspects.grouping import GroupedRows
 
 _STEPS_AN_EPOCH = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Plane(Surface):
+class LinearModel(AspectRegressor, tag="aspect_linear"):
     intercept: float
     slopes: Floats
 
@@ -28,11 +28,11 @@ class Plane(Surface):
 class AspectLinear(AspectLearner):
     """Least squares."""
 
-    def fit_cells(self, cells: Cells) -> Plane:
+    def fit_cells(self, cells: GroupedRows) -> LinearModel:
         roots = np.sqrt(cells.weights)
         design = np.column_stack([roots, cells.points * roots[:, None]])
         solution = np.linalg.lstsq(design, cells.means * roots, rcond=1e-8)[0]
-        return Plane(float(solution[0]), solution[1:])
+        return LinearModel(float(solution[0]), solution[1:])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class AspectSgd(AspectLearner):
     def __post_init__(self) -> None:
         require_positive(self, "epochs", "alpha")
 
-    def fit_cells(self, cells: Cells) -> Plane:
+    def fit_cells(self, cells: GroupedRows) -> LinearModel:
         from sklearn.linear_model import SGDRegressor
 
         # One step with the whole weight of a common point would overshoot, so it takes several.
@@ -60,4 +60,4 @@ class AspectSgd(AspectLearner):
         descent.fit(
             cells.points[rows], cells.means[rows] - mean, sample_weight=(portions / steps)[rows]
         )
-        return Plane(mean + float(descent.intercept_[0]), descent.coef_)
+        return LinearModel(mean + float(descent.intercept_[0]), descent.coef_)

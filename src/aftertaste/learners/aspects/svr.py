@@ -10,11 +10,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from aftertaste.arrays import Floats
-from aftertaste.learners.aspects.base import AspectLearner, Surface
-from aftertaste.learners.aspects.cells import Cells
-from aftertaste.learners.options import require_positive
-from aftertaste.shards import map_ranges
+from aftertaste._core.arrays import Floats
+from aftertaste._core.options import require_positive
+from aftertaste.learners.aspects.base import AspectLearner, AspectRegressor
+from aftertaste.learners.aspects.grouping import GroupedRows
+from aftertaste.parallel import map_ranges
 
 _LANDMARKS = 200
 _MOST_POINTS = 20_000
@@ -25,7 +25,7 @@ _SETTLED = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class KernelSum(Surface):
+class KernelSum(AspectRegressor, tag="kernel_sum"):
     kernel: str
     gamma: float
     degree: int
@@ -75,7 +75,7 @@ class AspectSvr(AspectLearner):
         grids = {"epsilon": (0.3, 0.1, 0.6), "gamma": gammas, "c": (1.0, 0.1, 10.0)}
         return {k: grid for k, grid in grids.items() if (k, self.kernel) != ("gamma", "linear")}
 
-    def fit_cells(self, cells: Cells) -> KernelSum:
+    def fit_cells(self, cells: GroupedRows) -> KernelSum:
         assert self.c is not None and self.epsilon is not None
         random, price = np.random.default_rng(self.seed), self.c
         if len(cells.points) > _MOST_POINTS:
@@ -98,7 +98,7 @@ class AspectSvr(AspectLearner):
         return replace(blank, coefficients=whitening @ weights[:-1], intercept=mean + weights[-1])
 
 
-def _minimise(design: Floats, cells: Cells, price: float, epsilon: float) -> Floats:
+def _minimise(design: Floats, cells: GroupedRows, price: float, epsilon: float) -> Floats:
     """Minimise ½|w|² + price · Σ max(0, |error| − ε). The last column is free of the penalty.
 
     That loss is (|error − ε| + |error + ε|) / 2 less a constant, and each round bounds both

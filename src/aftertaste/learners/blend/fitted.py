@@ -7,40 +7,41 @@ from functools import cached_property
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints, Mask
-from aftertaste.features.aspects import AspectSpace
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import HISTORY_COLUMNS, Evidence
-from aftertaste.features.rows import Features
+from aftertaste.features.imputer import GaussianImputer
+from aftertaste.features.keys import Key
 from aftertaste.learners.base import Attribution, Fitted
-from aftertaste.learners.blend.aspect_guide import AspectGuide
-from aftertaste.learners.blend.history import History, Opinion
-from aftertaste.learners.blend.inputs import (
+from aftertaste.learners.blend.aspect_guide import AspectPredictor
+from aftertaste.learners.blend.columns import (
     MISSING_ASPECTS,
     TEXT,
     Columns,
-    Unit,
+    Standardizer,
     aspect_columns,
     output_name,
     owner,
 )
-from aftertaste.learners.blend.readers import Reader
-from aftertaste.learners.blend.stack import Stack
-from aftertaste.learners.blend.stated import StatedScore
-from aftertaste.learners.routing import Answer, Router
+from aftertaste.learners.blend.components.history import History, Opinion
+from aftertaste.learners.blend.components.networks import Reader
+from aftertaste.learners.blend.components.stated_score import StatedScore
+from aftertaste.learners.blend.stacker import Stacker
+from aftertaste.learners.fallback import PredictionWithScale, Router
 
 OPINIONATED = Evidence.TEXT | Evidence.ASPECTS
 _NOBODY = ""
 
 
 @dataclass(frozen=True, eq=False)
-class FittedBlend(Router):
-    unit: Unit
+class FittedBlend(Router, tag="blend"):
+    unit: Standardizer
     readers: dict[str, Reader] = field(default_factory=dict)
     stated: StatedScore | None = None
-    aspects: AspectSpace | None = None
+    aspects: GaussianImputer | None = None
     history: History | None = None
-    aspect_guide: AspectGuide | None = None
-    stacks: dict[str, Stack] = field(default_factory=dict)
+    aspect_guide: AspectPredictor | None = None
+    stacks: dict[str, Stacker] = field(default_factory=dict)
     """One for each mix of evidence, so that lacking one kind is the same as never having had it."""
     text_opinions: Floats | None = field(default=None, metadata={"saved": False})
     """What the text said of each training row, out of fold, for a refit to build on."""
@@ -53,7 +54,9 @@ class FittedBlend(Router):
             kinds, key=lambda k: (-len(k), Evidence.ASPECTS not in k, Evidence.TEXT not in k)
         )
 
-    def answer(self, features: Features, asked: Mapping[Evidence, Mask]) -> dict[Evidence, Answer]:
+    def answer(
+        self, features: Dataset, asked: Mapping[Evidence, Mask]
+    ) -> dict[Evidence, PredictionWithScale]:
         inputs, answers = Inputs(self, features), {}
         for kind, rows in asked.items():
             if kind:
@@ -62,11 +65,11 @@ class FittedBlend(Router):
                     columns if rows.all() else columns.take(rows)
                 )
             else:
-                answer = Answer(np.zeros(rows.sum()), np.ones(rows.sum()))
+                answer = PredictionWithScale(np.zeros(rows.sum()), np.ones(rows.sum()))
             answers[kind] = answer._replace(prediction=self.unit.restore(answer.prediction))
         return answers
 
-    def text_columns(self, outputs: dict[str, Floats], features: Features) -> Columns:
+    def text_columns(self, outputs: dict[str, Floats], features: Dataset) -> Columns:
         amounts = {
             output_name(reader, position): column
             for reader, matrix in outputs.items()
@@ -79,7 +82,7 @@ class FittedBlend(Router):
             )
         return columns
 
-    def explain(self, row: Features, evidence: Evidence) -> Attribution:
+    def explain(self, row: Dataset, evidence: Evidence) -> Attribution:
         """Integrated gradients through the stack, and on through the readers to the words."""
         if not evidence:
             return Attribution(self.unit.mean)
@@ -94,19 +97,19 @@ class FittedBlend(Router):
         # The stack measures text from the average review, the readers from one that says nothing.
         base += parts.pop(TEXT, 0) - tokens.sum() + parts.pop(_NOBODY, 0)
         scale = self.unit.deviation
-        amounts = {name: amount * scale for name, amount in parts.items()}
+        amounts: dict[Key, float] = {name: amount * scale for name, amount in parts.items()}
         return Attribution(float(self.unit.mean + base * scale), tokens * scale, amounts)
 
-    def _credited(self, name: str, row: Features) -> str:
+    def _credited(self, name: str, row: Dataset) -> str:
         """What the row does not have takes no credit under its own name."""
         aspects = self.aspects.names if self.aspects else []
         if name == MISSING_ASPECTS or name in aspects:
-            if name in aspects and row.has(name):
+            if name in aspects and row.any_present(name):
                 return name
-            return _NOBODY if all(map(row.has, aspects)) else MISSING_ASPECTS
+            return _NOBODY if all(map(row.any_present, aspects)) else MISSING_ASPECTS
         needs = {"match": "user", "length": TEXT}.get(name, name)
         is_column = needs in (*HISTORY_COLUMNS, "time", *row.schema.features)
-        return _NOBODY if is_column and not row.has(needs) else name
+        return _NOBODY if is_column and not row.any_present(needs) else name
 
     def _token_amounts(self, inputs: "Inputs", slopes: dict[str, float]) -> Floats:
         tokens = np.zeros(inputs.features.corpus.lengths[0])
@@ -115,12 +118,12 @@ class FittedBlend(Router):
             tokens += self.readers[name].attribute(inputs.features, mix)
         return tokens
 
-    def aspects_from_text(self, features: Features) -> dict[str, Floats]:
+    def aspects_from_text(self, features: Dataset) -> dict[str, Floats]:
         if self.aspect_guide is None:
             return {}
         return self.aspect_guide.predict(features, Inputs(self, features).columns(Evidence.TEXT))
 
-    def aspect_sentences(self, row: Features) -> dict[str, Ints]:
+    def aspect_sentences(self, row: Dataset) -> dict[str, Ints]:
         return self.aspect_guide.topics.sentences(row.corpus) if self.aspect_guide else {}
 
     def fitted_parts(self) -> list[Fitted]:
@@ -133,7 +136,7 @@ class FittedBlend(Router):
 class Inputs:
     """The stack's columns for some rows, each computed once however many mixes use it."""
 
-    def __init__(self, blend: FittedBlend, features: Features, text: Columns | None = None) -> None:
+    def __init__(self, blend: FittedBlend, features: Dataset, text: Columns | None = None) -> None:
         """Training gives the `text` columns, which it has out of fold."""
         self.blend, self.features = blend, features
         self._own = {} if text is None else {Evidence.TEXT: text}

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints, Mask
-from aftertaste.features.evidence import HISTORY_COLUMNS, Evidence, carrying
-from aftertaste.features.rows import Features
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.evidence import HISTORY_COLUMNS, Evidence, has_evidence
+from aftertaste.learners.blend.columns import Columns, output_name
 from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
-from aftertaste.learners.blend.inputs import Columns, output_name
-from aftertaste.learners.blend.stack import Samples
+from aftertaste.learners.blend.stacker import Samples
 from aftertaste.validation.splits import Split
 
 _HIDDEN_SHARE = 0.15
@@ -29,7 +29,7 @@ class Piece:
 
 def pieces_of(
     blend: FittedBlend,
-    features: Features,
+    features: Dataset,
     text: Columns | None,
     rows: Mask,
     split: Split,
@@ -45,13 +45,13 @@ def pieces_of(
     """
     random = np.random.default_rng([seed, int(rows.argmax())])
 
-    def piece(chosen: Mask, own: Features, natural: bool) -> Piece:
+    def piece(chosen: Mask, own: Dataset, natural: bool) -> Piece:
         inputs = Inputs(blend, own, None if text is None else text.take(chosen))
         return Piece(inputs, np.flatnonzero(chosen), natural)
 
     pieces = [piece(rows, own := features.take(rows), True)]
     if blend.history and split in ("user", "item"):
-        pieces.append(piece(rows, own.hiding([split], np.ones(len(own), bool)), True))
+        pieces.append(piece(rows, own.masked([split], np.ones(len(own), bool)), True))
     again = rows & (random.random(len(rows)) < _HIDDEN_SHARE)
     if again.any() and (blend.history or blend.aspects):
         hidden = _hide_some(features.take(again), random, blend.history is not None)
@@ -59,13 +59,13 @@ def pieces_of(
     return pieces
 
 
-def _hide_some(features: Features, random: np.random.Generator, with_history: bool) -> Features:
+def _hide_some(features: Dataset, random: np.random.Generator, with_history: bool) -> Dataset:
     case = random.integers(1 + len(_HIDDEN_HISTORY) * with_history, size=len(features))
     share_missing = np.where(case == 0, random.uniform(0.2, 0.9, len(features)), 0)
     for name in features.schema.aspects:
-        features = features.hiding([name], random.random(len(features)) < share_missing)
+        features = features.masked([name], random.random(len(features)) < share_missing)
     for number, names in enumerate(_HIDDEN_HISTORY, 1):
-        features = features.hiding(names, case == number)
+        features = features.masked(names, case == number)
     return features
 
 
@@ -75,7 +75,7 @@ def samples_for(kind: Evidence, pieces: list[Piece], truth: Floats, folds: Ints)
     for piece in pieces:
         if piece.natural or kind != Evidence.TEXT:
             needed = kind if piece.natural else kind & OPINIONATED
-            has = carrying(piece.inputs.features, needed)
+            has = has_evidence(piece.inputs.features, needed)
             columns.append(piece.inputs.columns(kind).take(has))
             rows.append(piece.rows[has])
             natural.append(np.full(len(rows[-1]), piece.natural))

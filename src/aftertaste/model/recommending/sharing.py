@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
+from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError
-from aftertaste.features.labels import Index
-from aftertaste.model.predictor import Predictor
-from aftertaste.model.recommending.recommender import Recommender
-from aftertaste.reviews import Schema
+from aftertaste.features.ids import Index
+from aftertaste.learners.calibrated import CalibratedModel
+from aftertaste.recommend.recommender import Recommender
 
 
 def without_users(
-    predictor: Predictor, recommender: Recommender | None, schema: Schema
-) -> tuple[Predictor, Recommender | None]:
+    predictor: CalibratedModel, recommender: Recommender | None, schema: Schema
+) -> tuple[CalibratedModel, Recommender | None]:
     labels = predictor.known.labels
     if schema.personal or len(labels.get("user", ())) == 1:
         raise InputError(

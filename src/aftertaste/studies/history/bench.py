@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from aftertaste.arrays import Floats
-from aftertaste.features.evidence import Evidence, carrying
-from aftertaste.figures import Cell
+from aftertaste._core.arrays import Floats
+from aftertaste._core.figures import Cell
+from aftertaste.features.evidence import Evidence, has_evidence
 from aftertaste.learners.base import Learner
-from aftertaste.model.examples import Examples
+from aftertaste.model.training_data import TrainingData
 from aftertaste.studies.context import Context, Unsuited, tuned_options
 from aftertaste.validation.metrics import mean_squared_error
 
@@ -17,14 +17,14 @@ _FEWEST_ROWS = 20
 
 @dataclass(frozen=True)
 class Bench:
-    training: Examples
-    test: Examples
+    training: TrainingData
+    test: TrainingData
     top: float
     """The highest rating, by which the paper divides."""
 
     @classmethod
     def of(cls, context: Context, evidence: Evidence) -> "Bench":
-        rows = carrying(context.features, evidence)
+        rows = has_evidence(context.features, evidence)
         training, test = rows & ~context.held, rows & context.held
         if training.sum() < _FEWEST_ROWS or not test.any():
             raise Unsuited(f"Too few reviews have {evidence.label} to fit and test a model.")

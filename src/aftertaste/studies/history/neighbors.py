@@ -4,12 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.features.evidence import Evidence
-from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.learners.baselines import Mean, Offsets
-from aftertaste.learners.factors import Factors
-from aftertaste.learners.factors.names import names_of
-from aftertaste.learners.neighbors import FittedNeighbors, ItemNeighbors, UserNeighbors
+from aftertaste.learners.collaborative.bpmf import BPMF
+from aftertaste.learners.collaborative.bpmf.name_words import names_of
+from aftertaste.learners.collaborative.neighbors import (
+    FittedNeighbors,
+    ItemNeighbors,
+    UserNeighbors,
+)
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.history.bench import ERROR_COLUMNS, SCALE_NOTE, Bench
 from aftertaste.validation.metrics import mean_squared_error
@@ -86,7 +90,7 @@ def counts(context: Context) -> Findings:
             rows.append([*row, f"{covered[at]:.1f}%"])
     if not any(any(series.values) for series in coverage):
         raise Unsuited("No test row has a neighbour's rating to go by: users share too few items.")
-    others = {"mean": Mean(), "offsets": Offsets(), "factors": Factors(seed=context.seed)}
+    others = {"mean": Mean(), "offsets": Offsets(), "factors": BPMF(seed=context.seed)}
     baselines = {name: bench.trial(learner)[0] for name, learner in others.items()}
     rows += [[name, None, *bench.on_both_scales(mse), None] for name, mse in baselines.items()]
 

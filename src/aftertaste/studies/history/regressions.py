@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.features.evidence import Evidence
-from aftertaste.figures import Cell, Chart, Series, Table
 from aftertaste.learners.aspects import AspectForest, AspectLinear, AspectSgd, AspectSvr, AspectTree
-from aftertaste.learners.aspects.forest import Grove
+from aftertaste.learners.aspects.forest import Forest
 from aftertaste.learners.baselines import Mean
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.history.bench import ERROR_COLUMNS, SCALE_NOTE, Bench
@@ -99,14 +99,14 @@ def forest(context: Context) -> Findings:
 def _errors_by_size(bench: Bench, learner: AspectForest) -> dict[int, float]:
     """The largest forest holds all the smaller ones."""
     fit = replace(learner, trees=max(_TREES)).fit(bench.training.features, bench.training.ratings)
-    assert isinstance(fit.surface, Grove)
+    assert isinstance(fit.surface, Forest)
     fits = {trees: replace(fit, surface=fit.surface.first(trees)) for trees in _TREES}
     return {trees: bench.mse(each.predict(bench.test.features)) for trees, each in fits.items()}
 
 
 def _aspects(bench: Bench) -> list[str]:
     features = bench.training.features
-    return [name for name in features.schema.aspects if features.has(name)]
+    return [name for name in features.schema.aspects if features.any_present(name)]
 
 
 def _log2(count: int) -> int:

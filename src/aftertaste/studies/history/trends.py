@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints, Mask
-from aftertaste.figures import Cell, Chart, Series, Table
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.history.bench import SCALE_NOTE
 
@@ -76,7 +76,9 @@ def _rated_columns(context: Context) -> dict[str, tuple[Floats, float]]:
     features, schema = context.features, context.features.schema
     assert schema.scale is not None
     columns = {"overall": (context.ratings, schema.scale)}
-    columns |= {a: (features.numbers(a), s) for a, s in schema.aspects.items() if features.has(a)}
+    columns |= {
+        a: (features.numbers(a), s) for a, s in schema.aspects.items() if features.any_present(a)
+    }
     return {name: (values, scale.high or 1) for name, (values, scale) in columns.items()}
 
 

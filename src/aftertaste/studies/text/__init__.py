@@ -6,12 +6,12 @@ from aftertaste.studies.context import Context, Findings, Study
 from aftertaste.studies.text import (
     classifiers,
     comparison,
-    profile,
     regressions,
     sentiment,
     subjects,
     typical,
 )
+from aftertaste.studies.text import descriptive as profile
 
 
 def _study(

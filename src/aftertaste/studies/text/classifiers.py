@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste.figures import Cell, Chart, Table
+from aftertaste._core.figures import Cell, Chart, Table
 from aftertaste.learners.baselines import Mean, MostCommon
-from aftertaste.learners.bayes import FittedBayes, NaiveBayes
-from aftertaste.learners.ridge import Ridge
-from aftertaste.learners.svm import Svm, Svr
+from aftertaste.learners.text.naive_bayes import FittedBayes, NaiveBayes
+from aftertaste.learners.text.ridge import Ridge
+from aftertaste.learners.text.svm import Svm, Svr
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text import charts
+from aftertaste.studies.text import score_figures as charts
 from aftertaste.studies.text.lab import Lab, Trial
 
 BASELINE = "most common class"

@@ -2,9 +2,9 @@
 
 from itertools import combinations
 
-from aftertaste.figures import Cell, Chart, Series, Table
+from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.learners.baselines import MostCommon
-from aftertaste.learners.ridge import Ridge
+from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.text.classifiers import BASELINE, bayes_trials
 from aftertaste.studies.text.lab import Lab
@@ -45,7 +45,7 @@ def compare(context: Context) -> Findings:
 
 
 def _lab(context: Context) -> Lab:
-    if not context.features.has("text"):
+    if not context.features.any_present("text"):
         raise Unsuited(f"{context.name} has no review text.")
     return Lab.of(context)
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Floats, Ints, Mask
-from aftertaste.features.rows import Features
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste.features.dataset import Dataset
 from aftertaste.learners.base import Fitted, Learner
-from aftertaste.learners.ridge import Ridge
-from aftertaste.model.examples import Examples
-from aftertaste.shards import parallel
+from aftertaste.learners.text.ridge import Ridge
+from aftertaste.model.training_data import TrainingData
+from aftertaste.parallel import parallel_map
 from aftertaste.studies.context import Context, Unsuited, tuned_options
 from aftertaste.text.words import TAGGERS, Tagger
 from aftertaste.validation.metrics import Scores, score
@@ -50,7 +50,7 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lab:
-    examples: Examples
+    examples: TrainingData
     table: pl.DataFrame
     held: Mask
     seed: int
@@ -64,15 +64,15 @@ class Lab:
         return context.once(_open_lab)
 
     @property
-    def features(self) -> Features:
+    def features(self) -> Dataset:
         return self.examples.features
 
     @cached_property
-    def training(self) -> Examples:
+    def training(self) -> TrainingData:
         return self.examples.take(~self.held)
 
     @cached_property
-    def testing(self) -> Examples:
+    def testing(self) -> TrainingData:
         return self.examples.take(self.held)
 
     @cached_property
@@ -121,7 +121,7 @@ class Lab:
         """A learner on each thread, because lasso and support vectors cannot use more than one."""
         if any(getattr(learner, "needs_tagger", False) for learner in learners.values()):
             self.features.derived_corpus(TAGGERS[self.tagger])  # Once, and not once a thread.
-        return dict(zip(learners, parallel(work, learners.values()), strict=True))
+        return dict(zip(learners, parallel_map(work, learners.values()), strict=True))
 
     def fit(self, learner: Learner, target: Floats) -> Fitted:
         """On the training rows, with the study's seed and tagger."""
@@ -136,13 +136,13 @@ def paper_ridge(**options: Any) -> Ridge:
 def _open_lab(context: Context) -> Lab:
     table, features = context.reviews.table, context.features
     whole = Lab(context.examples, table, context.held, context.seed, context.tagger)
-    with_text = features.known("text")
+    with_text = features.notnull("text")
     tokens = max(int(features.corpus.lengths.sum()), 1)
     rows = context.sample(with_text, min(MOST_ROWS, int(with_text.sum()) * MOST_TOKENS // tokens))
     lab = whole.take(rows)
     if rows is with_text:
         return lab
     # Features of its own, so that tagging and every word list cover the sample alone.
-    examples = replace(lab.examples, features=Features.of(lab.table, features.schema))
+    examples = replace(lab.examples, features=Dataset.of(lab.table, features.schema))
     sampled = f"This is a random sample of {rows.sum():,} of {with_text.sum():,} reviews with text."
     return replace(lab, examples=examples, sampled=sampled)

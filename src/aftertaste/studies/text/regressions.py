@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste.arrays import Mask
-from aftertaste.figures import Cell, Table
+from aftertaste._core.arrays import Mask
+from aftertaste._core.figures import Cell, Table
 from aftertaste.learners.baselines import Mean
-from aftertaste.learners.conjugate import MAX_STEPS
-from aftertaste.learners.lasso import ElasticNet, Lasso, LeastSquares
-from aftertaste.learners.linear import LinearText
-from aftertaste.learners.ridge import Ridge
+from aftertaste.learners.solvers.conjugate_gradient import MAX_STEPS
+from aftertaste.learners.text.base import LinearText
+from aftertaste.learners.text.lasso import ElasticNet, Lasso, LeastSquares
+from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text import charts
+from aftertaste.studies.text import score_figures as charts
 from aftertaste.studies.text.lab import PAPER_WORDS, Lab, Trial, paper_ridge
 from aftertaste.text.stated_scores import states_score
 from aftertaste.text.tags import TAG_NAMES, Tag
@@ -35,7 +35,7 @@ def preprocessing(context: Context) -> Findings:
         "lemmas and 500 bigrams": {"lemmas": True, **_BIGRAMS},
         "words and length": {"length": True},
     }
-    if (lab.training.features.known("user") & lab.training.features.known("time")).any():
+    if (lab.training.features.notnull("user") & lab.training.features.notnull("time")).any():
         steps["words and experience"] = {"experience": True}
     trials = lab.trials({name: paper_ridge(**options) for name, options in steps.items()})
     best, tfidf = charts.best_by_r2(trials), lab.trial(Ridge())

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Floats, Ints, Mask
-from aftertaste.features.matrix import Csr
-from aftertaste.figures import Cell, Chart, Series, Table
-from aftertaste.learners.linear import LinearText
-from aftertaste.learners.ridge import Ridge
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.figures import Cell, Chart, Series, Table
+from aftertaste.features.csr import Csr
+from aftertaste.learners.text.base import LinearText
+from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.text.lab import Lab, paper_ridge
 
@@ -78,7 +78,7 @@ def _tables(lab: Lab, extremes: Extremes, what: str, note: str) -> list[Table]:
     shown = np.concatenate([extremes.positive, extremes.negative])
     matrix = fit.encoder.transform(lab.training.features)
     wanted = np.isin(np.arange(matrix.width), shown)
-    found = list(matrix.shards.gather(_entries, matrix.beside(np.arange(len(matrix))), wanted))
+    found = list(matrix.shards.gather(_entries, matrix.colocate(np.arange(len(matrix))), wanted))
     rows, columns = (np.concatenate(part) for part in zip(*found, strict=True))
     texts = lab.table["text"].filter(~lab.held)
 

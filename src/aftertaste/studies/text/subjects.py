@@ -8,20 +8,20 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from aftertaste.arrays import Ints
+from aftertaste._core.arrays import Ints
+from aftertaste._core.figures import Chart, Table
 from aftertaste.errors import InputError
-from aftertaste.features.labels import Labels
-from aftertaste.features.rows import Texts
-from aftertaste.figures import Chart, Table
+from aftertaste.features.dataset import Texts
+from aftertaste.features.ids import Labels
 from aftertaste.learners.base import Learner
 from aftertaste.learners.baselines import MostCommon
-from aftertaste.learners.bayes import NaiveBayes
-from aftertaste.learners.svm import Svm
+from aftertaste.learners.text.naive_bayes import NaiveBayes
+from aftertaste.learners.text.svm import Svm
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text import charts
+from aftertaste.studies.text import score_figures as charts
 from aftertaste.studies.text.classifiers import BASELINE, PAPER_BAYES
 from aftertaste.studies.text.lab import Lab
-from aftertaste.studies.text.names import without_own_words
+from aftertaste.studies.text.name_masking import without_own_words
 from aftertaste.studies.text.typical import typical_words
 from aftertaste.text.tokens import tokenize
 from aftertaste.validation.metrics import ClassScores, score_classes
@@ -34,7 +34,7 @@ _FEWEST_OF_STYLE = 10
 
 def seasons(context: Context) -> Findings:
     lab = Lab.of(context)
-    lab = lab.take(lab.features.known("time"))
+    lab = lab.take(lab.features.notnull("time"))
     month = lab.table["time"].dt.month().to_numpy().astype(int)
     labels = (month + 6 * context.southern) % 12 // 3
     if len(np.unique(labels)) < 2:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste.arrays import Floats, Ints
-from aftertaste.features.rows import Features
-from aftertaste.features.text_matrix import TextEncoder, TextOptions
-from aftertaste.figures import Cell, Table
-from aftertaste.learners.bayes import ClassSums
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.figures import Cell, Table
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.vectorizer import TextOptions, TextVectorizer
+from aftertaste.learners.text.naive_bayes import ClassSums
 from aftertaste.studies.context import Context, Findings
 from aftertaste.studies.text.lab import Lab
 
@@ -31,11 +31,11 @@ def class_words(context: Context) -> Findings:
 
 
 def typical_words(
-    what: str, features: Features, labels: Ints, names: list[str], note: str = "", **options: Any
+    what: str, features: Dataset, labels: Ints, names: list[str], note: str = "", **options: Any
 ) -> Table:
     """Each group's most probable words, as the paper ranks them, and its most typical."""
     counting = TextOptions(ngrams=(1, 1), weighting="binary", mask_scores=True, **options)
-    encoder, matrix = TextEncoder.fit(features, counting)
+    encoder, matrix = TextVectorizer.fit(features, counting)
     counts, sizes = ClassSums.of(matrix, labels, len(names))
     scores = np.where(counts >= _RAREST * sizes, log_odds(counts), 0)
 

@@ -1,0 +1,1 @@
+"""Plumbing that every layer shares: arrays, compilation, files, options and serialization."""

@@ -1,0 +1,1 @@
+"""Seeded beer reviews with planted structure, for the demo and the tests."""

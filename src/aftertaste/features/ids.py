@@ -1,0 +1,82 @@
+"""Ids and categories as small integers."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count, repeat
+
+import numpy as np
+import polars as pl
+
+from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.serialization import State
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Index(State, tag="index"):
+    """The names that a model has learned, each with its position."""
+
+    names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self.names, count()))
+
+    def find(self, names: Iterable[str | None]) -> Ints:
+        """Each name's position, or UNKNOWN."""
+        return np.fromiter(map(self.positions.get, names, repeat(UNKNOWN)), np.int32)  # type: ignore[arg-type]
+
+    def encode(self, labels: "Labels") -> Ints:
+        """Each row's position, or UNKNOWN where its label is null or new."""
+        if len(labels.names) <= len(labels.codes):
+            return np.append(self.find(labels.names), np.int32(UNKNOWN))[labels.codes]
+        return self.find(labels.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A column of strings, as positions in `names`. A null is UNKNOWN."""
+
+    names: list[str]
+    codes: Ints
+
+    @classmethod
+    def of(cls, values: Iterable[str | None]) -> "Labels":
+        numbering: defaultdict[str | None, int] = defaultdict(count().__next__, {None: UNKNOWN})
+        codes = np.fromiter(map(numbering.__getitem__, values), np.int32)
+        return cls([name for name in numbering if name is not None], codes)
+
+    @classmethod
+    def of_column(cls, column: pl.Series) -> "Labels":
+        """The same as `of`. Polars takes longer to start, and then a third of the time."""
+        if len(column) < 2000:
+            return cls.of(column)
+        names = column.drop_nulls().unique(maintain_order=True).cast(pl.String)
+        codes = column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(UNKNOWN)
+        return cls(names.to_list(), codes.to_numpy(writable=True))
+
+    @classmethod
+    def unknown(cls, size: int) -> "Labels":
+        return cls([], np.full(size, UNKNOWN, np.int32))
+
+    def values(self) -> list[str | None]:
+        return [None if code < 0 else self.names[code] for code in self.codes.tolist()]
+
+    def take(self, rows: Mask | Ints) -> "Labels":
+        return Labels(self.names, self.codes[rows])
+
+    @cached_property
+    def learned(self) -> tuple[Index, Ints]:
+        """An index of the names that these rows use, in order of first use, and the rows' codes."""
+        first_use = np.full(len(self.names) + 1, len(self.codes))
+        first_use[self.codes[::-1]] = np.arange(len(self.codes))[::-1]
+        used = np.argsort(first_use[:-1])[: np.count_nonzero(first_use[:-1] < len(self.codes))]
+        position = np.full(len(self.names) + 1, UNKNOWN, np.int32)
+        position[used] = np.arange(len(used))
+        return Index([self.names[code] for code in used.tolist()]), position[self.codes]

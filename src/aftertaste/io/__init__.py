@@ -1,0 +1,26 @@
+"""Review files in, the clean table out: `formats` parses, `infer` decides, `clean` converts."""
+
+from aftertaste.io.clean.markup import clean_text
+from aftertaste.io.clean.rows import clean_rows
+from aftertaste.io.read_options import ReadOptions, Source
+from aftertaste.io.reader import convert, file_readers, read, read_batches, read_without_text
+from aftertaste.io.scan import FileScan
+from aftertaste.io.sources import as_frame, input_files
+from aftertaste.io.writer import output_format, write_table
+
+__all__ = [
+    "FileScan",
+    "ReadOptions",
+    "Source",
+    "as_frame",
+    "clean_rows",
+    "clean_text",
+    "convert",
+    "file_readers",
+    "input_files",
+    "output_format",
+    "read",
+    "read_batches",
+    "read_without_text",
+    "write_table",
+]

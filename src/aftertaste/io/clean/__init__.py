@@ -1,0 +1,1 @@
+"""Cleaning raw values: ids, numbers, ratings, dates and markup."""

@@ -1,0 +1,52 @@
+"""Parquet files."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from aftertaste.io import limits
+from aftertaste.io.formats.raw import Chunk, RawTable, numbered
+from aftertaste.io.streams import File, damaged
+
+BATCH_ROWS = 32_768
+
+
+def open_parquet(file: File) -> RawTable:
+    with file.open() as stream:
+        in_place = stream.seekable()
+    source: Path | bytes = file.path if file.path and in_place else file.content()
+    chunks, whole = partial(_chunks, file, source), partial(_load, file, source)
+    return RawTable(file.name, "Parquet", chunks, whole)
+
+
+def _load(file: File, source: Path | bytes) -> Chunk:
+    with _blaming(file):
+        scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+        limits.check_columns(file.name, len(scan.collect_schema()))
+        return numbered(scan.collect())
+
+
+def _chunks(file: File, source: Path | bytes) -> Iterator[Chunk]:
+    # PyArrow reads a page at a time, where Polars would hold whole row groups.
+    import pyarrow.parquet as pq
+
+    opened, line = io.BytesIO(source) if isinstance(source, bytes) else source, 1
+    with _blaming(file), pq.ParquetFile(opened, buffer_size=2**20, pre_buffer=False) as parquet:
+        limits.check_columns(file.name, len(parquet.schema_arrow))
+        for batch in parquet.iter_batches(BATCH_ROWS):
+            yield numbered(pl.DataFrame(batch), line)
+            line += batch.num_rows
+    if line == 1:
+        yield _load(file, source)
+
+
+@contextmanager
+def _blaming(file: File) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
+        raise damaged(file.name, error) from error

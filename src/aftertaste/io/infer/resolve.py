@@ -1,0 +1,176 @@
+"""What only a whole column can settle: the scales, and the order of day and month."""
+
+import re
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from aftertaste._core.wording import counted, quoted
+from aftertaste.data.scale import Scale
+from aftertaste.data.schema import Schema
+from aftertaste.errors import OptionError
+from aftertaste.io.clean.chunk import ParsedChunk
+from aftertaste.io.clean.dates import settle_order
+from aftertaste.io.formats.raw import frame_of
+from aftertaste.io.infer import column_names as names
+from aftertaste.io.infer.column_stats import ColumnStats, Tally
+from aftertaste.io.infer.mapping import ColumnMapping
+from aftertaste.io.infer.rating_scale import guess_scale, with_step
+from aftertaste.io.read_options import ReadSettings
+
+
+class Decisions:
+    """Takes each file's evidence through `add`; after `decide`, `apply` finishes each draft."""
+
+    def __init__(self, settings: ReadSettings, like: Schema | None) -> None:
+        self._settings, self._like = settings, like
+        self._tallies: dict[str, Tally] = defaultdict(Counter)
+        self._first_of_top: dict[tuple[str, float], str] = {}
+        self._evidence: dict[str, Counter[str]] = defaultdict(Counter)
+        self._doubtful: dict[str, str] = {}
+        self._orders: dict[str, str | None] = {}
+        self._bounds: dict[str, tuple[float, float]] = {}
+        self._tops: dict[str, float] = {}
+        self.scales: dict[str, Scale] = {}
+        self.dates: str | None = None
+        self.notes: list[str] = []
+        self.problems: list[str] = []
+        self.undecided: list[str] = []
+
+    def add(self, file: str, evidence: ColumnStats) -> None:
+        for name, tally in evidence.tallies.items():
+            self._tallies[name].update(tally)
+        self._first_of_top = evidence.first_of_top | self._first_of_top
+        if evidence.orders:
+            self._evidence[file] += evidence.orders
+        if evidence.doubtful_date:
+            self._doubtful[file] = evidence.doubtful_date
+
+    def decide(self, layouts: dict[str, ColumnMapping]) -> None:
+        sources = {
+            n: layout.sources[n][0]
+            for layout in layouts.values()
+            for n in ("rating", *layout.aspects)
+            if n in layout.sources
+        }
+        export = next(iter(layouts.values())).export
+        given = {}
+        for name, scale in self._settings.scales.items():
+            role = next(
+                (n for n, c in sources.items() if names.key(name) in (names.key(n), names.key(c))),
+                None,
+            )
+            if role is None and name != "rating":
+                raise OptionError(
+                    f"A scale is given for {name!r}, which is no aspect of this file."
+                )
+            given[role] = scale
+        for name, column in sources.items():
+            own = name == "rating" and export and names.rating_subject(column) not in names.ASPECTS
+            usual = export.scale if export and own else None
+            self._decide_scale(name, column, given.get(name), usual)
+        self._decide_orders(layouts)
+
+    def _decide_scale(
+        self, name: str, column: str, given: Scale | None, usual: Scale | None
+    ) -> None:
+        like = self._like
+        trained = like and (like.scale if name == "rating" else like.aspects.get(name))
+        tally, top = self._on_one_scale(name, given or trained or None)
+        stated = re.search(r"(?:\d\s*(?:-|–|to)|/|out of)\s*(5|10|20|100)\W*$", column)
+        guess = guess_scale(tally, top or (float(stated[1]) if stated else None), usual)
+        scale = with_step(given, tally) if given else trained or guess
+        if scale is None:
+            return
+        self.scales[name], self._bounds[name] = scale, (scale.low, scale.high)
+        total = sum(tally.values())
+        if trained and not given and guess:
+            self._bounds[name] = (
+                min(scale.low, guess.low) if scale.guessed else scale.low,
+                scale.high,
+            )
+        low, high = self._bounds[name]
+        outside = sum(count for value, count in tally.items() if not low <= value <= high)
+        if name == "rating" and (given or trained) and outside > max(2, 0.2 * total):
+            whose = "that was given" if given else "that the model learned"
+            self.problems.append(
+                f"{outside:,} of {counted(total, 'rating')} lie outside the scale {whose}, "
+                f"{scale.low:g} to {scale.high:g}. Put them on that scale, or correct --scale."
+            )
+        if scale.guessed and scale.low == 0 and scale.high > 1 and 0 in tally and not trained:
+            self.notes.append(
+                f"{name} is 0 in {counted(tally[0], 'row')}. "
+                "If that means unrated, add --missing 0."
+            )
+
+    def _on_one_scale(self, name: str, known: Scale | None) -> tuple[Counter[float], float | None]:
+        """The tally with 4/5 and 8/10 put on the same scale, and that scale's top."""
+        tops: Counter[float] = Counter()
+        for (_, top), count in self._tallies[name].items():
+            tops.update({top: count} if top else {})
+        plain = [value for value, top in self._tallies[name] if top is None]
+        target = known.high if known else max(tops, key=lambda top: (tops[top], top), default=None)
+        if not known and target and 2 * tops.total() < self._tallies[name].total():
+            # Most ratings state no top, so the few that do must not set it.
+            bare = guess_scale({value: self._tallies[name][value, None] for value in plain})
+            target = bare.high if bare else target
+        if target and (others := sorted(set(tops) - {target})):
+            self._tops[name] = target
+            count = sum(tops[top] for top in others)
+            place = f"out of {others[0]:g} at {self._first_of_top[name, others[0]]}"
+            if known or count <= max(1, 0.02 * self._tallies[name].total()):
+                converted = counted(count, "value")
+                self.notes.append(
+                    f"Converted {converted} of {name} to be out of {target:g} ({place})."
+                )
+            else:
+                self.problems.append(
+                    f"The scale of {name} changes: it is mostly out of {target:g}, but {place}. "
+                    "To convert every rating to one scale, give it with --scale LOW HIGH."
+                )
+        tally: Counter[float] = Counter()
+        for (value, top), count in self._tallies[name].items():
+            tally[round(value * target / top, 3) if top and target else value] += count
+        return tally, target if tops else None
+
+    def _decide_orders(self, layouts: dict[str, ColumnMapping]) -> None:
+        overall = settle_order(sum(self._evidence.values(), Counter()))
+        for file, evidence in self._evidence.items():
+            shown = evidence["day-first"] or evidence["month-first"]
+            order = settle_order(evidence) if shown else overall or layouts[file].dates
+            order = self._orders[file] = self._settings.dates or order
+            self.dates = self.dates or order
+            if order and not self._settings.dates:
+                why = "" if shown or overall else ", as is usual for them; --dates changes that"
+                self.notes.append(f"Dates are read {order.replace('-', ' ')}{why}.")
+            elif not order and not self.undecided:
+                cause = "run both day first and month first" if shown else "do not show their order"
+                column = quoted(list(layouts[file].sources["time"]))
+                example = f": {self._doubtful[file]}" if file in self._doubtful else ""
+                self.undecided.append(
+                    f"The dates in {column} of {file} {cause}{example}. "
+                    "Say which with --dates day-first or --dates month-first."
+                )
+
+    def apply(self, draft: ParsedChunk) -> pl.DataFrame:
+        columns = dict(draft.columns)
+        for name in [name for name in columns if name in self._bounds]:
+            ratings, (low, high) = columns[name], self._bounds[name]
+            if name in self._tops and name in draft.tops:
+                ratings = (ratings * self._tops[name] / draft.tops[name]).fill_null(ratings)
+            outside = (ratings < low - 5e-4) | (ratings > high + 5e-4)
+            if outside.any():
+                strays = outside.arg_true()
+                draft.report(name, f"outside the scale of {low:g} to {high:g}", strays, ratings)
+                ratings = ratings.clone().scatter(strays, None)
+            columns[name] = ratings
+        if (day_first := draft.day_first) is not None and "time" in columns:
+            month_first, order = columns["time"], self._orders.get(draft.file)
+            either = month_first.fill_null(day_first)
+            if order is None:
+                columns["time"] = either.set((month_first != day_first).fill_null(False), None)
+            else:
+                times = columns["time"] = day_first if order == "day-first" else month_first
+                slips = (times.is_null() & either.is_not_null()).arg_true()
+                draft.report("time", f"not {order}", slips, either.dt.date())
+        return frame_of(columns, len(draft.lines))

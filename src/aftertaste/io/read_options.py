@@ -1,0 +1,113 @@
+"""What can be read, and the options that say how."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
+
+import polars as pl
+
+from aftertaste._core.files import PathLike
+from aftertaste.data.reviews import Reviews
+from aftertaste.data.scale import Scale
+from aftertaste.errors import OptionError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = (
+    "PathLike | pl.DataFrame | pl.LazyFrame | pd.DataFrame | Reviews | Sequence[Source]"
+)
+
+
+class ReadOptions(TypedDict, total=False):
+    rating: str | None
+    text: str | Sequence[str] | None
+    """Several columns are joined, in order."""
+    user: str | None
+    item: str | None
+    time: str | None
+    aspects: Sequence[str]
+    """Each a column, or a column and its scale, as in "aroma=1:10"."""
+    features: Sequence[str]
+    keep: Sequence[str]
+    """Columns to carry into the table with no role."""
+    items: "Source | None"
+    """A table of facts about the items, joined by id."""
+    scale: tuple[float, float] | Scale | Mapping[str, tuple[float, float] | Scale] | None
+    """The rating's lowest and highest value, or those of "rating" and each aspect by name."""
+    missing: Sequence[str | float]
+    """More values that mean "not rated"."""
+    ignore: Sequence[str]
+    dates: str | None
+    """"day-first" or "month-first"."""
+    encoding: str | None
+    sheet: str | None
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    """ReadOptions, checked and in one shape."""
+
+    named: dict[str, tuple[str, ...]]
+    aspects: tuple[str, ...]
+    features: tuple[str, ...]
+    keep: tuple[str, ...]
+    ignore: tuple[str, ...]
+    missing: tuple[str, ...]
+    scales: dict[str, Scale]
+    items: "Source | None"
+    dates: str | None
+    encoding: str | None
+    sheet: str | None
+
+
+def check_options(options: ReadOptions) -> ReadSettings:
+    known = ReadOptions.__annotations__
+    if unknown := [name for name in options if name not in known]:
+        raise OptionError(f"Unknown option {unknown[0]!r}. Reading takes: {', '.join(known)}.")
+    dates = options.get("dates")
+    if dates not in (None, "day-first", "month-first"):
+        raise OptionError(f"--dates is day-first or month-first, not {dates!r}.")
+    roles = ("rating", "text", "user", "item", "time")
+    aspects, scales = [], _scales(options.get("scale"))
+    for aspect in _listed(options.get("aspects")):
+        if scaled := re.fullmatch(r"(.+)=(-?\d+\.?\d*):(-?\d+\.?\d*)", aspect):
+            scales[scaled[1]] = _scale([float(scaled[2]), float(scaled[3])])
+        aspects.append(scaled[1] if scaled else aspect)
+    return ReadSettings(
+        named={role: names for role in roles if (names := _listed(options.get(role)))},
+        aspects=tuple(aspects),
+        features=_listed(options.get("features")),
+        keep=_listed(options.get("keep")),
+        ignore=_listed(options.get("ignore")),
+        missing=_listed(options.get("missing")),
+        scales=scales,
+        items=options.get("items"),
+        dates=dates,
+        encoding=options.get("encoding"),
+        sheet=options.get("sheet"),
+    )
+
+
+def _listed(given: object) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    several = isinstance(given, list | tuple | set | frozenset)
+    return tuple(dict.fromkeys(map(str, given))) if several else (str(given),)  # type: ignore[call-overload]
+
+
+def _scales(given: object) -> dict[str, Scale]:
+    if given is None:
+        return {}
+    by_name = given if isinstance(given, Mapping) else {"rating": given}
+    return {name: _scale(ends) for name, ends in by_name.items()}
+
+
+def _scale(ends: object) -> Scale:
+    match ends:
+        case Scale(low, high, step) if low < high:
+            return Scale(low, high, step, guessed=False)
+        case [int() | float() as low, int() | float() as high] if -1e12 < low < high < 1e12:
+            return Scale(float(low), float(high), guessed=False)
+    raise OptionError(f"A scale is two numbers, the lower first, as in --scale 1 5; not {ends}.")

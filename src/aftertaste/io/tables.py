@@ -1,0 +1,217 @@
+"""Sorting a source's tables into reviews, facts about items, and the rest."""
+
+import copy
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+
+import polars as pl
+
+from aftertaste._core.wording import quoted
+from aftertaste.data.schema import FACTS, Schema
+from aftertaste.errors import InputError
+from aftertaste.io.clean.chunk import readable
+from aftertaste.io.formats import open_tables
+from aftertaste.io.formats.raw import Chunk, RawTable
+from aftertaste.io.infer.mapping import ColumnMapping, find_mapping, wanted_keys
+from aftertaste.io.read_options import ReadSettings, Source
+from aftertaste.io.sources import open_source
+
+_SAMPLE_ROWS = 2_000
+_SMALL_FILE_BYTES = 200_000
+
+_SPLIT_NAME = re.compile(
+    r"(?i)(?:part|chunk|shard|batch|page|export|dump|data|train|test|valid|val|dev|reviews?|ratings?)"
+    r"(?:[\W_\d].*)?|.*(?<!\d)(?:19|20)\d\d[-_]?[01]\d(?:[-_]?\d\d)?|(?:19|20)\d\d"
+)
+"""Names of files that split one table by size or by date, which are no items' names."""
+
+
+@dataclass
+class Part:
+    table: RawTable
+    layout: ColumnMapping
+    rows: Chunk | None = None
+    """All of a small file, where it is held."""
+
+
+@dataclass
+class Selection:
+    reviews: list[Part]
+    catalogue: list[Part] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    bundled: bool = False
+    """The files are one export, which lists the same opinions in several ways."""
+
+
+def sample_of(chunk: Chunk) -> pl.DataFrame:
+    return readable(chunk).frame.head(_SAMPLE_ROWS)
+
+
+def select(
+    source: Source,
+    settings: ReadSettings,
+    like: Schema | None,
+    stack: ExitStack | None,
+    *,
+    whole: bool,
+) -> Selection:
+    """`whole` says that every row will be held anyway, so a table may be loaded at once."""
+    parts, notes = _open_parts(source, settings, like, stack, whole)
+    catalogue = []
+    if settings.items is not None:
+        catalogue = _open_parts(settings.items, _for_items(settings), like, stack, False)[0]
+        _check_catalogue(catalogue)
+    if bundle := _bundle(parts):
+        read = _listed([part.table.name for part in bundle])
+        notes.append(f"Of the export's {len(parts)} tables, only these are read: {read}.")
+        return Selection(bundle, catalogue, notes, bundled=True)
+    given = {part.table.name for part in catalogue}
+    reviews, others = _split(
+        [p for p in parts if not (p.table.found and p.table.name in given)] or parts
+    )
+    if not catalogue and any("item" in part.layout.sources for part in reviews):
+        catalogue = [part for part in others if _is_catalogue(part.layout)]
+    if skipped := [part.table.name for part in others if not any(part is c for c in catalogue)]:
+        notes.append(f"Skipped, for lack of a rating column: {_listed(skipped)}.")
+    _check_named(reviews, catalogue, like)
+    notes += _check_alike(reviews)
+    stems = [part.table.stem for part in reviews]
+    unnamed = (
+        not any("item" in part.layout.sources for part in reviews) and "item" not in settings.ignore
+    )
+    if (
+        unnamed
+        and len(set(stems)) > 1
+        and not all(s is None or _SPLIT_NAME.fullmatch(s) for s in stems)
+    ):
+        notes.append(
+            "No column names the item, so each file's name does. --ignore item stops that."
+        )
+        for part in reviews:
+            part.layout.constants |= {"item": part.table.stem} if part.table.stem else {}
+    return Selection(reviews, catalogue, notes)
+
+
+def _listed(files: list[str]) -> str:
+    return ", ".join(files[:10]) + (f" and {len(files) - 10:,} more" if files[10:] else "")
+
+
+def _for_items(settings: ReadSettings) -> ReadSettings:
+    named = {role: names for role, names in settings.named.items() if role == "item"}
+    return replace(settings, named=named, aspects=(), sheet=None)
+
+
+def _open_parts(
+    source: Source,
+    settings: ReadSettings,
+    like: Schema | None,
+    stack: ExitStack | None,
+    whole: bool,
+) -> tuple[list[Part], list[str]]:
+    wanted, empty = wanted_keys(settings, like), []
+    tables: list[tuple[RawTable, object, Chunk | None]] = []
+    # Files with one header share a sample, so that small ones cannot disagree about roles.
+    samples: dict[object, tuple[RawTable, pl.DataFrame]] = {}
+    for opened in open_source(source, stack):
+        before = len(tables)
+        small = not isinstance(opened, pl.DataFrame) and opened.size < _SMALL_FILE_BYTES
+        for table in open_tables(opened, settings, wanted):
+            held = []
+            if whole and (table.whole or small):
+                held = [table.whole()] if table.whole else list(table.chunks())
+                table = replace(table, chunks=held.__iter__)
+            if (chunk := next((c for c in table.chunks() if c.frame.width), None)) is None:
+                continue
+            sample = sample_of(chunk)
+            kind = (
+                (table.format.split(",")[0], *sample.schema.items())
+                if table.headed
+                else len(tables)
+            )
+            first, pooled = samples.get(kind, (table, sample.clear()))
+            if pooled.height < _SAMPLE_ROWS:
+                samples[kind] = first, pl.concat([pooled, sample])
+            tables.append((table, kind, chunk if small and len(held) == 1 else None))
+        if len(tables) == before:
+            empty.append("the frame" if isinstance(opened, pl.DataFrame) else opened.name)
+    if not tables:
+        raise InputError(f"{empty[0]} is empty. Give a file with a row for each review.")
+    layouts = {kind: find_mapping(*sampled, settings, like) for kind, sampled in samples.items()}
+    parts = [Part(table, copy.deepcopy(layouts[kind]), rows) for table, kind, rows in tables]
+    return parts, [f"Skipped, being empty: {_listed(empty)}."] if empty else []
+
+
+def _bundle(parts: list[Part]) -> list[Part]:
+    exports = (part.layout.export for part in parts)
+    stems = next((export.bundle for export in exports if export and export.bundle), ())
+    if not all(part.table.found for part in parts):
+        return []
+    # The deeper folders of an export hold deleted entries and other people's.
+    depth = min(len(PurePath(part.table.name).parts) for part in parts)
+    top = [part for part in parts if len(PurePath(part.table.name).parts) == depth]
+    return [part for stem in stems for part in top if part.table.stem == stem]
+
+
+def _split(parts: list[Part]) -> tuple[list[Part], list[Part]]:
+    """A file that the user named holds reviews. In a folder, those that have ratings do."""
+    for roles in ({"rating"}, {"text", "user"}):
+        held = [bool(roles & {*part.layout.sources, *part.layout.rivals}) for part in parts]
+        if any(held):
+            wanted = [has or not part.table.found for part, has in zip(parts, held, strict=True)]
+            pairs = list(zip(parts, wanted, strict=True))
+            return [part for part, is_in in pairs if is_in], [p for p, is_in in pairs if not is_in]
+    return parts, []
+
+
+def _is_catalogue(layout: ColumnMapping) -> bool:
+    facts = layout.features or layout.kept or any(role in layout.sources for role in FACTS)
+    return "item" in layout.sources and "user" not in layout.sources and bool(facts)
+
+
+def _check_catalogue(catalogue: list[Part]) -> None:
+    for part in catalogue:
+        if "item" not in part.layout.sources:
+            raise InputError(
+                f"{part.table.name} has no column that names the item. Its columns are "
+                f"{quoted(part.layout.columns)}. Call the id `item` there."
+            )
+
+
+def _check_named(reviews: list[Part], catalogue: list[Part], like: Schema | None) -> None:
+    """Every column that the user named must exist, though a feature may be in the items' table."""
+    for part in reviews:
+        for name, option in part.layout.absent.items():
+            elsewhere = catalogue if option in ("--feature", "--by") else []
+            if option == "--ignore":
+                if like or name in ("item", "user"):
+                    continue
+                elsewhere = reviews + catalogue
+            if all(name in other.layout.absent for other in elsewhere):
+                raise InputError(
+                    f"{part.table.name} has no column {name!r}, which {option} names. "
+                    f"Its columns are {quoted(part.layout.columns)}."
+                )
+
+
+def _check_alike(reviews: list[Part]) -> list[str]:
+    first = reviews[0]
+    notes: list[str] = []
+    for part in reviews[1:]:
+        differing = set(first.layout.sources) ^ set(part.layout.sources)
+        # A small JSON file may happen to have no record with some key.
+        optional = first.table.keyed and part.table.keyed and "rating" not in differing
+        if differing and not optional:
+            raise InputError(
+                f"{first.table.name} and {part.table.name} have different columns: only one has "
+                f"{', '.join(sorted(differing))}. The first has {quoted(first.layout.columns)}; "
+                f"the second has {quoted(part.layout.columns)}. Give only files of one kind, pass "
+                "a table of items with --items, or leave columns out with --ignore."
+            )
+        if not notes and (columns := set(first.layout.columns) ^ set(part.layout.columns)):
+            notes.append(
+                f"The files' columns differ ({quoted(sorted(columns), 8)} in only one of "
+                f"{first.table.name} and {part.table.name}), and are matched by role."
+            )
+    return notes

@@ -1,0 +1,180 @@
+"""Writing tables, a batch at a time, in the format that a file's ending names."""
+
+import io
+import itertools
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+import polars.selectors as cs
+
+from aftertaste._core.files import PathLike, replacing
+from aftertaste.data.reviews import Reviews
+from aftertaste.errors import OptionError, OutputError
+from aftertaste.io.clean.formulas import escape_formulas
+from aftertaste.io.formats.raw import as_json
+
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+
+Frames = Iterator[pl.DataFrame]
+
+
+def write_table(
+    frames: pl.DataFrame | Reviews | Iterable[pl.DataFrame],
+    path: PathLike | None,
+    *,
+    format: str | None = None,
+) -> None:
+    """Write frames that share their columns as one table; with no path, to standard output.
+
+    Synthetic `Reviews` get a `synthetic` column, which `read` takes as their label.
+    """
+    path = None if str(path) == "-" else path
+    write = _WRITERS[output_format(path, format)]
+    if isinstance(frames, Reviews):
+        frames = frames.labelled()
+    batches = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
+    batches = itertools.chain([next(batches, pl.DataFrame())], batches)
+    if path is None:
+        sys.stdout.flush()
+        with _standard_output() as file:
+            write(batches, file)
+            file.flush()
+    else:
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            write(batches, file)
+
+
+def _standard_output() -> AbstractContextManager[IO[bytes]]:
+    # Under PYTHONUNBUFFERED the stream is raw, and would drop the end of a write in silence.
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        return open(sys.stdout.fileno(), "wb", closefd=False)
+    return nullcontext(sys.stdout.buffer)
+
+
+def output_format(path: PathLike | None, format: str | None = None) -> str:
+    """The format that `write_table` would use, so that a wrong ending is refused before work."""
+    chosen = format or ("csv" if str(path or "-") == "-" else Path(path or "").suffix[1:].lower())
+    chosen = {"ndjson": "jsonl", "pq": "parquet"}.get(chosen, chosen)
+    if chosen not in _WRITERS:
+        endings = ", ".join(f".{name}" for name in _WRITERS)
+        raise OptionError(f"Cannot tell how to write {format or path}. End it in one of {endings}.")
+    return chosen
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Turn into text the values that a cell cannot hold."""
+    return frame.with_columns(
+        *map(as_json, frame.select(cs.nested())),
+        cs.binary().bin.encode("hex"),
+        cs.duration().dt.to_string(),
+        (cs.categorical() | cs.enum()).cast(pl.String),
+    )
+
+
+def _slices(frames: Frames) -> Frames:
+    for frame in frames:
+        yield from frame.iter_slices(50_000) if frame.height else [frame]
+
+
+def _write_delimited(frames: Frames, file: IO[bytes], separator: str = ",") -> None:
+    for number, frame in enumerate(_slices(frames)):
+        cells = escape_formulas(_flat(frame))
+        naive = cs.datetime(time_zone=None)
+        cells = cells.with_columns(naive.dt.to_string("%Y-%m-%d %H:%M:%S%.f"))
+        # Python does the writing, so that a full disk or a closed pipe is an ordinary OSError.
+        buffer = io.BytesIO()
+        cells.write_csv(buffer, separator=separator, include_header=number == 0)
+        file.write(buffer.getbuffer())
+
+
+def _json_lines(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.with_columns(cs.binary().bin.encode("hex")).write_ndjson(buffer)
+    return buffer.getvalue()
+
+
+def _write_json_lines(frames: Frames, file: IO[bytes]) -> None:
+    file.writelines(map(_json_lines, _slices(frames)))
+
+
+def _write_json(frames: Frames, file: IO[bytes]) -> None:
+    file.write(b"[")
+    for number, lines in enumerate(filter(None, map(_json_lines, _slices(frames)))):
+        file.write((b",\n" if number else b"\n") + lines[:-1].replace(b"\n", b",\n"))
+    file.write(b"\n]\n")
+
+
+def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
+    # Arrow passes names as C strings.
+    frames = (frame.rename(lambda name: name.replace("\0", "\ufffd")) for frame in frames)
+    first = next(frames)
+    schema = first.head(0).to_arrow().schema
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for frame in itertools.chain([first], frames):
+            for part in frame.iter_slices(100_000):
+                writer.write_table(part.to_arrow().cast(schema))
+
+
+def _write_sheet(frames: Frames, file: IO[bytes]) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    workbook = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="aftertaste-") as scratch:
+        try:
+            _fill_workbook(frames, workbook, scratch)
+        except FileCreateError as error:
+            # It wraps an OSError, whose frames hold a zip file that would complain at exit.
+            traceback.clear_frames(error.args[0].__traceback__)
+            raise error.args[0] from None
+    file.write(workbook.getbuffer())
+
+
+def _fill_workbook(frames: Frames, file: IO[bytes], scratch: str) -> None:
+    import xlsxwriter
+
+    options = {
+        "tmpdir": scratch,
+        "constant_memory": True,
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with xlsxwriter.Workbook(file, options) as book:
+        sheet, written = book.add_worksheet(), 0
+        for frame in frames:
+            cells = escape_formulas(_flat(frame))
+            longest = max(
+                (c.str.len_chars().max() or 0 for c in cells.select(cs.string())), default=0
+            )
+            if written + cells.height > _SHEET_ROWS or longest > _CELL_CHARACTERS:  # type: ignore[operator]
+                raise OutputError(
+                    f"A spreadsheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters "
+                    "a cell, and this table has more. Write .csv or .parquet instead."
+                )
+            rows = cells.iter_rows() if written else [cells.columns, *cells.iter_rows()]
+            for row in rows:
+                for column, value in enumerate(row):
+                    # `write` would take the string "{=…}" for an array formula.
+                    put = sheet.write_string if isinstance(value, str) else sheet.write
+                    put(written, column, value)
+                written += 1
+
+
+_WRITERS: dict[str, Callable[[Frames, IO[bytes]], None]] = {
+    "csv": _write_delimited,
+    "tsv": lambda frames, file: _write_delimited(frames, file, "\t"),
+    "jsonl": _write_json_lines,
+    "json": _write_json,
+    "parquet": _write_parquet,
+    "xlsx": _write_sheet,
+}

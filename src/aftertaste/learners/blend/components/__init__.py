@@ -1,0 +1,1 @@
+"""The base models of the blend. `base` has their protocol."""

@@ -1,0 +1,155 @@
+"""The additive terms beside the factors, and the codes that select their levels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.serialization import State
+from aftertaste.data.schema import CATEGORY_FACTS, NUMBER_FACTS
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.ids import Index
+from aftertaste.features.keys import MATCH, Derived, Key
+
+CODE_BITS = 28
+ONE = Derived("one")
+"""The column that has the same code, and a score of 1, in every row."""
+
+_KNOTS = 33
+_NORMAL_SCORES = np.array([NormalDist().inv_cdf((k + 0.5) / _KNOTS) for k in range(_KNOTS)])
+_BINS_A_DEVIATION = 4
+_AGE = Derived("item age")
+"""Days since the item was first rated. Early ratings come from fans."""
+_DAY, _MONTH, _YEAR = Derived("day"), Derived("month"), Derived("year")
+_DAYS = {_DAY: 1.0, _MONTH: 30.0, _YEAR: 365.0}
+
+
+@dataclass(frozen=True)
+class Term(State, tag="bpmf_term"):
+    """One amount for each pair of codes in `first` and `second`, times the score of `slope`."""
+
+    part: Key
+    first: Key = ONE
+    second: Key = ONE
+    slope: Key = ONE
+
+    @property
+    def is_preference(self) -> bool:
+        """Whether it is one user's liking for a fact of items, such as their style or strength."""
+        return self.part == MATCH and self.first == "user"
+
+
+class EncodedRows(NamedTuple):
+    codes: Ints
+    """Shape (columns, rows), negative where unknown."""
+    scores: Floats
+    """Shape (columns, rows). Numbers as normal scores, which no skew or outlier can upset."""
+
+
+@dataclass(frozen=True, eq=False)
+class DesignEncoder(State, tag="bpmf_design"):
+    labels: dict[str, Index]
+    knots: dict[Key, Floats]
+    """For each number, shape (2, knots): its quantiles, and their normal scores."""
+    debuts: Floats
+    """The day of each item's first rating, with a last NaN for a new item."""
+
+    def __post_init__(self) -> None:
+        self.require(self.debuts.shape == (len(self.labels["item"]) + 1,), "a debut an item")
+        self.require(all(k.ndim == len(k) == 2 for k in self.knots.values()), "knots in pairs")
+
+    @classmethod
+    def of(cls, features: Dataset) -> "DesignEncoder":
+        named = features.schema.features
+        labels = {name: features.labels(name).learned[0] for name in ("user", "item")}
+        for name in (*CATEGORY_FACTS, *(n for n in named if named[n] == "label")):
+            if features.any_present(name):
+                labels[name] = features.labels(name).learned[0]
+        numbers = (*NUMBER_FACTS, "time", *(n for n in named if named[n] == "number"))
+        values: dict[Key, Floats] = {
+            name: features.numbers(name) for name in numbers if features.any_present(name)
+        }
+        debuts = np.full(len(labels["item"]) + 1, np.nan)
+        if "time" in values and features.any_present("item"):
+            items = features.labels("item").learned[1]
+            np.fmin.at(debuts, items, values["time"])
+            debuts[-1] = np.nan
+            values[_AGE] = np.fmax(values["time"] - debuts[items], 0)
+        knots = {name: _knots(column) for name, column in values.items()}
+        knots = {name: pairs for name, pairs in knots.items() if pairs.shape[1] > 1}
+        if "time" not in knots:
+            knots.pop(_AGE, None)
+        return cls(labels, knots, debuts.astype(np.float32))
+
+    @cached_property
+    def columns(self) -> dict[Key, int]:
+        periods = _DAYS if "time" in self.knots else ()
+        return {n: at for at, n in enumerate([ONE, *self.labels, *self.knots, *periods])}
+
+    @property
+    def label_facts(self) -> list[str]:
+        return [name for name in self.labels if name not in ("user", "item")]
+
+    @property
+    def number_facts(self) -> list[str]:
+        return [name for name in self.knots if isinstance(name, str) and name != "time"]
+
+    def encode(self, features: Dataset) -> EncodedRows:
+        shape, at = (len(self.columns), len(features)), self.columns
+        codes, scores = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+        codes[0], scores[0] = 0, 1
+        for name, index in self.labels.items():
+            if name in features.label_columns:
+                codes[at[name]] = index.encode(features.labels(name))
+        values: dict[Any, Floats] = features.number_columns
+        if "time" in self.knots:
+            # A row with no time is about the present. So is one past the end of training.
+            days, now = features.numbers("time"), self.knots["time"][0, -1]
+            present = np.fmin(days, now)
+            age = np.fmax(present - self.debuts[codes[at["item"]]], 0)
+            values = values | {"time": present, _AGE: age}
+            codes[at[_DAY]] = np.fmax(np.minimum(days - self._first_day, 1e8), -1) // 1
+            for period in (_MONTH, _YEAR):
+                codes[at[period]] = (now - present) // _DAYS[period]
+        for key, knots in self.knots.items():
+            scores[at[key]] = np.interp(values[key], *knots) if key in values else np.nan
+        numbers = slice(1 + len(self.labels), 1 + len(self.labels) + len(self.knots))
+        codes[numbers] = np.fmax((scores[numbers] + 3) * _BINS_A_DEVIATION, -1)
+        scores[np.isnan(scores)] = 0
+        return EncodedRows(codes, scores)
+
+    @cached_property
+    def _first_day(self) -> float:
+        return float(np.floor(self.knots["time"][0, 0]))
+
+    def terms(self) -> list[Term]:
+        """Every term that these columns allow."""
+        facts, numbers = self.label_facts, self.number_facts
+        parts = {name: name for name in (*self.knots, *reversed(facts))} | {_AGE: "time"}
+        terms = [Term(parts[name], slope=name) for name in self.knots]
+        terms += [Term(parts[name], name) for name in (*self.knots, *reversed(facts))]
+        if len(self.labels["user"]) > 1:
+            terms += [Term(MATCH, "user", name) for name in facts]
+            terms += [Term(MATCH, "user", slope=name) for name in numbers]
+        if "time" in self.knots and len(self.labels["user"]):
+            terms += [Term("time", "user", period) for period in _DAYS]
+            terms += [
+                Term("time", "user", slope=name) for name in ("time", _AGE) if name in self.knots
+            ]
+        if "time" in self.knots and len(self.labels["item"]):
+            terms += [Term("time", "item", _YEAR), Term("time", "item", slope="time")]
+        return terms
+
+
+def level_keys(first: Ints, second: Ints) -> Ints:
+    """One number for each pair of codes, negative where either is."""
+    return first.astype(np.int64) << CODE_BITS | second
+
+
+def _knots(values: Floats) -> Floats:
+    quantiles = np.nanquantile(values, np.linspace(0, 1, _KNOTS))
+    distinct, ties = np.unique(quantiles, return_inverse=True)
+    return np.stack([distinct, np.bincount(ties, _NORMAL_SCORES) / np.bincount(ties)])

@@ -1,0 +1,99 @@
+"""A network with one hidden layer over tf-idf terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aftertaste._core.arrays import Array, Floats, Ints
+from aftertaste._core.jit import kernel
+from aftertaste._core.serialization import State
+from aftertaste._core.simd import aligned_copy, aligned_zeros, as_lanes, load, store, zero
+from aftertaste.features.csr import Csr, dot_row
+from aftertaste.learners.neural.output_layer import (
+    OutputLanes,
+    OutputLayer,
+    activate,
+    learn,
+    next_random,
+    to_errors,
+)
+from aftertaste.learners.neural.sgd import Epoch, Targets, schedule
+
+U = np.uint64
+_UNITS = 16
+_RATE = 0.4
+_HEAD_RATE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class BagMLP(State, tag="bag_mlp"):
+    weights: Floats
+    """Shape (terms, units), in float16, which halves the file and changes no figure."""
+    head: OutputLayer
+
+    def __post_init__(self) -> None:
+        self.require(self.weights.shape[1] == self.head.units, "a weight for each unit")
+
+    @classmethod
+    def train(
+        cls, matrix: Csr, width: int, rows: Ints, targets: Targets, epochs: int, seed: int
+    ) -> "BagMLP":
+        random = np.random.default_rng(seed)
+        weights = aligned_zeros(width, _UNITS)
+        head = OutputLayer.initial(len(targets.loss_weights), _UNITS, random)
+        longest = int(matrix.lengths().max())
+        kept = np.empty(longest, np.uint32), np.empty(longest, np.float32)
+        for stretch in schedule(rows, epochs, _RATE, random):
+            _train(matrix, stretch, targets, as_lanes(weights), head.lanes, *kept)
+        return cls(weights.astype(np.float16), head)
+
+    @cached_property
+    def _lanes(self) -> Array:
+        return as_lanes(aligned_copy(self.weights))
+
+    def run(self, matrix: Csr, rows: Ints) -> Floats:
+        outputs = np.empty((len(rows), len(self.head.intercepts)), np.float32)
+        _run(matrix, rows, self._lanes, self.head.lanes, outputs)
+        return outputs
+
+    def attribute(self, row: Csr, mix: Floats) -> Floats:
+        """Integrated gradients from the empty text: an amount for each entry."""
+        inflows = self.weights[row.columns] * row.values.astype(float)[:, None]
+        _, slopes = self.head.integrated_gradient(inflows.sum(axis=0), mix)
+        return np.asarray(inflows @ slopes)
+
+
+@kernel
+def _run(matrix: Csr, rows: Ints, weights: Array, head: OutputLanes, outputs: Floats) -> None:
+    for at in range(len(rows)):
+        activate(head, dot_row(matrix, rows[at], weights), outputs[at])
+
+
+@kernel
+def _train(
+    matrix: Csr,
+    stretch: Epoch,
+    targets: Targets,
+    weights: Array,
+    head: OutputLanes,
+    columns: Ints,
+    values: Floats,
+) -> None:
+    random, errors = stretch.seed, np.empty(len(targets.loss_weights), np.float32)
+    for step, row in enumerate(stretch.rows):
+        rate = stretch.rate - stretch.fall * step
+        # Dropout: each term is kept on the toss of a coin, and counts double.
+        kept = U(0)
+        for at in range(matrix.offsets[row], matrix.offsets[row + 1]):
+            columns[kept], values[kept] = matrix.columns[at], matrix.values[at]
+            random = next_random(random)
+            kept += random >> U(63)
+        inflow = zero(weights)
+        for at in range(kept):
+            inflow += load(weights, columns[at]) * values[at]
+        units = activate(head, inflow * 2.0, errors)
+        to_errors(errors, targets.values[row], targets.loss_weights)
+        change = learn(head, units, errors, rate * _HEAD_RATE) * rate
+        for at in range(kept):
+            store(weights, columns[at], load(weights, columns[at]) - change * values[at])

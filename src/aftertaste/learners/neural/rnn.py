@@ -1,0 +1,111 @@
+"""A recurrent network that reads words in order, and so can follow negation and contrast."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.serialization import State
+from aftertaste._core.simd import aligned_copy, aligned_zeros, as_lanes
+from aftertaste.learners.neural import rnn_kernels as steps
+from aftertaste.learners.neural.output_layer import OutputLayer
+from aftertaste.learners.neural.rnn_kernels import (
+    GATE,
+    POOLS,
+    VECTORS,
+    Activations,
+    Layers,
+    TokenSequences,
+)
+from aftertaste.learners.neural.sgd import Targets, schedule
+
+_UNITS = 32
+_RATE = 0.5
+_COMMON_SHARE = 3e-4
+"""Words more common than this learn more slowly, since they get so many more steps."""
+_INTEGRATION_STEPS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class GatedRNN(State, tag="gated_rnn"):
+    table: Floats
+    """Shape (words, VECTORS, units), in float16."""
+    typical_word: Floats
+    """The table's mean over running text."""
+    shifts: Floats
+    dense: Floats
+    head: OutputLayer
+    backward: bool
+
+    def __post_init__(self) -> None:
+        units = self.head.units
+        self.require(self.table.shape[1:] == self.typical_word.shape == (VECTORS, units), "vectors")
+        self.require(self.shifts.shape == (POOLS + 1, units), "a shift for each pool")
+        self.require(self.dense.shape == (POOLS * units, units), "a weight for each pool")
+
+    @classmethod
+    def train(
+        cls,
+        text: TokenSequences,
+        shares: Floats,
+        rows: Ints,
+        targets: Targets,
+        epochs: int,
+        seed: int,
+        backward: bool,
+    ) -> "GatedRNN":
+        """`shares` is each word's share of running text."""
+        random = np.random.default_rng(seed)
+        flat = aligned_zeros(len(shares) * int(VECTORS), _UNITS)
+        random.random(out=flat, dtype=np.float32)
+        flat -= 0.5
+        flat *= 0.17
+        table = flat.reshape(-1, VECTORS, _UNITS)
+        table[:, GATE] = np.linspace(0.1, 0.9, _UNITS)  # From short memories to long ones.
+        shifts = aligned_zeros(POOLS + 1, _UNITS)
+        shifts[0] = 0.1
+        dense = aligned_copy(random.normal(0, 0.5 / np.sqrt(_UNITS), (POOLS * _UNITS, _UNITS)))
+        head = OutputLayer.initial(len(targets.loss_weights), _UNITS, random)
+        head.bias[:] = 0
+        layers = Layers(as_lanes(flat), as_lanes(shifts), as_lanes(dense), head.lanes)
+        rates = ((1 + shares / _COMMON_SHARE) ** -0.5).astype(np.float32)
+        scratch = _scratch(text.offsets, _UNITS)
+        for stretch in schedule(rows, epochs, _RATE, random):
+            steps.train(text, stretch, backward, layers, scratch, targets, rates)
+        typical = np.tensordot(shares.astype(np.float32), table, 1)
+        return cls(table.astype(np.float16), typical, shifts, dense, head, backward)
+
+    @cached_property
+    def _layers(self) -> Layers:
+        return self._with_table(self.table)
+
+    def _with_table(self, table: Floats) -> Layers:
+        flat = aligned_copy(table.reshape(-1, self.head.units))
+        return Layers(as_lanes(flat), as_lanes(self.shifts), as_lanes(self.dense), self.head.lanes)
+
+    def run(self, text: TokenSequences, rows: Ints) -> Floats:
+        outputs = np.empty((len(rows), len(self.head.intercepts)), np.float32)
+        scratch = _scratch(text.offsets, self.head.units)
+        steps.run(text, rows, self.backward, self._layers, scratch, outputs)
+        return outputs
+
+    def attribute(self, ids: Ints, mix: Floats) -> Floats:
+        """Integrated gradients from a text of typical words: an amount for each token."""
+        order = slice(None, None, -1 if self.backward else 1)
+        change = self.table[ids[order]] - self.typical_word
+        offsets, amounts = np.array([0, len(ids)]), np.zeros(len(ids))
+        scratch = _scratch(offsets, self.head.units)
+        for share in np.arange(0.5, _INTEGRATION_STEPS, dtype=np.float32) / _INTEGRATION_STEPS:
+            layers = self._with_table(self.typical_word + share * change)
+            amounts += np.einsum("tvu,tvu->t", steps.slopes(layers, scratch, mix), change)
+        return amounts[order] / _INTEGRATION_STEPS
+
+
+def _scratch(offsets: Ints, units: int) -> Activations:
+    longest = int((offsets[1:] - offsets[:-1]).max(initial=0))
+    pools = np.empty((2 * POOLS + 1, units), np.float32)
+    trace = aligned_zeros(2 * longest, units)
+    return Activations(
+        np.empty(longest, np.uint32), as_lanes(trace), as_lanes(pools), pools.ravel()
+    )

@@ -1,0 +1,46 @@
+"""Learners by name, with their options checked."""
+
+import importlib
+from collections.abc import Mapping
+from typing import Any
+
+from aftertaste._core.options import require_one_of, with_options
+from aftertaste.learners.base import Learner
+from aftertaste.learners.fallback import RouterLearner
+
+DEFAULT = "blend"
+
+# Named, not imported, so that a command loads only the learner that it uses.
+LEARNERS = {
+    "blend": "blend.Blend",
+    "encoder": "blend.EncoderBlend",
+    "mean": "baselines.Mean",
+    "most-common": "baselines.MostCommon",
+    "offsets": "baselines.Offsets",
+    "ridge": "text.ridge.Ridge",
+    "least-squares": "text.lasso.LeastSquares",
+    "lasso": "text.lasso.Lasso",
+    "elastic-net": "text.lasso.ElasticNet",
+    "bayes": "text.naive_bayes.NaiveBayes",
+    "svm": "text.svm.Svm",
+    "svr": "text.svm.Svr",
+    "factors": "collaborative.bpmf.BPMF",
+    "user-neighbors": "collaborative.neighbors.UserNeighbors",
+    "item-neighbors": "collaborative.neighbors.ItemNeighbors",
+    "aspect-linear": "aspects.AspectLinear",
+    "aspect-sgd": "aspects.AspectSgd",
+    "aspect-tree": "aspects.AspectTree",
+    "aspect-forest": "aspects.AspectForest",
+    "aspect-svr": "aspects.AspectSvr",
+}
+
+
+def make_learner(name: str, options: Mapping[str, Any] | None = None) -> Learner | RouterLearner:
+    return with_options(learner_class(name), options or {}, owner=name)
+
+
+def learner_class(name: str) -> type[Learner | RouterLearner]:
+    require_one_of(LEARNERS, name, "model")
+    module, class_name = LEARNERS[name].rsplit(".", 1)
+    kind: type[Learner] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
+    return kind

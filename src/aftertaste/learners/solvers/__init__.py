@@ -1,0 +1,1 @@
+"""Optimisers on sparse matrices, free of any learner's options."""

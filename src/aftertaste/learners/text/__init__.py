@@ -1,0 +1,1 @@
+"""Linear and kernel models of a bag of n-grams."""

@@ -1,0 +1,116 @@
+"""From whatever a caller gives to `predict`, to frames with our columns added."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from aftertaste._core.progress import track
+from aftertaste.data.reviews import Batch
+from aftertaste.data.schema import Schema
+from aftertaste.errors import OptionError
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.evidence import Evidence
+from aftertaste.io import ReadOptions, Source, clean_rows, read_batches
+from aftertaste.learners.calibrated import CalibratedModel, Predictions
+from aftertaste.parallel.cluster import connected
+
+Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
+Rows: TypeAlias = "str | Mapping[str, object] | Values | Source"
+
+_FLAGS = ("", " (new user)", " (new item)", " (new user, new item)")
+_EVIDENCE_LABELS = pl.Series("evidence", [Evidence(k).label + f for f in _FLAGS for k in range(8)])
+_FILE_NAME = re.compile(r"\S{1,300}\.(csv|tsv|jsonl?|parquet|xlsx?|gz|zip)")
+
+
+@dataclass(frozen=True)
+class Scorer:
+    predictor: CalibratedModel
+    schema: Schema
+    level: float
+    probabilities: bool
+    aspect_scores: bool
+
+    def batches(self, rows: Rows, reading: ReadOptions, cluster: Any) -> Iterator[pl.DataFrame]:
+        if (values := _plain_values(rows)) is not None:
+            if reading:
+                raise OptionError(f"{next(iter(reading))} is no option for texts or dicts.")
+            clean = clean_rows(values, self.schema)
+            return iter([self.scored(Batch(clean, clean))])
+        if cluster is not None:
+            return self._on_cluster(rows, reading, cluster)
+        batches = read_batches(rows, like=self.schema, **reading)
+        return map(self.scored, track(batches, "Predicting"))
+
+    def _on_cluster(
+        self, files: Source, reading: ReadOptions, address: Any
+    ) -> Iterator[pl.DataFrame]:
+        from aftertaste.io import file_readers
+
+        readers = file_readers(files, like=self.schema, **reading)
+        with connected(address) as cluster:
+            scorer = cluster.place(self)
+            futures = (cluster.submit(partial(_score_file, reader), scorer) for reader in readers)
+            for frames in track(cluster.in_order(futures), "Predicting", len(readers)):
+                yield from frames
+
+    def scored(self, batch: Batch) -> pl.DataFrame:
+        features = Dataset.of(batch.clean, self.schema)
+        result = self.predictor.predict(features, self.level)
+        columns = [pl.Series(name, getattr(result, name)) for name in ("prediction", "low", "high")]
+        columns.append(self._evidence_column(features, result))
+        if self.probabilities:
+            names, shares = self.predictor.classes.names, self.predictor.probabilities(result)
+            columns += [
+                pl.Series(f"p_{n}", share) for n, share in zip(names, shares.T, strict=True)
+            ]
+        if self.aspect_scores:
+            if not (scores := self.predictor.aspects_from_text(features)):
+                raise OptionError("Aspect scores need a default model trained on text and aspects.")
+            columns += [pl.Series(f"predicted_{n}", v, nan_to_null=True) for n, v in scores.items()]
+        return _beside(batch.raw, columns)
+
+    def _evidence_column(self, features: Dataset, result: Predictions) -> pl.Series:
+        """What each row was answered from, with a flag for an id that training never met."""
+        codes, known = result.evidence.astype(np.uint32), self.predictor.known
+        for flag, name in ((8, "user"), (16, "item")):
+            if name in features.label_columns and name in known.labels:
+                codes[features.notnull(name) & ~known.knows(features, name)] += flag
+        # Gathering starts Polars' query engine, which is slow beside a single prediction.
+        return (
+            _EVIDENCE_LABELS.slice(int(codes[0]), 1)
+            if len(codes) == 1
+            else _EVIDENCE_LABELS.gather(codes)
+        )
+
+
+def _score_file(reader: Callable[[], Iterator[Batch]], scorer: Scorer) -> list[pl.DataFrame]:
+    return [scorer.scored(batch) for batch in reader()]
+
+
+def _plain_values(rows: Any) -> Values | None:
+    """Texts or dicts as a list; None for anything that has to be read."""
+    if isinstance(rows, str) and _FILE_NAME.fullmatch(rows):
+        # Opening it would let whoever writes a review name a file, and scoring it would mislead.
+        raise OptionError(f"For a file, pass Path({rows!r}). For that text, pass [{rows!r}].")
+    if isinstance(rows, str | Mapping):
+        return [rows]  # type: ignore[return-value]
+    if getattr(rows, "ndim", None) == 1 or isinstance(rows, pl.Series):
+        return list(rows)
+    if isinstance(rows, list | tuple) and (not rows or isinstance(rows[0], str | Mapping | None)):
+        return rows
+    return None
+
+
+def _beside(table: pl.DataFrame, answers: list[pl.Series]) -> pl.DataFrame:
+    """Add our columns. One of the input's that has the same name is kept as `input_<name>`."""
+    ours, renamed = {answer.name for answer in answers}, {}
+    for name in ours.intersection(table.columns):
+        renamed[name] = f"input_{name}"
+        while renamed[name] in table.columns:
+            renamed[name] = f"input_{renamed[name]}"
+    return (table.rename(renamed) if renamed else table).hstack(answers)

@@ -1,0 +1,156 @@
+"""What a caller brings: their own ratings, or a menu of items to choose from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
+
+import numpy as np
+import polars as pl
+
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.progress import log
+from aftertaste._core.wording import counted
+from aftertaste.data.scale import Scale
+from aftertaste.errors import InputError
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.ids import Labels
+from aftertaste.io import ReadOptions, Source, clean_rows, read
+from aftertaste.io.read_options import check_options
+from aftertaste.recommend.catalog import Catalog, facts_table
+
+Ratings: TypeAlias = "Mapping[Any, Any] | Sequence[Mapping[str, object]] | Source"
+Candidates: TypeAlias = "Sequence[str | int] | Sequence[Mapping[str, object]] | Source"
+
+_IDENTITY = ("item", "item_name", "maker", "year")
+
+
+class MatchedItems(NamedTuple):
+    table: pl.DataFrame
+    """As the caller wrote them, once each."""
+    places: Ints
+    """In the catalogue; negative for an item that it lacks."""
+    features: Dataset
+    """With the model's ids and spellings, and with no user or time."""
+    has_names: bool
+    """Whether the model's items have names apart from their ids."""
+
+    def described(self) -> pl.DataFrame:
+        """People look for the rows of their own menu, so its words come before the model's."""
+        ours = facts_table(self.features)
+        if "item_name" not in self.table and not self.has_names:
+            ours = ours.drop("item_name")
+        usable = {
+            name: self.table[name].is_not_null() for name in ours.columns if name in self.table
+        }
+        if "item" in usable and "item_name" not in self.table:
+            usable["item"] &= pl.Series(self.places < 0)  # It may well be a name, not an id.
+        return ours.with_columns(
+            self.table[n].zip_with(rows, ours[n]) for n, rows in usable.items()
+        )
+
+
+def read_ratings(
+    given: Ratings, catalogue: Catalog, typical: float, reading: ReadOptions
+) -> tuple[MatchedItems, Floats]:
+    """The items, and their ratings on the model's scale: NaN for one that was tried, not rated."""
+    ours = catalogue.schema.scale
+    assert ours is not None
+    if isinstance(given, Mapping):
+        given = [{"item": item, "rating": rating} for item, rating in given.items()]
+    if _is_list_of(given, Mapping):
+        scale = check_options(reading).scales.get("rating", ours)
+        table = clean_rows(given, replace(catalogue.schema, scale=scale))
+    else:
+        reviews = read(given, **reading)
+        if reviews.reading.problems and "rating" not in reviews.table:
+            raise InputError(" ".join(reviews.reading.problems))
+        table, scale = reviews.table, reviews.schema.scale or ours
+    if "rating" not in table or not table["rating"].count():
+        raise InputError("There are no ratings to go by. Give at least one item with a rating.")
+    if "user" in table and (people := table["user"].drop_nulls().n_unique()) > 1:
+        raise InputError(f"These ratings are by {people:,} people. Give those of one person.")
+    # The last row of an item stands, so put it last if it is rated and latest.
+    if "time" in table or table["rating"].has_nulls():
+        order = [pl.col("rating").is_not_null(), *(["time"] if "time" in table else [])]
+        table = table.sort(order, maintain_order=True)
+    brought = _bring(table, catalogue)
+    ratings = _converted(brought.table["rating"].to_numpy(), scale, ours, typical)
+    matched, count = np.count_nonzero(brought.places >= 0), len(ratings)
+    others = " The others count through their style and maker." if matched < count else ""
+    log.info(f"The model knows {matched:,} of your {counted(count, 'item')}.{others}")
+    return brought, ratings
+
+
+def read_candidates(given: Candidates, catalogue: Catalog, reading: ReadOptions) -> MatchedItems:
+    if _is_list_of(given, Mapping, str, int):
+        rows = [row if isinstance(row, Mapping) else {"item": row} for row in given]
+        return _bring(clean_rows(rows or [{"item": None}], catalogue.schema), catalogue)
+    # A menu's own ratings, such as a site's averages, play no part.
+    reviews = read(given, like=replace(catalogue.schema, personal=False), **reading)
+    return _bring(reviews.table, catalogue)
+
+
+def _is_list_of(given: object, *kinds: type) -> TypeGuard[Sequence[Any]]:
+    return isinstance(given, list | tuple) and all(isinstance(each, kinds) for each in given)
+
+
+def _bring(table: pl.DataFrame, catalogue: Catalog) -> MatchedItems:
+    identity = [name for name in _IDENTITY if name in table]
+    if not {"item", "item_name"} & {*identity}:
+        raise InputError("No column names the items. Say which one does with --item.")
+    # Rows that differ in spelling may be one item of the model's, so match first.
+    places = catalogue.matcher.match(table)
+    rows = enumerate(
+        zip(zip(*(table[name] for name in identity), strict=True), places.tolist(), strict=True)
+    )
+    last = {row if place < 0 else place: at for at, (row, place) in rows if any(row)}
+    kept = np.array(sorted(last.values()), np.intp)
+    if len(kept) < table.height:
+        table, places = table[kept], places[kept]
+    return MatchedItems(
+        table,
+        places,
+        _in_our_terms(table, places, catalogue),
+        "item_name" in catalogue.facts.label_codes,
+    )
+
+
+def _in_our_terms(table: pl.DataFrame, places: Ints, catalogue: Catalog) -> Dataset:
+    """Known items take the model's facts, but for a price or year of their own."""
+    schema, ours, is_new = catalogue.schema, catalogue.features, places < 0
+    used = ["item", "item_name", "maker", "style", "abv", "price", "year", *schema.features]
+    given = Dataset.of(pl.DataFrame([table[name] for name in used if name in table]), schema)
+    labels, numbers = dict(given.label_columns), dict(given.number_columns)
+    # A new item loses its id, which may be one of ours. Its words still count, as a name.
+    labels.setdefault("item_name", given.labels("item"))
+    for name, own in ours.label_columns.items():
+        codes, names = np.where(is_new, -1, own.codes[places]), own.names
+        if name != "item" and is_new.any():
+            theirs = labels.get(name) or Labels.unknown(table.height)
+            if name in ("maker", "style"):
+                theirs = Labels(catalogue.matcher.relabel(name, theirs.names), theirs.codes)
+            both = zip(Labels(names, codes).values(), theirs.values(), strict=True)
+            labels[name] = Labels.of(known or new for known, new in both)
+        else:
+            labels[name] = Labels(names, codes)
+    for name, values in ours.number_columns.items():
+        numbers[name] = np.where(given.notnull(name) | is_new, given.numbers(name), values[places])
+    return Dataset(table.height, schema, labels, numbers)
+
+
+def _converted(ratings: Floats, theirs: Scale, ours: Scale, typical: float) -> Floats:
+    if theirs.high == ours.high:
+        return ratings.clip(ours.low, ours.high)
+    converted = np.interp(ratings, [theirs.low, theirs.high], [ours.low, ours.high])
+    span = f"{ours.low:g} to {ours.high:g}"
+    fits = ours.low <= np.nanmin(ratings) and np.nanmax(ratings) <= ours.high
+    # A few ratings may fit either scale. Take the reading that is the less unusual.
+    if (
+        theirs.guessed
+        and fits
+        and abs(np.nanmean(ratings) - typical) <= abs(np.nanmean(converted) - typical)
+    ):
+        log.info(f"Took your ratings to be from {span}. If not, give --scale.")
+        return ratings
+    log.info(f"Converted your ratings from {theirs.describe()} to the model's {span}.")
+    return np.asarray(converted)

@@ -1,0 +1,71 @@
+"""The model being served, which follows its file."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from aftertaste._core.progress import log
+from aftertaste.errors import OptionError
+from aftertaste.model.model import Model, load
+
+CHECK_SECONDS = 0.5
+_SAMPLE = "A short review, to warm up."
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model: Model
+    time: datetime
+
+    @classmethod
+    def of(cls, path: Path) -> "Loaded":
+        model = load(path)
+        _warm_up(model)
+        return cls(model, datetime.now(UTC))
+
+
+def _warm_up(model: Model) -> None:
+    """Use the model once, so that no request waits for a kernel or an index."""
+    assert model.schema.scale is not None
+    known = model.find_items("", n=1)["item"].to_list() if model.can_recommend else []
+    model.predict([{"text": _SAMPLE}, {"text": _SAMPLE, "user": "0", "item": [*known, "0"][0]}])
+    model.predict(_SAMPLE)
+    with suppress(OptionError):  # Not every learner can explain itself.
+        model.explain(_SAMPLE)
+    for item in known:
+        model.recommend(ratings=[{"item": item, "rating": model.schema.scale.high}], n=1)
+
+
+class LiveModel:
+    """A request takes `current` once, so a swap never changes the model under it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._seen = path, _stamp(path)
+        self.current = Loaded.of(path)
+        self.reload_error: str | None = None
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            await asyncio.to_thread(self.refresh)
+
+    def refresh(self) -> None:
+        if (stamp := _stamp(self.path)) == self._seen:
+            return
+        self._seen = stamp
+        try:
+            self.current, self.reload_error = Loaded.of(self.path), None
+            log.warning(f"Loaded the new {self.path.name}.")
+        except Exception as error:  # Whatever is wrong with the new file, the old model serves on.
+            self.reload_error = str(error).replace(str(self.path), self.path.name)
+            log.warning(f"Still serving the earlier model: {error}")
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,75 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import logging
+import os
+
+import numpy as np
+import pytest
+
+import aftertaste as at
+from aftertaste.learners.solvers.conjugate_gradient import RidgeSolver
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def parts(beers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    # The files overlap, which only a view of them all can notice.
+    for number, start in enumerate(range(0, 5000, 1250)):
+        beers.train[start : start + 1300].write_csv(folder / f"{number}.csv")
+    return folder
+
+
+def assert_same(one, other, beers):
+    assert one.rows == other.rows == 5000
+    for rows in beers.test.select("text"), beers.test.select("user", "item"):
+        answers = [
+            model.predict(rows).select("prediction", "low", "high") for model in (one, other)
+        ]
+        np.testing.assert_allclose(*answers, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["ridge", "bayes"])
+def test_the_same_model_as_on_one_machine(client, parts, beers, name):
+    assert_same(at.train(parts, name, cluster=client), at.train(parts, name), beers)
+
+
+def test_any_model_predicts_there(client, parts, blend, command):
+    blend.save("blend.model")
+    here = command("predict", "blend.model", parts)
+    there = command("predict", "blend.model", parts, "--cluster", client.scheduler.address)
+    assert there.out == here.out != ""
+
+
+def test_other_learners_say_that_they_stay_here(client, parts, command):
+    arguments = "-o", "m.model", "--model", "offsets", "--cluster", client.scheduler.address
+    result = command("train", parts, *arguments)
+    assert result.code == 0
+    assert "trains on one machine" in result.err
+
+
+def test_a_worker_killed_in_mid_fit_changes_nothing(client, parts, beers, monkeypatch):
+    expected, steps, killed = at.train(parts, "ridge", holdout=0), RidgeSolver.steps, []
+
+    def steps_with_a_death(solver, *arguments, **options):
+        for number, step in enumerate(steps(solver, *arguments, **options)):
+            if number == 3 and not killed:
+                held = client.has_what()
+                killed.append(client.run(os.getpid)[max(held, key=lambda w: len(held[w]))])
+                os.kill(killed[0], 9)
+            yield step
+
+    monkeypatch.setattr(RidgeSolver, "steps", steps_with_a_death)
+    assert_same(at.train(parts, "ridge", holdout=0, cluster=client), expected, beers)
+    assert killed

@@ -1,0 +1,56 @@
+import io
+import tempfile
+
+import numpy as np
+import pytest
+
+import aftertaste as at
+from aftertaste.parallel import spill
+from aftertaste.text import tokens
+
+
+@pytest.fixture
+def reviews(beers, tmp_path, monkeypatch):
+    monkeypatch.setattr(tokens, "SHARD_BYTES", 50_000)
+    beers.train.write_csv(tmp_path / "reviews.csv")
+    return tmp_path / "reviews.csv"
+
+
+@pytest.mark.parametrize("name", ["ridge", "bayes", "blend"])
+def test_shards_on_disk_give_the_same_model_and_leave_nothing(name, reviews, beers, monkeypatch):
+    scratch, opened = reviews.parent / "scratch", []
+    scratch.mkdir()
+
+    def recorded(**options):
+        opened.append(tempfile.TemporaryFile(dir=scratch, **options))  # noqa: SIM115
+        return opened[-1]
+
+    monkeypatch.setattr(spill, "TemporaryFile", recorded)
+    on_disk, in_memory = at.train(reviews, name, memory="1MB"), at.train(reviews, name)
+    for rows in beers.test.select("text"), beers.test.select("user", "item"):
+        assert on_disk.predict(rows).equals(in_memory.predict(rows))
+    assert len(opened) > 3
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_full_disk_is_a_clear_error(reviews, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(spill, "TemporaryFile", lambda **options: Full())
+    with pytest.raises(at.OutputError, match=r"No space left.*TMPDIR"):
+        at.train(reviews, "ridge", memory="1MB")
+
+
+def test_pieces_come_back_from_disk_as_they_went():
+    pieces = [("words", np.arange(n, dtype=np.uint32), np.ones((n, 2))) for n in (0, 1, 1000)]
+    for piece, back in zip(pieces, spill.Spilling(1, pieces), strict=True):
+        np.testing.assert_equal(back, piece)
+
+
+@pytest.mark.parametrize(
+    ("given", "size"), [("4GB", 4 << 30), ("1.5 gib", 3 << 29), (1 << 21, 1 << 21)]
+)
+def test_sizes(given, size):
+    assert spill.memory_budget(given) == size
