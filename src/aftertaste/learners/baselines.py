@@ -1,5 +1,12 @@
-"""What any model has to beat."""
+"""What any model has to beat: a constant, and the mean with offsets.
 
+    rating = mean + offset[user] + offset[item]
+
+The offsets minimise the squared error plus `shrinkage` times their squares. They are the baseline
+estimates of Koren, "Factorization meets the neighborhood" (KDD 2008), fitted by backfitting.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +17,6 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.ids import Index
 from aftertaste.learners.base import Attribution, Fitted, Learner
-
-_SWEEPS = 10
 
 
 @dataclass(frozen=True)
@@ -64,9 +69,8 @@ class FittedOffsets(Fitted, tag="offsets"):
         return sum(self.parts(features).values(), np.full(len(features), self.mean))
 
     def without_users(self) -> "FittedOffsets":
-        return FittedOffsets(
-            self.mean, {"item": self.indexes["item"]}, {"item": self.offsets["item"]}
-        )
+        indexes = self.indexes | {"user": Index([])}
+        return FittedOffsets(self.mean, indexes, self.offsets | {"user": np.zeros(1)})
 
     def explain(self, row: Dataset) -> Attribution:
         return Attribution(self.mean, parts={k: float(v[0]) for k, v in self.parts(row).items()})
@@ -74,35 +78,63 @@ class FittedOffsets(Fitted, tag="offsets"):
 
 @dataclass(frozen=True, kw_only=True)
 class Offsets(Learner):
-    """The mean, plus how far each user and each item tends to lie from it."""
+    """The mean, plus how far each user and each item tends to lie from it.
+
+    Parameters
+    ----------
+    shrinkage
+        Each offset is shrunk to zero as if by this many average ratings.
+    """
 
     evidence = Evidence.HISTORY
 
     shrinkage: float = 3.0
-    """Each offset is pulled to zero as if by this many average ratings."""
 
     def __post_init__(self) -> None:
         require_positive(self, "shrinkage")
 
     def fit(self, features: Dataset, target: Floats) -> FittedOffsets:
-        learned = {name: features.labels(name).learned for name in ("item", "user")}
+        items, item_codes = features.labels("item").learned
+        users, user_codes = features.labels("user").learned
         mean = float(target.mean())
-        codes = {name: rows for name, (_, rows) in learned.items()}
-        offsets = _backfit(codes, target - mean, self.shrinkage)
-        return FittedOffsets(mean, {name: index for name, (index, _) in learned.items()}, offsets)
+        (by_item, by_user), _ = backfit([item_codes, user_codes], target - mean, self.shrinkage)
+        return FittedOffsets(
+            mean, {"item": items, "user": users}, {"item": by_item, "user": by_user}
+        )
 
 
-def _backfit(codes: dict[str, Ints], residuals: Floats, shrinkage: float) -> dict[str, Floats]:
+def backfit(
+    factors: Sequence[Ints], values: Floats, shrinkage: float, sweeps: int = 10
+) -> tuple[list[Floats], Floats]:
+    """Fit an offset to each label of each factor, jointly, by ridge regression.
+
+    Parameters
+    ----------
+    factors
+        For each factor, each row's label as a code from 0, or -1 where it is unknown.
+    values
+        What the offsets should add up to, centred on zero.
+    shrinkage
+        The penalty on squared offsets.
+    sweeps
+        How often each factor is refitted to what the others leave.
+
+    Returns
+    -------
+    offsets
+        For each factor, by code, with a last zero so that the code -1 has no offset.
+    residuals
+        The values less each row's offsets.
+    """
+    residuals = values.copy()
     # Slot 0 collects the rows whose label is unknown, and is never given an offset.
-    slots = {name: rows.astype(np.intp) + 1 for name, rows in codes.items()}
-    counts = {name: np.bincount(rows) for name, rows in slots.items()}
-    offsets = {name: np.zeros(len(count)) for name, count in counts.items()}
-    for _ in range(_SWEEPS):
-        for name, rows in slots.items():
-            change = (np.bincount(rows, residuals) - shrinkage * offsets[name]) / (
-                counts[name] + shrinkage
-            )
+    slots = [codes.astype(np.intp) + 1 for codes in factors]
+    weights = [np.bincount(rows) + shrinkage for rows in slots]
+    offsets = [np.zeros(len(weight)) for weight in weights]
+    for _ in range(sweeps):
+        for rows, weight, offset in zip(slots, weights, offsets, strict=True):
+            change = (np.bincount(rows, residuals) - shrinkage * offset) / weight
             change[0] = 0
-            offsets[name] += change
+            offset += change
             residuals -= change[rows]
-    return {name: np.roll(values, -1) for name, values in offsets.items()}
+    return [np.roll(offset, -1) for offset in offsets], residuals

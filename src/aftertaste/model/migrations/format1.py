@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from aftertaste._core.serialization import Node
 
 _TAGS = {
@@ -89,7 +91,17 @@ def _design(fields: Fields) -> Fields:
     return fields | {"knots": {_key(name): knots for name, knots in fields["knots"].items()}}
 
 
-_CHANGES = {"Term": _term, "Coding": _design}
+def _offsets(fields: Fields) -> Fields:
+    """Format 1 had no user index at all in offsets that were saved without their users."""
+    if "user" in fields["indexes"]:
+        return fields
+    return fields | {
+        "indexes": fields["indexes"] | {"user": Node("index", {"names": []})},
+        "offsets": fields["offsets"] | {"user": np.zeros(1)},
+    }
+
+
+_CHANGES = {"Term": _term, "Coding": _design, "FittedOffsets": _offsets}
 
 
 def upgrade(node: Node) -> Node:
