@@ -100,9 +100,9 @@ def test_reading_without_text_on_other_machines_gives_what_read_gives(folder):
 
     def run(tasks):
         for task in tasks:
-            survey, batches = shipped(shipped(task)())
+            scan, batches = shipped(shipped(task)())
             texts.extend(batches)
-            yield survey
+            yield scan
 
     lean, whole = read_without_text(folder, list, run), read(folder)
     assert pl.concat(texts).equals(whole.table["text"])

@@ -119,7 +119,7 @@ def test_small_files_read_together_as_each_would_alone(file_of, tmp_path, monkey
     for number, row in enumerate(rows):
         file_of(f"user,rating,date,text\nal,2,,Dull\n\n{row}\n", f"beers/Ale {number}.csv")
     together = read(tmp_path / "beers")
-    monkeypatch.setattr("aftertaste.io.pooling._POOL_FILES", 1)
+    monkeypatch.setattr("aftertaste.io.scan._POOL_FILES", 1)
     alone = read(tmp_path / "beers")
     assert together.table.equals(alone.table)
     assert (together.schema, together.reading) == (alone.schema, alone.reading)

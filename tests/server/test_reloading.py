@@ -5,12 +5,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 import aftertaste as at
-from aftertaste.server import create_app
-from aftertaste.server import reload as live
+from aftertaste.server import create_app, reload
 
 
 def test_a_new_file_is_taken_up_between_requests_and_a_damaged_one_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(live, "CHECK_SECONDS", 0.01)
+    monkeypatch.setattr(reload, "CHECK_SECONDS", 0.01)
     path = tmp_path / "live.model"
     first, second = (at.train(at.generate(60, seed=s), "mean", holdout=0) for s in (0, 1))
     old, new = (model.predict("a")["prediction"][0] for model in (first, second))

@@ -1,4 +1,4 @@
-"""The account of a reading: what was understood, guessed and left out."""
+"""What the reader understood, guessed and left out."""
 
 from dataclasses import dataclass, field
 
@@ -39,19 +39,57 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class ReadReport:
+    """What was understood, guessed and left out in reading a source.
+
+    Attributes
+    ----------
+    files : list of FileRead
+        Each file's name, format, number of rows and columns.
+    roles : dict
+        For each clean column, the input's columns that it came from.
+    unused : list of str
+        The input's columns that have no role.
+    scales : dict of Scale
+        The scale of the rating and of each aspect.
+    counts : dict of int
+        Those that apply of rows, rated, texts, users, items and repeats.
+    notes : list of str
+        What was assumed or skipped.
+    left_out : list of LeftOut
+        The rows and values that are not used, with their lines and the reason.
+    problems : list of str
+        What stops training, each with its remedy.
+
+    Examples
+    --------
+    >>> import aftertaste as at, polars as pl
+    >>> report = at.read(pl.DataFrame({"Stars": [4, 2], "email": ["a", "b"]})).reading
+    >>> report.roles, report.unused
+    ({'rating': ['Stars']}, ['email'])
+    """
+
     files: list[FileRead] = field(default_factory=list)
     roles: dict[str, list[str]] = field(default_factory=dict)
-    """For each clean column, the input's columns that it came from."""
     unused: list[str] = field(default_factory=list)
     scales: dict[str, Scale] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
-    """Those that apply of rows, rated, texts, users, items and repeats."""
     notes: list[str] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    """What stops training, each with its remedy."""
 
     def summary(self) -> list[str]:
+        """The report in a few sentences, without its problems.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> import aftertaste as at, polars as pl
+        >>> at.read(pl.DataFrame({"Stars": [4, 2]})).reading.summary()[1:]
+        ['Columns: rating = Stars.', 'Scale: 1 to 5 in steps of 1 (a guess).']
+        """
         lines = [self.describe_counts()] if self.counts else []
         if renamed := [
             f"{role} = {' + '.join(columns)}"
@@ -67,6 +105,18 @@ class ReadReport:
         return lines
 
     def describe_counts(self) -> str:
+        """The counts in one sentence.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import aftertaste as at, polars as pl
+        >>> at.read(pl.DataFrame({"Stars": [4, None]})).reading.describe_counts()
+        'Read 2 rows from the frame: 1 rated.'
+        """
         counts = self.counts
         parts = [f"{counts['rated']:,} rated"] if "rated" in counts else []
         parts += [f"{counts['texts']:,} with text"] if "texts" in counts else []

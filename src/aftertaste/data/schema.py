@@ -33,14 +33,36 @@ ME = "me"
 
 @dataclass(frozen=True)
 class Schema(State, tag="schema"):
+    """What a model remembers of its training table, so as to read more rows in the same way.
+
+    Attributes
+    ----------
+    scale : Scale or None
+        The rating's scale.
+    aspects : dict of Scale
+        Each sub-rating's scale.
+    features : dict of str
+        Columns that the user named as features, each a "number" (Float64) or a "label" (String).
+    sources : dict
+        For each clean column, the file's columns that it came from.
+    personal : bool
+        One person's export: every row has the same user.
+    synthetic : bool
+        The reviews were made up by `generate`.
+    dates : str or None
+        "day-first" or "month-first", where the file's dates could be read either way.
+
+    Examples
+    --------
+    >>> import aftertaste as at, polars as pl
+    >>> at.read(pl.DataFrame({"Stars": [4, 2]})).schema.sources
+    {'rating': ('Stars',)}
+    """
+
     scale: Scale | None = None
     aspects: dict[str, Scale] = field(default_factory=dict)
     features: dict[str, str] = field(default_factory=dict)
-    """Columns that the user named as features, each a "number" (Float64) or a "label" (String)."""
     sources: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """For each clean column, the file's columns that it came from."""
     personal: bool = False
-    """One person's export: every row has the same user."""
     synthetic: bool = False
     dates: str | None = None
-    """"day-first" or "month-first", where the file's dates could be read either way."""

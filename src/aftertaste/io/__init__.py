@@ -1,4 +1,4 @@
-"""Review files in, the clean table out: `formats` parses, `infer` decides, `clean` converts."""
+"""Review files in, the clean table out: `formats` opens, `clean` converts, `infer` decides."""
 
 from aftertaste.io.clean.markup import clean_text
 from aftertaste.io.clean.rows import clean_rows

@@ -6,12 +6,12 @@ from aftertaste._core.wording import counted
 from aftertaste.data.read_report import LeftOut
 from aftertaste.data.schema import FACTS
 from aftertaste.errors import InputError
-from aftertaste.io.clean.chunk import parse_chunk
-from aftertaste.io.tables import Part
+from aftertaste.io.parse import parse_chunk
+from aftertaste.io.tables import SourcePart
 
 
 class ItemTable:
-    def __init__(self, parts: list[Part]) -> None:
+    def __init__(self, parts: list[SourcePart]) -> None:
         self.name = ", ".join(part.table.name for part in parts)
         self.sources: dict[str, tuple[str, ...]] = {}
         self.features: dict[str, str] = {}
@@ -19,19 +19,19 @@ class ItemTable:
         self.left_out: list[LeftOut] = []
         frames = []
         for part in parts:
-            layout = part.layout
-            wanted = ("item", *FACTS, *layout.features, *layout.kept)
-            layout.sources = {
-                name: layout.sources[name] for name in wanted if name in layout.sources
+            mapping = part.mapping
+            wanted = ("item", *FACTS, *mapping.features, *mapping.kept)
+            mapping.sources = {
+                name: mapping.sources[name] for name in wanted if name in mapping.sources
             }
-            layout.constants = {}
-            self.sources |= layout.sources
-            self.features |= layout.features
-            self.kept |= layout.kept
+            mapping.constants = {}
+            self.sources |= mapping.sources
+            self.features |= mapping.features
+            self.kept |= mapping.kept
             for chunk in part.table.chunks():
-                draft = parse_chunk(chunk, part.table, layout, ())
-                frames.append(pl.DataFrame(draft.columns))
-                self.left_out += draft.left_out
+                parsed = parse_chunk(chunk, part.table, mapping, ())
+                frames.append(pl.DataFrame(parsed.columns))
+                self.left_out += parsed.left_out
         facts = pl.concat(frames, how="diagonal_relaxed").drop_nulls("item")
         self._facts = facts.group_by("item", maintain_order=True).agg(pl.all().drop_nulls().first())
         self._repeated = facts.unique().height - self._facts.height if len(parts) == 1 else 0

@@ -9,54 +9,55 @@ import polars as pl
 from aftertaste._core.wording import counted, quoted
 from aftertaste.data.read_report import FileRead, LeftOut, ReadReport
 from aftertaste.data.schema import COLUMNS, Schema
-from aftertaste.io.clean.chunk import ParsedChunk, parse_chunk
+from aftertaste.io.clean.chunk import ParsedChunk
 from aftertaste.io.formats.raw import Chunk, frame_of, widen
 from aftertaste.io.infer.mapping import ColumnMapping
-from aftertaste.io.infer.resolve import Decisions
+from aftertaste.io.infer.resolve import ColumnResolver
 from aftertaste.io.item_table import ItemTable
-from aftertaste.io.read_options import ReadSettings
+from aftertaste.io.parse import parse_chunk
 from aftertaste.io.scan import FileScan, FileScanner
 from aftertaste.io.tables import Selection
 from aftertaste.parallel.threads import prefetch
 
 
 class ReadPipeline:
-    """`decide` from a survey of each file, then `finish` their drafts or those of `drafts`."""
+    """`resolve` from a scan of each file, then `finish` the scans' chunks or those of `parse`."""
 
-    def __init__(self, selection: Selection, settings: ReadSettings, like: Schema | None) -> None:
+    def __init__(self, selection: Selection) -> None:
+        settings, like = selection.settings, selection.like
         self._selection, self._settings, self.like = selection, settings, like
         self.parts, self.bundled = selection.reviews, selection.bundled
-        self.surveyors = [FileScanner(part, settings, like) for part in self.parts]
-        self._catalogue = ItemTable(selection.catalogue) if selection.catalogue else None
-        self._decisions = Decisions(settings, like)
+        self.scanners = [FileScanner(part, settings, like) for part in self.parts]
+        self._item_table = ItemTable(selection.items) if selection.items else None
+        self._resolver = ColumnResolver(settings, like)
         self._rows: list[int] = []
         self._counts: Counter[str] = Counter()
-        self._oddities: Counter[str] = Counter()
+        self._scan_counts: Counter[str] = Counter()
         self._left_out: dict[tuple[str, str, str | None], LeftOut] = {}
         self.raw_types: dict[str, pl.DataType] = {}
         self.types: dict[str, pl.DataType] = {}
         self.schema = Schema()
 
-    def decide(self, surveys: Iterable[FileScan]) -> None:
-        for part, survey in zip(self.parts, surveys, strict=True):
-            part.layout = survey.layout
-            self._decisions.add(part.table.name, survey.evidence)
-            self._rows.append(survey.counts["rows"])
-            self._oddities += survey.counts
-            widen(self.raw_types, survey.raw_types)
-        self._decisions.decide({part.table.name: part.layout for part in self.parts})
+    def resolve(self, scans: Iterable[FileScan]) -> None:
+        for part, scan in zip(self.parts, scans, strict=True):
+            part.mapping = scan.mapping
+            self._resolver.add(part.table.name, scan.stats)
+            self._rows.append(scan.counts["rows"])
+            self._scan_counts += scan.counts
+            widen(self.raw_types, scan.raw_types)
+        self._resolver.resolve({part.table.name: part.mapping for part in self.parts})
         self._describe_columns()
 
-    def drafts(self) -> Iterator[tuple[Chunk, ParsedChunk]]:
+    def parse(self) -> Iterator[tuple[Chunk, ParsedChunk]]:
         for part in self.parts:
             for chunk in prefetch(part.table.chunks()):
-                yield chunk, parse_chunk(chunk, part.table, part.layout, self._settings.missing)
+                yield chunk, parse_chunk(chunk, part.table, part.mapping, self._settings.missing)
 
-    def finish(self, draft: ParsedChunk, wanted: Iterable[str] | None = None) -> pl.DataFrame:
-        clean, rows = self._decisions.apply(draft), len(draft.lines)
-        if self._catalogue:
-            clean = self._catalogue.join(clean.cast({pl.Categorical: pl.String}))
-        for group in draft.left_out:
+    def finish(self, parsed: ParsedChunk, wanted: Iterable[str] | None = None) -> pl.DataFrame:
+        clean, rows = self._resolver.apply(parsed), len(parsed.lines)
+        if self._item_table:
+            clean = self._item_table.join(clean.cast({pl.Categorical: pl.String}))
+        for group in parsed.left_out:
             self.leave_out(group)
         columns = {
             name: clean[name] if name in clean else pl.Series(dtype=self.types[name]).clear(rows)
@@ -74,19 +75,19 @@ class ReadPipeline:
         known.examples[:] = list(dict.fromkeys(known.examples + group.examples))[:3]
 
     def _describe_columns(self) -> None:
-        layouts = [part.layout for part in self.parts]
+        mappings = [part.mapping for part in self.parts]
         sources: dict[str, tuple[str, ...]] = {}
         features: dict[str, str] = {}
         kept: dict[str, str] = {}
-        origins: list[ItemTable | ColumnMapping] = [self._catalogue] if self._catalogue else []
-        for origin in [*origins, *reversed(layouts)]:
+        origins: list[ItemTable | ColumnMapping] = [self._item_table] if self._item_table else []
+        for origin in [*origins, *reversed(mappings)]:
             sources |= origin.sources
             features |= origin.features
             kept |= origin.kept
-        sources = {name: () for layout in layouts for name in layout.constants} | sources
-        scales = self._decisions.scales
+        sources = {name: () for mapping in mappings for name in mapping.constants} | sources
+        scales = self._resolver.scales
         aspects = {
-            n: scales[n] for layout in layouts for n in sorted(layout.aspects) if n in scales
+            n: scales[n] for mapping in mappings for n in sorted(mapping.aspects) if n in scales
         }
         self.types = {name: dtype for name, dtype in COLUMNS.items() if name in sources}
         self.types |= dict.fromkeys(aspects, pl.Float64())
@@ -97,72 +98,72 @@ class ReadPipeline:
             aspects,
             features,
             {name: sources[name] for name in self.types},
-            personal=all(layout.personal for layout in layouts),
-            synthetic=any(layout.synthetic for layout in layouts),
-            dates=self._decisions.dates,
+            personal=all(mapping.personal for mapping in mappings),
+            synthetic=any(mapping.synthetic for mapping in mappings),
+            dates=self._resolver.dates,
         )
 
-    def undecided(self, *, rating: bool = True) -> list[str]:
-        """The questions that the user must answer before the table means anything."""
-        rivals = {
+    def ambiguities(self, *, rating: bool = True) -> list[str]:
+        """What the user must settle before the table means anything."""
+        ambiguous = {
             role: (part, columns)
             for part in self.parts
-            for role, columns in part.layout.rivals.items()
+            for role, columns in part.mapping.ambiguous.items()
         }
         return [
             f"{part.table.name} has more than one column that could be the {role}: "
             f"{quoted(columns)}. Choose one with --{role} COLUMN."
-            for role, (part, columns) in rivals.items()
+            for role, (part, columns) in ambiguous.items()
             if rating or role != "rating"
-        ] + self._decisions.undecided
+        ] + self._resolver.ambiguities
 
-    def reading(self) -> ReadReport:
-        """The account of every row that has been finished."""
-        for group in self._catalogue.left_out if self._catalogue else ():
+    def report(self) -> ReadReport:
+        """The report on every row that has been finished."""
+        for group in self._item_table.left_out if self._item_table else ():
             self.leave_out(group)
         sources = self.schema.sources
-        used = {c for part in self.parts for each in part.layout.sources.values() for c in each}
-        columns = dict.fromkeys(column for part in self.parts for column in part.layout.columns)
+        used = {c for part in self.parts for each in part.mapping.sources.values() for c in each}
+        columns = dict.fromkeys(column for part in self.parts for column in part.mapping.columns)
         return ReadReport(
             files=[
-                FileRead(part.table.name, part.table.format, rows, part.layout.columns)
+                FileRead(part.table.name, part.table.format, rows, part.mapping.columns)
                 for part, rows in zip(self.parts, self._rows, strict=True)
             ],
             roles={name: list(columns) for name, columns in sources.items()},
             unused=[column for column in columns if column not in used],
-            scales=self._decisions.scales,
+            scales=self._resolver.scales,
             counts={"rows": 0} | self._counts,
             notes=self._notes(),
             left_out=list(self._left_out.values()),
-            problems=self.undecided() + self._decisions.problems + self._lack_of_ratings(),
+            problems=self.ambiguities() + self._resolver.problems + self._lack_of_ratings(),
         )
 
     def _notes(self) -> list[str]:
         notes = ["These reviews are synthetic."] if self.schema.synthetic else []
-        notes += [note for part in self.parts for note in (*part.table.notes, *part.layout.notes)]
-        notes += self._selection.notes + self._decisions.notes
-        notes += self._catalogue.notes() if self._catalogue else []
-        if empty := self._oddities["empty"]:
+        notes += [note for part in self.parts for note in (*part.table.notes, *part.mapping.notes)]
+        notes += self._selection.notes + self._resolver.notes
+        notes += self._item_table.notes() if self._item_table else []
+        if empty := self._scan_counts["empty"]:
             notes.append(f"Skipped {counted(empty, 'empty row')}.")
-        if short := self._oddities["short"]:
+        if short := self._scan_counts["short"]:
             notes.append(
                 f"The last fields are absent from {counted(short, 'row')}, and read as blank."
             )
         return list(dict.fromkeys(notes))
 
     def _lack_of_ratings(self) -> list[str]:
-        table, layout = self.parts[0].table, self.parts[0].layout
-        if "rating" in layout.rivals or self._counts["rated"]:
+        table, mapping = self.parts[0].table, self.parts[0].mapping
+        if "rating" in mapping.ambiguous or self._counts["rated"]:
             return []
-        if "rating" not in layout.sources:
+        if "rating" not in mapping.sources:
             headless = "" if table.headed else ", as it seems to have no header"
             return [
-                f"{table.name} has no rating column. Its columns are {quoted(layout.columns)}"
+                f"{table.name} has no rating column. Its columns are {quoted(mapping.columns)}"
                 f"{headless}. If one of them holds the rating as a number, name it with --rating."
             ]
         if not self._counts["rows"]:
             return [f"{table.name} has no rows. Give a file with a row for each review."]
         return [
-            f"No row of {table.name} has a rating in {quoted(list(layout.sources['rating']))}. "
+            f"No row of {table.name} has a rating in {quoted(list(mapping.sources['rating']))}. "
             "If the ratings are in another column, name it with --rating."
         ]

@@ -21,26 +21,54 @@ Source: TypeAlias = (
 
 
 class ReadOptions(TypedDict, total=False):
+    """The keywords that every function which reads reviews takes. What is left out is inferred.
+
+    Attributes
+    ----------
+    rating, user, item, time : str
+        The column that has this role.
+    text : str or list of str
+        The column of the review's text. Several are joined, in order.
+    aspects : list of str
+        Sub-ratings: each a column, or a column and its scale, as in "aroma=1:10".
+    features : list of str
+        More columns to learn from.
+    keep : list of str
+        Columns to carry into the table with no role.
+    items : path or frame
+        A table of facts about the items, joined by id.
+    scale : (low, high), Scale or dict of these
+        The rating's lowest and highest value, or those of "rating" and each aspect by name.
+    missing : list of str or float
+        More values that mean "not rated".
+    ignore : list of str
+        Columns to give no role, or roles to leave empty.
+    dates : {"day-first", "month-first"}
+        How to read a date such as 03/04/2021.
+    encoding, sheet : str
+        A text file's encoding, and the one sheet of a spreadsheet to read.
+
+    Examples
+    --------
+    >>> import aftertaste as at, polars as pl
+    >>> options = at.ReadOptions(rating="mark", scale=(1, 10), missing=[0])
+    >>> at.read(pl.DataFrame({"mark": [7, 0, 9]}), **options).table["rating"].to_list()
+    [7.0, None, 9.0]
+    """
+
     rating: str | None
     text: str | Sequence[str] | None
-    """Several columns are joined, in order."""
     user: str | None
     item: str | None
     time: str | None
     aspects: Sequence[str]
-    """Each a column, or a column and its scale, as in "aroma=1:10"."""
     features: Sequence[str]
     keep: Sequence[str]
-    """Columns to carry into the table with no role."""
     items: "Source | None"
-    """A table of facts about the items, joined by id."""
     scale: tuple[float, float] | Scale | Mapping[str, tuple[float, float] | Scale] | None
-    """The rating's lowest and highest value, or those of "rating" and each aspect by name."""
     missing: Sequence[str | float]
-    """More values that mean "not rated"."""
     ignore: Sequence[str]
     dates: str | None
-    """"day-first" or "month-first"."""
     encoding: str | None
     sheet: str | None
 

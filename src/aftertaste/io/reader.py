@@ -17,9 +17,8 @@ from aftertaste.errors import InputError
 from aftertaste.io.assemble import assemble
 from aftertaste.io.formats.raw import conform, frame_of
 from aftertaste.io.pipeline import ReadPipeline
-from aftertaste.io.pooling import survey_whole
-from aftertaste.io.read_options import ReadOptions, ReadSettings, Source, check_options
-from aftertaste.io.scan import FileScan
+from aftertaste.io.read_options import ReadOptions, Source, check_options
+from aftertaste.io.scan import FileScan, scan_whole
 from aftertaste.io.sources import input_files
 from aftertaste.io.tables import Selection, select
 from aftertaste.io.writer import output_format, write_table
@@ -28,20 +27,37 @@ T = TypeVar("T")
 
 
 def read(source: Source, *, like: Schema | None = None, **options: Unpack[ReadOptions]) -> Reviews:
-    """Read files, folders, globs, "-" (standard input) or frames into the clean table.
+    """Read reviews into the clean table, finding the format and each column's role.
 
-    `like` is a model's schema, whose column names and scales then apply. `Reviews` are returned as
-    they are, unless an option asks for something that they lack.
+    Parameters
+    ----------
+    source : path, frame, Reviews or a list of these
+        Files, folders, globs, "-" (standard input), or Polars or pandas frames. `Reviews` are
+        returned as they are, unless an option asks for something that they lack.
+    like : Schema, optional
+        A model's schema, whose column names and scales then apply.
+    **options
+        See `ReadOptions`.
+
+    Returns
+    -------
+    Reviews
+
+    Examples
+    --------
+    >>> import aftertaste as at, polars as pl
+    >>> frame = pl.DataFrame({"Stars": ["4/5", "2/5"], "Review": ["Crisp.", "Flat."]})
+    >>> at.read(frame).table.to_dicts()
+    [{'rating': 4.0, 'text': 'Crisp.'}, {'rating': 2.0, 'text': 'Flat.'}]
     """
     if isinstance(source, Reviews):
         if not _asks_for_change(source, options):
             return source
         options = _keeping_roles(source, options)
-    settings = check_options(options)
     with ExitStack() as stack:
-        scanner = ReadPipeline(select(source, settings, like, stack, whole=True), settings, like)
-        surveys = track(survey_whole(scanner.surveyors), "ReadReport", len(scanner.surveyors))
-        return assemble(scanner, list(surveys))
+        pipeline = ReadPipeline(select(source, options, like, stack, whole=True))
+        scans = track(scan_whole(pipeline.scanners), "Reading", len(pipeline.scanners))
+        return assemble(pipeline, list(scans))
 
 
 def read_without_text(
@@ -54,53 +70,50 @@ def read_without_text(
 ) -> Reviews:
     """`read` for sources larger than memory: no text in the table, and strings as categories.
 
-    `run` gets one task for each file, which pickles if `keep_text` does, and returns their surveys
+    `run` gets one task for each file, which pickles if `keep_text` does, and returns their scans
     in order. A task gives `keep_text` that file's text, a batch at a time and a value for each row
     of the table. `only` names the columns to keep beside `time` and `rating`; the schema is whole.
     """
-    settings = check_options(options)
     with ExitStack() as stack:
-        selection = select(source, settings, None, stack, whole=False)
-        scanner = ReadPipeline(selection, settings, None)
-        joined = ["item"] if selection.catalogue or selection.bundled else []
+        selection = select(source, options, None, stack, whole=False)
+        pipeline = ReadPipeline(selection)
+        joined = ["item"] if selection.items or selection.bundled else []
         only = None if only is None else {*only, "time", "rating", *joined}
-        surveys = run([partial(surveyor.lean, keep_text, only) for surveyor in scanner.surveyors])
-        return assemble(scanner, list(surveys), lean=True, only=only)
+        scans = run([partial(each.without_text, keep_text, only) for each in pipeline.scanners])
+        return assemble(pipeline, list(scans), no_text=True, only=only)
 
 
 def read_batches(
     source: Source, *, like: Schema | None = None, **options: Unpack[ReadOptions]
 ) -> Iterator[Batch]:
     """Every row of the source, in at least one batch, in memory that does not grow with it."""
-    settings = check_options(options)
     with ExitStack() as stack:
-        yield from _batches(select(source, settings, like, stack, whole=False), settings, like)
+        yield from _batches(select(source, options, like, stack, whole=False))
 
 
 def file_readers(
     source: Source, *, like: Schema | None = None, **options: Unpack[ReadOptions]
 ) -> list[Callable[[], Iterator[Batch]]]:
     """`read_batches` as a picklable function for each file, which settles its own dates."""
-    settings = check_options(options)
-    selection = select(source, settings, like, None, whole=False)
+    selection = select(source, options, like, None, whole=False)
     alone = (replace(selection, reviews=[part]) for part in selection.reviews)
-    return [partial(_batches, each, settings, like) for each in alone]
+    return [partial(_batches, each) for each in alone]
 
 
-def _batches(selection: Selection, settings: ReadSettings, like: Schema | None) -> Iterator[Batch]:
-    scanner, empty = _surveyed(selection, settings, like), True
-    for chunk, draft in scanner.drafts():
-        clean = scanner.finish(draft)
+def _batches(selection: Selection) -> Iterator[Batch]:
+    pipeline, empty = _resolved_pipeline(selection), True
+    for chunk, parsed in pipeline.parse():
+        clean = pipeline.finish(parsed)
         if chunk.broken:
             whole = ~pl.int_range(chunk.frame.height, eager=True).is_in(list(chunk.broken))
             rows = (whole.cum_sum() - 1).set(~whole, None)
             clean = frame_of({column.name: column.gather(rows) for column in clean}, len(rows))
         if chunk.frame.height:
             empty = False
-            yield Batch(conform(chunk.frame, scanner.raw_types), clean)
+            yield Batch(conform(chunk.frame, pipeline.raw_types), clean)
     if empty:
-        yield Batch(pl.DataFrame(schema=scanner.raw_types), pl.DataFrame(schema=scanner.types))
-    for group in scanner.reading().left_out[:5]:
+        yield Batch(pl.DataFrame(schema=pipeline.raw_types), pl.DataFrame(schema=pipeline.types))
+    for group in pipeline.report().left_out[:5]:
         log.info(group.describe(verb="Could not use"))
 
 
@@ -111,29 +124,48 @@ def convert(
     format: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> ReadReport:
-    """Write the clean table, a batch at a time; with no path, to standard output."""
+    """Write the clean table of a source, a batch at a time, without holding it in memory.
+
+    Parameters
+    ----------
+    source
+        As for `read`.
+    path, format
+        As for `write_table`. The path may not be one of the inputs.
+    **options
+        See `ReadOptions`.
+
+    Returns
+    -------
+    ReadReport
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> at.write_table(at.generate(100), "reviews.csv")
+    >>> at.convert("reviews.csv", "reviews.parquet").counts["rows"]
+    100
+    """
     output_format(path, format)
-    path = None if str(path) == "-" else path
-    if path is not None:
+    if path is not None and str(path) != "-":
         items = options.get("items")
         check_output(path, input_files([source, [] if items is None else items]))
     with ExitStack() as stack:
-        settings = check_options(options)
-        scanner = _surveyed(select(source, settings, None, stack, whole=False), settings, None)
-        if not scanner.types:
-            raise InputError(" ".join(scanner.reading().problems))
-        frames = (scanner.finish(draft) for _, draft in track(scanner.drafts(), "Converting"))
-        write_table((Reviews(f, scanner.schema).labelled() for f in frames), path, format=format)
-        return scanner.reading()
+        pipeline = _resolved_pipeline(select(source, options, None, stack, whole=False))
+        if not pipeline.types:
+            raise InputError(" ".join(pipeline.report().problems))
+        frames = (pipeline.finish(parsed) for _, parsed in track(pipeline.parse(), "Converting"))
+        write_table((Reviews(f, pipeline.schema).labelled() for f in frames), path, format=format)
+        return pipeline.report()
 
 
-def _surveyed(selection: Selection, settings: ReadSettings, like: Schema | None) -> ReadPipeline:
-    scanner = ReadPipeline(selection, settings, like)
-    scanner.decide(surveyor.brief() for surveyor in scanner.surveyors)
+def _resolved_pipeline(selection: Selection) -> ReadPipeline:
+    pipeline = ReadPipeline(selection)
+    pipeline.resolve(scanner.stats_only() for scanner in pipeline.scanners)
     # A model needs no rating, so two candidates for it are no obstacle.
-    if questions := scanner.undecided(rating=like is None):
-        raise InputError(" ".join(questions))
-    return scanner
+    if ambiguities := pipeline.ambiguities(rating=selection.like is None):
+        raise InputError(" ".join(ambiguities))
+    return pipeline
 
 
 def _asks_for_change(reviews: Reviews, options: ReadOptions) -> bool:

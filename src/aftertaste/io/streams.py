@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import polars as pl
 
 from aftertaste.errors import InputError, OptionError
 from aftertaste.io import limits
 from aftertaste.parallel.threads import prefetch
-
-T = TypeVar("T")
 
 BLOCK_SIZE = 12_000_000
 FIRST_BLOCK_SIZE = 500_000

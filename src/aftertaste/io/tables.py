@@ -11,11 +11,11 @@ import polars as pl
 from aftertaste._core.wording import quoted
 from aftertaste.data.schema import FACTS, Schema
 from aftertaste.errors import InputError
-from aftertaste.io.clean.chunk import readable
 from aftertaste.io.formats import open_tables
 from aftertaste.io.formats.raw import Chunk, RawTable
 from aftertaste.io.infer.mapping import ColumnMapping, find_mapping, wanted_keys
-from aftertaste.io.read_options import ReadSettings, Source
+from aftertaste.io.parse import readable
+from aftertaste.io.read_options import ReadOptions, ReadSettings, Source, check_options
 from aftertaste.io.sources import open_source
 
 _SAMPLE_ROWS = 2_000
@@ -29,17 +29,21 @@ _SPLIT_NAME = re.compile(
 
 
 @dataclass
-class Part:
+class SourcePart:
     table: RawTable
-    layout: ColumnMapping
+    mapping: ColumnMapping
     rows: Chunk | None = None
     """All of a small file, where it is held."""
 
 
 @dataclass
 class Selection:
-    reviews: list[Part]
-    catalogue: list[Part] = field(default_factory=list)
+    """The tables to read, and how."""
+
+    settings: ReadSettings
+    like: Schema | None
+    reviews: list[SourcePart]
+    items: list[SourcePart] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     bundled: bool = False
     """The files are one export, which lists the same opinions in several ways."""
@@ -50,48 +54,39 @@ def sample_of(chunk: Chunk) -> pl.DataFrame:
 
 
 def select(
-    source: Source,
-    settings: ReadSettings,
-    like: Schema | None,
-    stack: ExitStack | None,
-    *,
-    whole: bool,
+    source: Source, options: ReadOptions, like: Schema | None, stack: ExitStack | None, whole: bool
 ) -> Selection:
     """`whole` says that every row will be held anyway, so a table may be loaded at once."""
+    settings = check_options(options)
     parts, notes = _open_parts(source, settings, like, stack, whole)
-    catalogue = []
+    items = []
     if settings.items is not None:
-        catalogue = _open_parts(settings.items, _for_items(settings), like, stack, False)[0]
-        _check_catalogue(catalogue)
+        items = _open_parts(settings.items, _for_items(settings), like, stack, False)[0]
+        _check_item_tables(items)
     if bundle := _bundle(parts):
         read = _listed([part.table.name for part in bundle])
         notes.append(f"Of the export's {len(parts)} tables, only these are read: {read}.")
-        return Selection(bundle, catalogue, notes, bundled=True)
-    given = {part.table.name for part in catalogue}
+        return Selection(settings, like, bundle, items, notes, bundled=True)
+    given = {part.table.name for part in items}
     reviews, others = _split(
         [p for p in parts if not (p.table.found and p.table.name in given)] or parts
     )
-    if not catalogue and any("item" in part.layout.sources for part in reviews):
-        catalogue = [part for part in others if _is_catalogue(part.layout)]
-    if skipped := [part.table.name for part in others if not any(part is c for c in catalogue)]:
+    has_item = any("item" in part.mapping.sources for part in reviews)
+    if not items and has_item:
+        items = [part for part in others if _is_item_table(part.mapping)]
+    if skipped := [part.table.name for part in others if not any(part is c for c in items)]:
         notes.append(f"Skipped, for lack of a rating column: {_listed(skipped)}.")
-    _check_named(reviews, catalogue, like)
+    _check_named(reviews, items, like)
     notes += _check_alike(reviews)
     stems = [part.table.stem for part in reviews]
-    unnamed = (
-        not any("item" in part.layout.sources for part in reviews) and "item" not in settings.ignore
-    )
-    if (
-        unnamed
-        and len(set(stems)) > 1
-        and not all(s is None or _SPLIT_NAME.fullmatch(s) for s in stems)
-    ):
+    telling = len(set(stems)) > 1 and not all(s is None or _SPLIT_NAME.fullmatch(s) for s in stems)
+    if telling and not has_item and "item" not in settings.ignore:
         notes.append(
             "No column names the item, so each file's name does. --ignore item stops that."
         )
         for part in reviews:
-            part.layout.constants |= {"item": part.table.stem} if part.table.stem else {}
-    return Selection(reviews, catalogue, notes)
+            part.mapping.constants |= {"item": part.table.stem} if part.table.stem else {}
+    return Selection(settings, like, reviews, items, notes)
 
 
 def _listed(files: list[str]) -> str:
@@ -109,7 +104,7 @@ def _open_parts(
     like: Schema | None,
     stack: ExitStack | None,
     whole: bool,
-) -> tuple[list[Part], list[str]]:
+) -> tuple[list[SourcePart], list[str]]:
     wanted, empty = wanted_keys(settings, like), []
     tables: list[tuple[RawTable, object, Chunk | None]] = []
     # Files with one header share a sample, so that small ones cannot disagree about roles.
@@ -138,13 +133,13 @@ def _open_parts(
             empty.append("the frame" if isinstance(opened, pl.DataFrame) else opened.name)
     if not tables:
         raise InputError(f"{empty[0]} is empty. Give a file with a row for each review.")
-    layouts = {kind: find_mapping(*sampled, settings, like) for kind, sampled in samples.items()}
-    parts = [Part(table, copy.deepcopy(layouts[kind]), rows) for table, kind, rows in tables]
+    mappings = {kind: find_mapping(*sampled, settings, like) for kind, sampled in samples.items()}
+    parts = [SourcePart(table, copy.deepcopy(mappings[kind]), rows) for table, kind, rows in tables]
     return parts, [f"Skipped, being empty: {_listed(empty)}."] if empty else []
 
 
-def _bundle(parts: list[Part]) -> list[Part]:
-    exports = (part.layout.export for part in parts)
+def _bundle(parts: list[SourcePart]) -> list[SourcePart]:
+    exports = (part.mapping.export for part in parts)
     stems = next((export.bundle for export in exports if export and export.bundle), ())
     if not all(part.table.found for part in parts):
         return []
@@ -154,10 +149,10 @@ def _bundle(parts: list[Part]) -> list[Part]:
     return [part for stem in stems for part in top if part.table.stem == stem]
 
 
-def _split(parts: list[Part]) -> tuple[list[Part], list[Part]]:
+def _split(parts: list[SourcePart]) -> tuple[list[SourcePart], list[SourcePart]]:
     """A file that the user named holds reviews. In a folder, those that have ratings do."""
     for roles in ({"rating"}, {"text", "user"}):
-        held = [bool(roles & {*part.layout.sources, *part.layout.rivals}) for part in parts]
+        held = [bool(roles & {*part.mapping.sources, *part.mapping.ambiguous}) for part in parts]
         if any(held):
             wanted = [has or not part.table.found for part, has in zip(parts, held, strict=True)]
             pairs = list(zip(parts, wanted, strict=True))
@@ -165,51 +160,51 @@ def _split(parts: list[Part]) -> tuple[list[Part], list[Part]]:
     return parts, []
 
 
-def _is_catalogue(layout: ColumnMapping) -> bool:
-    facts = layout.features or layout.kept or any(role in layout.sources for role in FACTS)
-    return "item" in layout.sources and "user" not in layout.sources and bool(facts)
+def _is_item_table(mapping: ColumnMapping) -> bool:
+    facts = mapping.features or mapping.kept or any(role in mapping.sources for role in FACTS)
+    return "item" in mapping.sources and "user" not in mapping.sources and bool(facts)
 
 
-def _check_catalogue(catalogue: list[Part]) -> None:
-    for part in catalogue:
-        if "item" not in part.layout.sources:
+def _check_item_tables(items: list[SourcePart]) -> None:
+    for part in items:
+        if "item" not in part.mapping.sources:
             raise InputError(
                 f"{part.table.name} has no column that names the item. Its columns are "
-                f"{quoted(part.layout.columns)}. Call the id `item` there."
+                f"{quoted(part.mapping.columns)}. Call the id `item` there."
             )
 
 
-def _check_named(reviews: list[Part], catalogue: list[Part], like: Schema | None) -> None:
+def _check_named(reviews: list[SourcePart], items: list[SourcePart], like: Schema | None) -> None:
     """Every column that the user named must exist, though a feature may be in the items' table."""
     for part in reviews:
-        for name, option in part.layout.absent.items():
-            elsewhere = catalogue if option in ("--feature", "--by") else []
+        for name, option in part.mapping.absent.items():
+            elsewhere = items if option in ("--feature", "--by") else []
             if option == "--ignore":
                 if like or name in ("item", "user"):
                     continue
-                elsewhere = reviews + catalogue
-            if all(name in other.layout.absent for other in elsewhere):
+                elsewhere = reviews + items
+            if all(name in other.mapping.absent for other in elsewhere):
                 raise InputError(
                     f"{part.table.name} has no column {name!r}, which {option} names. "
-                    f"Its columns are {quoted(part.layout.columns)}."
+                    f"Its columns are {quoted(part.mapping.columns)}."
                 )
 
 
-def _check_alike(reviews: list[Part]) -> list[str]:
+def _check_alike(reviews: list[SourcePart]) -> list[str]:
     first = reviews[0]
     notes: list[str] = []
     for part in reviews[1:]:
-        differing = set(first.layout.sources) ^ set(part.layout.sources)
+        differing = set(first.mapping.sources) ^ set(part.mapping.sources)
         # A small JSON file may happen to have no record with some key.
         optional = first.table.keyed and part.table.keyed and "rating" not in differing
         if differing and not optional:
             raise InputError(
                 f"{first.table.name} and {part.table.name} have different columns: only one has "
-                f"{', '.join(sorted(differing))}. The first has {quoted(first.layout.columns)}; "
-                f"the second has {quoted(part.layout.columns)}. Give only files of one kind, pass "
+                f"{', '.join(sorted(differing))}. The first has {quoted(first.mapping.columns)}; "
+                f"the second has {quoted(part.mapping.columns)}. Give only files of one kind, pass "
                 "a table of items with --items, or leave columns out with --ignore."
             )
-        if not notes and (columns := set(first.layout.columns) ^ set(part.layout.columns)):
+        if not notes and (columns := set(first.mapping.columns) ^ set(part.mapping.columns)):
             notes.append(
                 f"The files' columns differ ({quoted(sorted(columns), 8)} in only one of "
                 f"{first.table.name} and {part.table.name}), and are matched by role."

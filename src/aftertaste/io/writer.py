@@ -16,7 +16,7 @@ import polars.selectors as cs
 from aftertaste._core.files import PathLike, replacing
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError, OutputError
-from aftertaste.io.clean.formulas import escape_formulas
+from aftertaste.io.formats.formulas import escape_formulas
 from aftertaste.io.formats.raw import as_json
 
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
@@ -30,9 +30,23 @@ def write_table(
     *,
     format: str | None = None,
 ) -> None:
-    """Write frames that share their columns as one table; with no path, to standard output.
+    """Write a table. In CSV, TSV and xlsx, text that a spreadsheet would run is escaped.
 
-    Synthetic `Reviews` get a `synthetic` column, which `read` takes as their label.
+    Parameters
+    ----------
+    frames : polars.DataFrame, Reviews or an iterable of frames that share their columns
+        Synthetic `Reviews` get a `synthetic` column, which `read` takes as their label.
+    path : path or None
+        Replaced only once the whole table is written. None or "-" is standard output.
+    format : {"csv", "tsv", "jsonl", "json", "parquet", "xlsx"}, optional
+        By default the path's ending, and CSV for standard output.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> at.write_table(at.generate(100), "reviews.jsonl")
+    >>> len(at.read("reviews.jsonl"))
+    100
     """
     path = None if str(path) == "-" else path
     write = _WRITERS[output_format(path, format)]

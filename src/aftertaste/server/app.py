@@ -4,17 +4,17 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-import aftertaste
 from aftertaste._core.files import PathLike
 from aftertaste.errors import OptionError
 from aftertaste.server import schemas
-from aftertaste.server.error_responses import HANDLED, answer_error
+from aftertaste.server.error_responses import HANDLED, handle_error
 from aftertaste.server.guard import Guard
 from aftertaste.server.reload import LiveModel
 from aftertaste.server.routes import Endpoints
@@ -37,10 +37,31 @@ _DESCRIPTION = (
 def create_app(
     model_path: PathLike, *, token: str | None = None, allow_hosts: Iterable[str] = ()
 ) -> FastAPI:
-    """An ASGI application that serves the model in a file, and follows that file as it changes.
+    """Make an ASGI application that serves the model in a file, and follows that file's changes.
 
-    Without a `token` it answers only its own machine. `allow_hosts` are the names, other than
-    localhost, by which clients reach it.
+    Parameters
+    ----------
+    model_path : path
+        A saved model.
+    token : str, optional
+        16 or more ASCII characters, which clients send as `Authorization: Bearer TOKEN`.
+        Without one, the application answers only its own machine.
+    allow_hosts : list of str
+        The names, other than localhost, by which clients reach it.
+
+    Returns
+    -------
+    fastapi.FastAPI
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> from aftertaste.server import create_app
+    >>> from fastapi.testclient import TestClient
+    >>> at.train(at.generate(300), "ridge", holdout=0).save("beer.model")
+    >>> client = TestClient(create_app("beer.model"), "http://localhost")
+    >>> list(client.post("/predict", json={"text": "Crisp and bright."}).json())
+    ['prediction', 'low', 'high', 'evidence']
     """
     if token is not None and not re.fullmatch(r"[!-~]{16,}", token):
         raise OptionError(
@@ -58,13 +79,13 @@ def create_app(
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
         title="Aftertaste",
-        version=aftertaste.__version__,
+        version=version("aftertaste"),
         description=_DESCRIPTION,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         lifespan=following_the_file,
-        exception_handlers=dict.fromkeys(HANDLED, answer_error),
+        exception_handlers=dict.fromkeys(HANDLED, handle_error),
     )
     Endpoints(live).add_to(app.router)
     open_paths = {"/openapi.json", *_add_pages(app)}

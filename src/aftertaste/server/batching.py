@@ -21,7 +21,7 @@ Values = dict[str, Any]
 _Waiting = tuple["PredictOptions", Values, "asyncio.Future[Values]"]
 
 _SLICE_ROWS, _SLICE_CHARACTERS = 100, 100_000
-_ANSWER = ("prediction", "low", "high", "evidence")
+_OUTPUTS = ("prediction", "low", "high", "evidence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +30,18 @@ class PredictOptions:
     level: float
     probabilities: bool
 
-    def answer(self, rows: Sequence[Values]) -> list[Values]:
+    def predict(self, rows: Sequence[Values]) -> list[Values]:
         frame = self.model.predict(rows, level=self.level, probabilities=self.probabilities)
-        columns = [frame.get_column(name).to_list() for name in _ANSWER]
-        answers = [dict(zip(_ANSWER, row, strict=True)) for row in zip(*columns, strict=True)]
+        columns = [frame.get_column(name).to_list() for name in _OUTPUTS]
+        results = [dict(zip(_OUTPUTS, row, strict=True)) for row in zip(*columns, strict=True)]
         if self.probabilities:
             shares = frame[:, frame.get_column_index("evidence") + 1 :]
             names = [name.removeprefix("p_") for name in shares.columns]
-            for answer, row in zip(answers, shares.iter_rows(), strict=True):
-                answer["probabilities"] = dict(zip(names, row, strict=True))
-        return answers
+            for result, row in zip(results, shares.iter_rows(), strict=True):
+                result["probabilities"] = dict(zip(names, row, strict=True))
+        return results
 
-    def blame(self, values: Values, place: str = "") -> None:
+    def check_fields(self, values: Values, prefix: str = "") -> None:
         """Raise the error of the first field that the model refuses when given alone."""
         schema = self.model.schema
         for name, value in values.items():
@@ -51,17 +51,17 @@ class PredictOptions:
                 group = "aspects." * (name in schema.aspects) + "features." * (
                     name in schema.features
                 )
-                raise FieldError(f"{place}{group}{name}", str(error)) from error
+                raise FieldError(f"{prefix}{group}{name}", str(error)) from error
 
 
-def row_values(row: Row, model: Model, place: str = "") -> Values:
+def row_values(row: Row, model: Model, prefix: str = "") -> Values:
     """A request's row as `Model.predict` takes it."""
     values = {name: v for name, v in vars(row).items() if name in COLUMNS and v is not None}
     for group in ("aspects", "features"):
         given, known = getattr(row, group) or {}, getattr(model.schema, group)
         if unknown := [name for name in given if name not in known]:
             has = f"has only these: {', '.join(known)}" if known else "has none"
-            raise FieldError(f"{place}{group}.{unknown[0]}", f"of {group}, this model {has}.")
+            raise FieldError(f"{prefix}{group}.{unknown[0]}", f"of {group}, this model {has}.")
         values |= given
     return {"text": None} | values
 
@@ -70,41 +70,41 @@ class MicroBatcher:
     def __init__(self) -> None:
         self._waiting: list[_Waiting] = []
 
-    async def answer(self, question: PredictOptions, values: Values) -> Values:
+    async def predict(self, options: PredictOptions, values: Values) -> Values:
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._answer_waiting)
+            loop.call_soon(self._predict_waiting)
         future: asyncio.Future[Values] = loop.create_future()
-        self._waiting.append((question, values, future))
+        self._waiting.append((options, values, future))
         try:
             return await future
         except AftertasteError:
-            question.blame(values)
+            options.check_fields(values)
             raise
 
-    def _answer_waiting(self) -> None:
+    def _predict_waiting(self) -> None:
         alike = defaultdict(list)
         for entry in self._waiting:
-            question, values, _ = entry
+            options, values, _ = entry
             # The same fields too: a field that is absent may mean other than one that is null.
-            alike[question.model, question.level, question.probabilities, *values].append(entry)
+            alike[options.model, options.level, options.probabilities, *values].append(entry)
         self._waiting = []
         for entries in alike.values():
-            self._answer_together([entry for entry in entries if not entry[2].done()])
+            self._predict_together([entry for entry in entries if not entry[2].done()])
 
-    def _answer_together(self, entries: list[_Waiting]) -> None:
+    def _predict_together(self, entries: list[_Waiting]) -> None:
         try:
-            answers = entries[0][0].answer([values for _, values, _ in entries]) if entries else []
+            results = entries[0][0].predict([values for _, values, _ in entries]) if entries else []
         except Exception as error:
             if len(entries) == 1:
                 entries[0][2].set_exception(error)
             else:
                 # One client's bad row must not fail the others'.
                 for entry in entries:
-                    self._answer_together([entry])
+                    self._predict_together([entry])
         else:
-            for (_, _, future), answer in zip(entries, answers, strict=True):
-                future.set_result(answer)
+            for (_, _, future), result in zip(entries, results, strict=True):
+                future.set_result(result)
 
 
 def slices(rows: Sequence[Row]) -> Iterator[range]:
@@ -116,11 +116,11 @@ def slices(rows: Sequence[Row]) -> Iterator[range]:
             start, characters = stop, 0
 
 
-def answer_slice(question: PredictOptions, rows: Sequence[Row], places: range) -> list[Values]:
-    values = [row_values(rows[at], question.model, f"rows[{at}].") for at in places]
+def predict_slice(options: PredictOptions, rows: Sequence[Row], indices: range) -> list[Values]:
+    values = [row_values(rows[at], options.model, f"rows[{at}].") for at in indices]
     try:
-        return question.answer(values)
+        return options.predict(values)
     except AftertasteError:
-        for at, each in zip(places, values, strict=True):
-            question.blame(each, f"rows[{at}].")
+        for at, each in zip(indices, values, strict=True):
+            options.check_fields(each, f"rows[{at}].")
         raise

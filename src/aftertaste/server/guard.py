@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aftertaste.server.error_responses import problem, too_large
+from aftertaste.server.error_responses import refusal, too_large
 from aftertaste.server.schemas import MAX_BODY_BYTES
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
@@ -58,17 +58,17 @@ class Guard:
         headers = Headers(scope=scope)
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if not self._answers_to(host):
-            return problem(403, "Host: not a name of this server. See --allow-host.", "Host")
+            return refusal(403, "Host: not a name of this server. See --allow-host.", "Host")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            return problem(403, "Origin: requests from other sites are refused.", "Origin")
+            return refusal(403, "Origin: requests from other sites are refused.", "Origin")
         if self._token is None:
             # This holds even if the application is mounted in a server that listens more widely.
             client = _address((scope.get("client") or [""])[0])
             if client and not client.is_loopback:
-                return problem(403, "Without a token, this server answers only its own machine.")
+                return refusal(403, "Without a token, this server answers only its own machine.")
         elif scope["path"] not in self._open_paths and not _bears(headers, self._token):
             advice = "Authorization: send the server's token, as `Bearer TOKEN`."
-            return problem(401, advice, "Authorization", {"WWW-Authenticate": "Bearer"})
+            return refusal(401, advice, "Authorization", {"WWW-Authenticate": "Bearer"})
         # Starlette enforces the limit behind us, but answers a declared length in plain text.
         length = headers.get("content-length", "")
         return too_large() if length.isdecimal() and float(length) > MAX_BODY_BYTES else None

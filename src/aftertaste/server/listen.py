@@ -24,7 +24,26 @@ def serve(
     allow_hosts: Iterable[str] = (),
     on_ready: Callable[[str], None] | None = None,
 ) -> None:
-    """Serve a model until interrupted. `on_ready` gets the address; port 0 picks a free one."""
+    """Serve a model over HTTP until interrupted.
+
+    Parameters
+    ----------
+    model_path, token, allow_hosts
+        As for `aftertaste.server.create_app`. `allow_hosts` needs a token.
+    host : str, default "127.0.0.1"
+        The address to listen on. Any but a loopback address needs a token.
+    port : int, default 8000
+        0 picks a free one.
+    on_ready : callable, optional
+        Gets the server's URL once it is listening.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> at.train(at.generate(300), "ridge", holdout=0).save("beer.model")
+    >>> at.serve("beer.model", on_ready=print)  # doctest: +SKIP
+    http://127.0.0.1:8000
+    """
     if token is None and not is_loopback(host):
         raise OptionError(
             f"Listening on {host or 'every address'} would show the model, and the rating "

@@ -15,12 +15,12 @@ _SAMPLE = "A short review, to warm up."
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedModel:
     model: Model
     time: datetime
 
     @classmethod
-    def of(cls, path: Path) -> "Loaded":
+    def of(cls, path: Path) -> "LoadedModel":
         model = load(path)
         _warm_up(model)
         return cls(model, datetime.now(UTC))
@@ -43,7 +43,7 @@ class LiveModel:
 
     def __init__(self, path: Path) -> None:
         self.path, self._seen = path, _stamp(path)
-        self.current = Loaded.of(path)
+        self.current = LoadedModel.of(path)
         self.reload_error: str | None = None
 
     async def follow(self) -> None:
@@ -56,7 +56,7 @@ class LiveModel:
             return
         self._seen = stamp
         try:
-            self.current, self.reload_error = Loaded.of(self.path), None
+            self.current, self.reload_error = LoadedModel.of(self.path), None
             log.warning(f"Loaded the new {self.path.name}.")
         except Exception as error:  # Whatever is wrong with the new file, the old model serves on.
             self.reload_error = str(error).replace(str(self.path), self.path.name)

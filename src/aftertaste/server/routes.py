@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
@@ -18,7 +18,7 @@ from aftertaste.server import schemas
 from aftertaste.server.batching import (
     MicroBatcher,
     PredictOptions,
-    answer_slice,
+    predict_slice,
     row_values,
     slices,
 )
@@ -47,16 +47,30 @@ class _StrictRoute(APIRoute):
         return handle_strictly
 
 
+class _SerialRunner:
+    """Runs calls off the event loop, one at a time.
+
+    More at once would only queue for the interpreter, ahead of single requests.
+    """
+
+    def __init__(self) -> None:
+        # A lock belongs to one event loop, and an application may outlive its loop.
+        self._locks: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
+
+    async def run(self, work: Callable[..., T], *args: Any, **named: Any) -> T:
+        loop = asyncio.get_running_loop()
+        async with self._locks.setdefault(loop, asyncio.Lock()):
+            return await loop.run_in_executor(None, partial(work, *args, **named))
+
+
 class Endpoints:
     def __init__(self, live: LiveModel) -> None:
-        self._live, self._singles = live, MicroBatcher()
-        # One thread each: more would only queue for the interpreter, ahead of single requests.
-        self._batches = ThreadPoolExecutor(1, "aftertaste-batches")
-        self._others = ThreadPoolExecutor(1, "aftertaste-requests")
+        self._live, self._batcher = live, MicroBatcher()
+        self._batches, self._others = _SerialRunner(), _SerialRunner()
 
     def add_to(self, router: APIRouter) -> None:
         refused: Any = {"4XX": {"model": schemas.Problem, "description": "The request is refused."}}
-        for method, path, endpoint, answer in (
+        for method, path, endpoint, response in (
             ("POST", "/predict", self.predict, schemas.Prediction),
             ("POST", "/predict/batch", self.predict_batch, schemas.BatchResponse),
             ("POST", "/explain", self.explain, Explanation),
@@ -69,7 +83,7 @@ class Endpoints:
                 path,
                 endpoint,
                 methods=[method],
-                response_model=answer,
+                response_model=response,
                 responses=refused,
                 operation_id=endpoint.__name__,
                 route_class_override=_StrictRoute,
@@ -77,16 +91,16 @@ class Endpoints:
 
     async def predict(self, request: schemas.PredictRequest) -> Response:
         """A rating and its interval, from whatever the row carries."""
-        question = PredictOptions(self._live.current.model, request.level, request.probabilities)
-        return _json(await self._singles.answer(question, row_values(request, question.model)))
+        options = PredictOptions(self._live.current.model, request.level, request.probabilities)
+        return _json(await self._batcher.predict(options, row_values(request, options.model)))
 
     async def predict_batch(self, request: schemas.BatchRequest) -> Response:
         """The same for many rows, in their order."""
-        question = PredictOptions(self._live.current.model, request.level, request.probabilities)
-        answers = []
-        for places in slices(request.rows):
-            answers += await _run(self._batches, answer_slice, question, request.rows, places)
-        return _json({"predictions": answers})
+        options = PredictOptions(self._live.current.model, request.level, request.probabilities)
+        predictions = []
+        for indices in slices(request.rows):
+            predictions += await self._batches.run(predict_slice, options, request.rows, indices)
+        return _json({"predictions": predictions})
 
     async def explain(self, request: schemas.ExplainRequest) -> Response:
         """One prediction, split into what each word and each other part adds.
@@ -96,9 +110,9 @@ class Endpoints:
         model = self._live.current.model
         values = row_values(request, model)
         try:
-            return _json(await _run(self._others, model.explain, values, level=request.level))
+            return _json(await self._others.run(model.explain, values, level=request.level))
         except AftertasteError:
-            PredictOptions(model, request.level, False).blame(values)
+            PredictOptions(model, request.level, False).check_fields(values)
             raise
 
     async def recommend(self, request: schemas.RecommendRequest) -> Response:
@@ -109,7 +123,7 @@ class Endpoints:
         if request.aspect is not None and request.aspect not in model.schema.aspects:
             raise FieldError("aspect", "the model has no such aspect. /health lists them.")
         try:
-            return _json({"items": await _run(self._others, model.recommend, **asked)})
+            return _json({"items": await self._others.run(model.recommend, **asked)})
         except AftertasteError as error:
             raise FieldError(
                 "user" if request.ratings is None else "ratings", str(error)
@@ -118,14 +132,14 @@ class Endpoints:
     async def similar(self, item: _Name, n: _Count = 10) -> Response:
         """The items most like one item."""
         try:
-            found = await _run(self._others, self._live.current.model.similar, item, n=n)
+            found = await self._others.run(self._live.current.model.similar, item, n=n)
         except AftertasteError as error:
             raise FieldError("item", str(error)) from error
         return _json({"items": found})
 
     async def items(self, query: _Name = "", n: _Count = 10) -> Response:
         """Search for items by name, maker or style. With no query, the most reviewed."""
-        found = await _run(self._others, self._live.current.model.find_items, query, n=n)
+        found = await self._others.run(self._live.current.model.find_items, query, n=n)
         return _json({"items": found})
 
     async def health(self) -> Response:
@@ -151,9 +165,5 @@ class Endpoints:
         )
 
 
-async def _run(thread: ThreadPoolExecutor, work: Callable[..., T], *args: Any, **named: Any) -> T:
-    return await asyncio.get_running_loop().run_in_executor(thread, partial(work, *args, **named))
-
-
-def _json(answer: object) -> Response:
-    return Response(to_json(answer, indent=False), media_type="application/json")
+def _json(content: object) -> Response:
+    return Response(to_json(content, indent=False), media_type="application/json")

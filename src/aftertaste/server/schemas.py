@@ -1,4 +1,4 @@
-"""What requests and answers hold, and how large a request may be."""
+"""What requests and responses hold, and how large a request may be."""
 
 from typing import Annotated, Any, Literal
 
@@ -18,6 +18,7 @@ Id = Annotated[
 ]
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]
 Level = Annotated[float, Field(gt=0, lt=1, description="How often the interval holds the rating.")]
+_WithProbabilities = Annotated[bool, Field(description="Add each rating class's chance.")]
 
 _REVIEW = {"text": "Bright citrus and pine, but a thin finish."}
 
@@ -26,11 +27,11 @@ def _example(example: dict[str, Any]) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [example]})
 
 
-class Request(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Row(Request):
+class Row(_StrictModel):
     """What is known of one review. Every field may be left out."""
 
     text: Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)] | None = None
@@ -60,18 +61,18 @@ class ExplainRequest(Row):
 
 
 class PredictRequest(ExplainRequest):
-    probabilities: Annotated[bool, Field(description="Add each rating class's chance.")] = False
+    probabilities: _WithProbabilities = False
 
 
-class BatchRequest(Request):
+class BatchRequest(_StrictModel):
     model_config = _example({"rows": [_REVIEW, {"text": "Flat and watery."}]})
 
     rows: Annotated[list[Row], Field(max_length=MAX_BATCH_ROWS, fail_fast=True)]
     level: Level = 0.9
-    probabilities: Annotated[bool, Field(description="Add each rating class's chance.")] = False
+    probabilities: _WithProbabilities = False
 
 
-class Rated(Request):
+class Rated(_StrictModel):
     """An item by its id, or by its name and maker."""
 
     rating: Annotated[Number, Field(description="On the model's scale.")]
@@ -81,7 +82,7 @@ class Rated(Request):
     style: Name | None = None
 
 
-class RecommendRequest(Request):
+class RecommendRequest(_StrictModel):
     model_config = _example({"user": "u17", "n": 3})
 
     user: Annotated[Id | None, Field(description="A user whom the model knows.")] = None

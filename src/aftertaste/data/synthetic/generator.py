@@ -10,7 +10,7 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import Schema
-from aftertaste.data.synthetic import word_lists as lexicon
+from aftertaste.data.synthetic import word_lists
 from aftertaste.data.synthetic.notes import ASPECTS, Notes, invented_names, pick
 from aftertaste.errors import OptionError
 
@@ -38,11 +38,32 @@ def generate(
     items: int | None = None,
     words: int | None = None,
 ) -> Reviews:
-    """Make up `rows` reviews of about `words` words each (50 by default; 0 for no text).
+    """Make up beer reviews with planted structure.
 
     A rating is the sum of the user's generosity, the beer's quality (its style's and its
     maker's included), the user's liking for the style, a low-rank taste and noise. The aspects
     scatter around it, each sentence follows its aspect, and styles are drunk in their season.
+
+    Parameters
+    ----------
+    rows : int
+        How many reviews.
+    seed : int, default 0
+        The same seed gives the same reviews.
+    users, items : int, optional
+        How many to draw from. By default they grow with `rows`.
+    words : int, default 50
+        The rough length of a review; 0 for no text.
+
+    Returns
+    -------
+    Reviews
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> at.generate(200, users=10).table["user"].n_unique()
+    10
     """
     users = max(5, round(rows**0.7)) if users is None else users
     items = max(5, round(rows**0.75 / 3)) if items is None else items
@@ -77,7 +98,7 @@ def _beers(rng: np.random.Generator, count: int) -> _Beers:
     styles = pl.DataFrame(
         [
             (style, abv, number, family.appeal)
-            for number, family in enumerate(lexicon.FAMILIES)
+            for number, family in enumerate(word_lists.FAMILIES)
             for style, abv in family.styles.items()
         ],
         schema=["style", "abv", "family", "appeal"],
@@ -87,8 +108,8 @@ def _beers(rng: np.random.Generator, count: int) -> _Beers:
     makers = max(2, count // 8)
     maker = rng.integers(makers, size=count)
     maker_names = invented_names(np.arange(makers) * 37 + 70) + " "
-    maker_names += pick(rng, lexicon.MAKER_KINDS, makers)
-    names = pick(rng, lexicon.NAME_STARTS, count) + " " + pick(rng, lexicon.NAME_ENDS, count)
+    maker_names += pick(rng, word_lists.MAKER_KINDS, makers)
+    names = pick(rng, word_lists.NAME_STARTS, count) + " " + pick(rng, word_lists.NAME_ENDS, count)
     facts = pl.DataFrame(
         {
             "item": "b" + pl.int_range(count, eager=True).cast(pl.String),
@@ -128,7 +149,7 @@ def _scores(
 ) -> pl.DataFrame:
     rows = len(user)
     generosity = rng.normal(0, 0.28, users)[user]
-    style_liking = rng.normal(0, 0.2, (users, len(lexicon.FAMILIES)))[user, beers.family[item]]
+    style_liking = rng.normal(0, 0.2, (users, len(word_lists.FAMILIES)))[user, beers.family[item]]
     taste = (rng.normal(0, 0.14, (users, _TASTE_RANK))[user] * beers.traits[item]).sum(axis=1)
     liking = 3.6 + beers.quality[item] + style_liking + taste + rng.normal(0, 0.25, rows)
     aspects = (liking + generosity)[:, None] + beers.strengths[item]
@@ -139,7 +160,7 @@ def _scores(
 
 
 def _times(rng: np.random.Generator, family: Ints) -> pl.Series:
-    peak = np.array([each.peak_month - 0.5 for each in lexicon.FAMILIES])[family] / 12
+    peak = np.array([each.peak_month - 0.5 for each in word_lists.FAMILIES])[family] / 12
     years = rng.integers(_YEARS, size=len(family)) + rng.normal(peak, 0.24) % 1
     seconds = pl.Series((years * 365.25 * 86_400).astype(np.int64))
     return pl.select(datetime(_FIRST_YEAR, 1, 1) + pl.duration(seconds=pl.lit(seconds))).to_series()

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Ints
-from aftertaste.data.synthetic import word_lists as lexicon
+from aftertaste.data.synthetic import word_lists
 
 ASPECTS = ("appearance", "aroma", "palate", "taste")
 
@@ -14,7 +14,7 @@ _SENTENCES = ("outing", "appearance", "aroma", "taste", "palate", "rating")
 _WORDS_IN_A_ROUND = 47.4
 """The mean length of a note with one sentence of each kind."""
 _LEVEL_EDGES = (2.1, 2.9, 3.6, 4.35)
-_SYLLABLES = pl.Series(lexicon.SYLLABLES.split(", "))
+_SYLLABLES = pl.Series(word_lists.SYLLABLES.split(", "))
 
 
 def pick(rng: np.random.Generator, choices: str, size: int) -> pl.Series:
@@ -41,7 +41,7 @@ def _verdicts(choices: str) -> list[str]:
     return [
         join.format(words.capitalize() if join.startswith(".") else words)
         for words in choices.split(", ")
-        for join in lexicon.VERDICT_JOINS
+        for join in word_lists.VERDICT_JOINS
     ]
 
 
@@ -50,21 +50,21 @@ class Notes:
         self._rounds = words / _WORDS_IN_A_ROUND
         self._phrases: list[str] = []
         self._groups: dict[str, tuple[Ints, Ints]] = {}
-        families = lexicon.FAMILIES
+        families = word_lists.FAMILIES
         subjects = {"appearance": "colours", "aroma": "notes", "taste": "notes", "palate": "bodies"}
         for aspect, subject in subjects.items():
-            openings = (_fill(lexicon.OPENINGS[aspect], getattr(f, subject)) for f in families)
+            openings = (_fill(word_lists.OPENINGS[aspect], getattr(f, subject)) for f in families)
             self._add(f"{aspect} opening", ([f" {each}" for each in group] for group in openings))
-            self._add(f"{aspect} verdict", map(_verdicts, lexicon.VERDICTS[aspect]))
-        notes = [*(family.notes for family in families), lexicon.FAULTS]
-        self._add("note", (_fill(lexicon.PAIRINGS, each) for each in notes))
-        self._add("head", [_fill(" with a {} head", lexicon.HEADS)])
-        self._add("carbonation", [_fill(" with {} carbonation", lexicon.CARBONATION)])
-        self._add("summing up", [_fill(" {}", lexicon.SUMMINGS_UP)])
-        self._add("rating verdict", (_fill(" {}", each) for each in lexicon.VERDICTS["rating"]))
+            self._add(f"{aspect} verdict", map(_verdicts, word_lists.VERDICTS[aspect]))
+        notes = [*(family.notes for family in families), word_lists.FAULTS]
+        self._add("note", (_fill(word_lists.PAIRINGS, each) for each in notes))
+        self._add("head", [_fill(" with a {} head", word_lists.HEADS)])
+        self._add("carbonation", [_fill(" with {} carbonation", word_lists.CARBONATION)])
+        self._add("summing up", [_fill(" {}", word_lists.SUMMINGS_UP)])
+        self._add("rating verdict", (_fill(" {}", each) for each in word_lists.VERDICTS["rating"]))
         self._add("stop", [[".", ".", ".", "!"]])
-        self._add("outing", [_fill(" {} ", lexicon.OUTINGS)])
-        self._add("season", [*(_fill(" {}.", each) for each in lexicon.SEASONS), ["."]])
+        self._add("outing", [_fill(" {} ", word_lists.OUTINGS)])
+        self._add("season", [*(_fill(" {}.", each) for each in word_lists.SEASONS), ["."]])
 
     def _add(self, name: str, groups: Iterable[list[str]]) -> None:
         edges = [len(self._phrases)]
@@ -97,7 +97,7 @@ class Notes:
         of = review[kinds == 0]
         # Zipf's law over endless names keeps the vocabulary growing with the number of rows.
         distinct, name = np.unique(rng.zipf(1.15, len(of)) % 2**25, return_inverse=True)
-        told = np.where(rng.random(len(of)) < 0.4, season[of], len(lexicon.SEASONS))
+        told = np.where(rng.random(len(of)) < 0.4, season[of], len(word_lists.SEASONS))
         outing = self._draw(rng, "outing", np.zeros_like(of))
         phrases[kinds == 0] = np.column_stack(
             [outing, len(self._phrases) + name, self._draw(rng, "season", told)]
@@ -115,7 +115,7 @@ class Notes:
             return np.column_stack([opening, verdict, stop])
         if kind in ("aroma", "taste"):
             faulty = rng.random(len(level)) < 0.8 - 0.4 * level
-            detail = self._draw(rng, "note", np.where(faulty, len(lexicon.FAMILIES), family))
+            detail = self._draw(rng, "note", np.where(faulty, len(word_lists.FAMILIES), family))
         else:
             detail = self._draw(rng, "head" if kind == "appearance" else "carbonation", only)
         return np.column_stack([self._draw(rng, f"{kind} opening", family), detail, verdict])

@@ -46,8 +46,10 @@ def parse_times(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     texts = strings(column)
     sample = texts.drop_nulls().first()
     if isinstance(sample, str) and sample[4:5] == "-" and len(sample) in _ISO_FORMATS:
-        layout = _ISO_FORMATS[len(sample)].replace(" ", "T" if "T" in sample else " ")
-        times = _plausible(texts.str.to_datetime(layout, time_unit="us", strict=False, cache=False))
+        pattern = _ISO_FORMATS[len(sample)].replace(" ", "T" if "T" in sample else " ")
+        times = _plausible(
+            texts.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        )
     else:
         times = _from_numbers(texts.cast(pl.Float64, strict=False))
     if times.null_count() == texts.null_count():
@@ -58,7 +60,7 @@ def parse_times(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     return month_first, None if day_first.equals(month_first) else day_first
 
 
-def order_evidence(month_first: pl.Series, day_first: pl.Series) -> Counter[str]:
+def count_orders(month_first: pl.Series, day_first: pl.Series) -> Counter[str]:
     return Counter(
         {
             "month-first": int((month_first.is_not_null() & day_first.is_null()).sum()),
@@ -68,9 +70,9 @@ def order_evidence(month_first: pl.Series, day_first: pl.Series) -> Counter[str]
     )
 
 
-def settle_order(evidence: Counter[str]) -> str | None:
+def settle_order(counts: Counter[str]) -> str | None:
     """The order that the dates show, allowing for the odd slip; None if they show both or none."""
-    days, months = evidence["day-first"], evidence["month-first"]
+    days, months = counts["day-first"], counts["month-first"]
     if days > 50 * months:
         return "day-first"
     return "month-first" if months > 50 * days else None
@@ -139,11 +141,11 @@ def _from_spellings(texts: pl.Series) -> list[pl.Series]:
         )
     )
     distinct = parts["day"].drop_nulls().unique()
-    readings = [_calendar_day(text) for text in distinct]
+    candidates = [_calendar_day(text) for text in distinct]
     position = parts["day"].replace_strict(
         distinct, range(len(distinct)), default=None, return_dtype=pl.UInt32
     )
-    days = (pl.Series([each[order] for each in readings], dtype=pl.Date) for order in (0, 1))
+    days = (pl.Series([each[order] for each in candidates], dtype=pl.Date) for order in (0, 1))
     return [each.gather(position).cast(_TIME) + parts["clock"] for each in days]
 
 

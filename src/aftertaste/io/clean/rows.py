@@ -158,12 +158,12 @@ def _time(field: str, cell: object, like: Schema) -> datetime | None:
     if text is None:
         return None
     month_first, other = parse_times(pl.Series([text]))
-    readings = {
+    candidates = {
         "month-first": month_first[0],
         "day-first": (month_first if other is None else other)[0],
     }
-    times: set[datetime] = set(filter(None, readings.values()))
+    times: set[datetime] = set(filter(None, candidates.values()))
     order = "day-first" if is_dotted(pl.Series([text])) else like.dates
     if len(times) == 1 or (times and order):
-        return times.pop() if len(times) == 1 else readings[order or ""]
+        return times.pop() if len(times) == 1 else candidates[order or ""]
     raise _refuse(field, text, "a date, as in 2021-03-04")

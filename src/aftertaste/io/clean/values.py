@@ -121,6 +121,10 @@ def labels(column: pl.Series) -> pl.Series:
     return texts.replace(changes) if changes else texts
 
 
+def nulled(column: pl.Series, where: pl.Series) -> pl.Series:
+    return column.clone().scatter(where.arg_true(), None) if where.any() else column
+
+
 def without(column: pl.Series, missing: Collection[str]) -> pl.Series:
     """Null in place of the spellings that the user says mean "no value"."""
     if not missing or column.dtype != pl.String:

@@ -9,12 +9,11 @@ from functools import partial
 import polars as pl
 
 from aftertaste.errors import InputError
-from aftertaste.io import limits
+from aftertaste.io import column_names, limits
 from aftertaste.io.formats.delimited import open_delimited
 from aftertaste.io.formats.json_records import open_json
 from aftertaste.io.formats.parquet import BATCH_ROWS, open_parquet
 from aftertaste.io.formats.raw import Chunk, RawTable, numbered
-from aftertaste.io.infer import column_names as names
 from aftertaste.io.read_options import ReadSettings
 from aftertaste.io.sources import stem
 from aftertaste.io.streams import File, TextStream
@@ -89,7 +88,7 @@ def _snap_keys(head: str) -> list[str]:
     if families:
         keys = [key for key in counts if key.startswith(tuple(families))]
     else:
-        familiar = {key for key in counts if key.islower() and names.is_familiar(key)}
+        familiar = {key for key in counts if key.islower() and column_names.is_familiar(key)}
         keys = [key for key, n in counts.items() if 2 * n >= records or key in familiar]
     mostly_keys = 2 * sum(counts[key] for key in keys) > len(lines)
     return keys if mostly_keys and len(keys) > 1 else []

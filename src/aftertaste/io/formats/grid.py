@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from aftertaste.io.clean.formulas import unescape_formulas, unescape_name
+from aftertaste.io import column_names
+from aftertaste.io.formats.formulas import unescape_formulas, unescape_name
 from aftertaste.io.formats.raw import Chunk
-from aftertaste.io.infer import column_names as names
 
 HEADER_ROWS = 60
 """How far down a header is looked for."""
@@ -49,7 +49,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
 
 def _recognised(cells: Sequence[str], wanted: Collection[str]) -> int:
     short = (cell for cell in cells[:200] if len(cell) < 80 and not _NUMERIC.fullmatch(cell))
-    return len({names.key(c) for c in short if names.key(c) in wanted or names.is_familiar(c)})
+    known = (c for c in short if column_names.key(c) in wanted or column_names.is_familiar(c))
+    return len(set(map(column_names.key, known)))
 
 
 def _distinct(cells: Sequence[str]) -> list[str]:

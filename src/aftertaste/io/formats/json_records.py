@@ -13,9 +13,8 @@ import polars as pl
 
 from aftertaste._core.arrays import Ints
 from aftertaste.errors import InputError
-from aftertaste.io import limits
+from aftertaste.io import column_names, limits
 from aftertaste.io.formats.raw import Chunk, RawTable, frame_of
-from aftertaste.io.infer import column_names as names
 from aftertaste.io.streams import TextStream, damaged
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -250,7 +249,7 @@ def _rows_within(name: str, value: Any, depth: int) -> list[Any]:
         return value if value and isinstance(value[0], dict) else []
     if not isinstance(value, dict) or not value:
         return []
-    parts, familiar = list(value.values()), [key for key in value if names.is_familiar(key)]
+    parts, familiar = list(value.values()), [key for key in value if column_names.is_familiar(key)]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         columns, rows = list(map(str, value["columns"])), value["data"]
         return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
@@ -259,7 +258,7 @@ def _rows_within(name: str, value: Any, depth: int) -> list[Any]:
         if len(set(map(len, cells))) == 1 and not any(isinstance(c, dict) for c in cells[0]):
             return [dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True)]
     rows = max((_rows_within(name, part, depth + 1) for part in parts), key=len)
-    if rows and any(map(names.is_familiar, rows[0])):
+    if rows and any(map(column_names.is_familiar, rows[0])):
         return rows
     keyed_by_id = not familiar and len(parts) > 1 and all(isinstance(p, dict) for p in parts)
     return parts if keyed_by_id else [] if len(familiar) > 1 else rows

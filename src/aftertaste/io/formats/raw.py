@@ -41,6 +41,10 @@ def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
     return pl.DataFrame(dict(columns)) if columns else pl.DataFrame(height=height)
 
 
+def null_strings(height: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(height)
+
+
 def numbered(frame: pl.DataFrame, first: int = 1) -> Chunk:
     return Chunk(frame, np.arange(first, first + frame.height))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from aftertaste.io.clean.chunk import ParsedChunk
-from aftertaste.io.clean.dates import order_evidence
+from aftertaste.io.clean.dates import count_orders
 
 _FEW_ROWS = 1_000
 """Below this, Python counts sooner than Polars starts."""
@@ -21,33 +21,33 @@ class ColumnStats:
     first_of_top: dict[tuple[str, float], str] = field(default_factory=dict)
     """Where each column first states each top."""
     orders: Counter[str] = field(default_factory=Counter)
-    doubtful_date: str | None = None
+    ambiguous_date: str | None = None
 
-    def add(self, draft: ParsedChunk, aspects: list[str]) -> None:
-        for name in draft.columns.keys() & {"rating", *aspects}:
-            self._add_ratings(name, draft)
-        if (day_first := draft.day_first) is not None:
-            times = draft.columns["time"]
-            self.orders += order_evidence(times, day_first)
+    def add(self, parsed: ParsedChunk, aspects: list[str]) -> None:
+        for name in parsed.columns.keys() & {"rating", *aspects}:
+            self._add_ratings(name, parsed)
+        if (day_first := parsed.day_first) is not None:
+            times = parsed.columns["time"]
+            self.orders += count_orders(times, day_first)
             for row in (times != day_first).arg_true()[:1]:
-                readings = f"{day_first[row]:%d %B %Y} or {times[row]:%d %B %Y}"
-                self.doubtful_date = (
-                    self.doubtful_date or f"line {draft.lines[row]} is either {readings}"
+                candidates = f"{day_first[row]:%d %B %Y} or {times[row]:%d %B %Y}"
+                self.ambiguous_date = (
+                    self.ambiguous_date or f"line {parsed.lines[row]} is either {candidates}"
                 )
 
-    def _add_ratings(self, name: str, draft: ParsedChunk) -> None:
+    def _add_ratings(self, name: str, parsed: ParsedChunk) -> None:
         tally = self.tallies.setdefault(name, Counter())
         # Rounding keeps the tally small where ratings are continuous.
-        ratings = draft.columns[name].round(3).rename("value")
-        if name not in draft.tops and len(ratings) < _FEW_ROWS:
+        ratings = parsed.columns[name].round(3).rename("value")
+        if name not in parsed.tops and len(ratings) < _FEW_ROWS:
             tally.update((value, None) for value in ratings.to_list() if value is not None)
             return
-        if name not in draft.tops:
+        if name not in parsed.tops:
             counts = ratings.drop_nulls().value_counts().iter_rows()
             tally.update({(value, None): count for value, count in counts})
             return
-        pairs = pl.DataFrame({"value": ratings, "top": draft.tops[name], "line": draft.lines})
+        pairs = pl.DataFrame({"value": ratings, "top": parsed.tops[name], "line": parsed.lines})
         groups = pairs.drop_nulls("value").group_by("value", "top").agg(pl.len(), pl.min("line"))
         for value, top, count, line in groups.sort("line").iter_rows():
             tally[value, top] += count
-            self.first_of_top.setdefault((name, top), f"{draft.file}, line {line}")
+            self.first_of_top.setdefault((name, top), f"{parsed.file}, line {line}")

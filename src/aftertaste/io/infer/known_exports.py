@@ -8,8 +8,8 @@ from aftertaste.data.scale import Scale
 @dataclass(frozen=True)
 class Export:
     name: str
-    marks: str
-    """Keys (see `names.key`) that the file must all have."""
+    signature: str
+    """Keys (see `column_names.key`) that the file must all have."""
     roles: dict[str, str]
     """Each role's keys, best first; "" if there is none. Other roles are found as usual."""
     scale: Scale | None = None
@@ -22,7 +22,7 @@ class Export:
 
 _STARS = Scale(1.0, 5.0, 1.0)
 _HALF_STARS = Scale(0.5, 5.0, 0.5)
-_CATALOGUE = {"rating": "", "user": "", "text": "", "time": ""}
+_NO_REVIEWS = {"rating": "", "user": "", "text": "", "time": ""}
 _CELLARTRACKER = {
     "item": "iwine",
     "item_name": "wine",
@@ -167,10 +167,10 @@ EXPORTS = (
     Export(
         "Amazon products",
         "parentasin averagerating title",
-        _CATALOGUE | {"item_name": "title", "maker": "store"},
+        _NO_REVIEWS | {"item_name": "title", "maker": "store"},
     ),
     Export(
-        "Yelp businesses", "businessid name stars reviewcount", _CATALOGUE | {"item_name": "name"}
+        "Yelp businesses", "businessid name stars reviewcount", _NO_REVIEWS | {"item_name": "name"}
     ),
     Export("Yelp", "businessid userid stars", {"rating": "stars"}, _STARS),
     Export(

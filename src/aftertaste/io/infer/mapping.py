@@ -9,10 +9,11 @@ import polars as pl
 from aftertaste._core.wording import quoted
 from aftertaste.data.schema import COLUMNS, FACTS, ME, Schema
 from aftertaste.errors import InputError, OptionError
+from aftertaste.io import column_names
 from aftertaste.io.clean import values
+from aftertaste.io.clean.chunk import item_qualifiers
 from aftertaste.io.clean.dates import is_dotted
 from aftertaste.io.formats.raw import RawTable
-from aftertaste.io.infer import column_names as names
 from aftertaste.io.infer.column_types import holds_amounts, roles_by_position
 from aftertaste.io.infer.roles import Roles, Sources, find_roles
 from aftertaste.io.read_options import ReadSettings
@@ -39,21 +40,21 @@ def wanted_keys(settings: ReadSettings, like: Schema | None) -> set[str]:
     """The keys of every column that was named, which help to find the header."""
     groups = [*settings.named.values(), settings.aspects, settings.features, settings.keep]
     groups += like.sources.values() if like else ()
-    return {names.key(name) for group in groups for name in group} - {""}
+    return {column_names.key(name) for group in groups for name in group} - {""}
 
 
 def find_mapping(
     table: RawTable, sample: pl.DataFrame, settings: ReadSettings, like: Schema | None
 ) -> ColumnMapping:
-    layout = ColumnMapping(columns=sample.columns)
+    mapping = ColumnMapping(columns=sample.columns)
     by_position = {} if table.headed else roles_by_position(sample)
-    unaided = _Resolver(sample, by_position, layout)
-    ignored = {c for name in settings.ignore for c in unaided.resolve(name, "--ignore")}
+    lookup = _ColumnLookup(sample, by_position, mapping)
+    ignored = {c for name in settings.ignore for c in lookup.resolve(name, "--ignore")}
     given: Sources = {name: () for name in settings.ignore if name in COLUMNS}
     for role, wanted in settings.named.items():
-        given[role] = tuple(c for name in wanted for c in unaided.resolve(name, f"--{role}"))
-    aspects = {_aspect_name(name): unaided.resolve(name, "--aspect") for name in settings.aspects}
-    extras = {name: unaided.resolve(name, "--feature") for name in settings.features}
+        given[role] = tuple(c for name in wanted for c in lookup.resolve(name, f"--{role}"))
+    aspects = {_aspect_name(name): lookup.resolve(name, "--aspect") for name in settings.aspects}
+    extras = {name: lookup.resolve(name, "--feature") for name in settings.features}
     given |= aspects
     _check_distinct(given, extras)
     taken = {*ignored, *(column for columns in given.values() for column in columns)}
@@ -62,30 +63,34 @@ def find_mapping(
             given.setdefault(role, columns)
     if "rating" in settings.named:
         # The file's own overall rating must not come back as an aspect of the one chosen.
-        ignored |= set(unaided.roles().sources.get("rating", ()))
+        ignored |= set(lookup.roles().sources.get("rating", ()))
 
     roles = find_roles(sample, given, ignored)
-    layout.sources, layout.export, layout.rivals = roles.sources, roles.export, roles.rivals
-    layout.notes = roles.notes
-    _settle_aspects(layout, roles.aspects, list(like.aspects if like else aspects), like)
-    _add_extras(layout, sample, extras, like)
+    mapping.sources, mapping.export, mapping.ambiguous = (
+        roles.sources,
+        roles.export,
+        roles.ambiguous,
+    )
+    mapping.notes = roles.notes
+    _settle_aspects(mapping, roles.aspects, list(like.aspects if like else aspects), like)
+    _add_extras(mapping, sample, extras, like)
     for name in settings.keep:
-        if name not in layout.sources and (columns := unaided.resolve(name, "--by")):
+        if name not in mapping.sources and (columns := lookup.resolve(name, "--by")):
             name = _free_name(name)
-            layout.sources[name], layout.kept[name] = columns[:1], "label"
-    _identify_items(layout, sample, "item" in given, like)
-    _notice_quirks(layout, table, sample, like)
+            mapping.sources[name], mapping.kept[name] = columns[:1], "label"
+    _identify_items(mapping, sample, "item" in given, like)
+    _notice_quirks(mapping, table, sample, like)
     if by_position:
         order = ", ".join(by_position)
-        layout.notes.append(f"There is no header, so the columns go by position: {order}.")
-    return layout
+        mapping.notes.append(f"There is no header, so the columns go by position: {order}.")
+    return mapping
 
 
-class _Resolver:
+class _ColumnLookup:
     """Finds the column that a user means: by its name, loosely, or by the role it would have."""
 
-    def __init__(self, sample: pl.DataFrame, by_position: Sources, layout: ColumnMapping) -> None:
-        self._sample, self._by_position, self._layout = sample, by_position, layout
+    def __init__(self, sample: pl.DataFrame, by_position: Sources, mapping: ColumnMapping) -> None:
+        self._sample, self._by_position, self._mapping = sample, by_position, mapping
         self._roles: Roles | None = None
 
     def roles(self) -> Roles:
@@ -95,13 +100,17 @@ class _Resolver:
     def resolve(self, name: str, option: str) -> tuple[str, ...]:
         columns = _matching(self._sample, [name]) or self.roles().sources.get(name.lower(), ())
         if not columns:
-            self._layout.absent[name] = option
+            self._mapping.absent[name] = option
         return columns
 
 
 def _matching(sample: pl.DataFrame, wanted: Iterable[str]) -> tuple[str, ...]:
-    by_key = {names.key(column): column for column in reversed(sample.columns) if names.key(column)}
-    columns = (name if name in sample else by_key.get(names.key(name)) for name in wanted)
+    by_key = {
+        column_names.key(column): column
+        for column in reversed(sample.columns)
+        if column_names.key(column)
+    }
+    columns = (name if name in sample else by_key.get(column_names.key(name)) for name in wanted)
     return tuple(column for column in columns if column is not None)
 
 
@@ -134,10 +143,10 @@ def _check_distinct(given: Sources, extras: Sources) -> None:
 
 
 def _aspect_name(column: str) -> str:
-    subject = names.rating_subject(column)
+    subject = column_names.rating_subject(column)
     return (
         subject
-        if subject in names.ASPECTS and subject in names.words(column)
+        if subject in column_names.ASPECTS and subject in column_names.words(column)
         else _free_name(column)
     )
 
@@ -147,31 +156,31 @@ def _free_name(name: str) -> str:
 
 
 def _settle_aspects(
-    layout: ColumnMapping, found: list[str], asked: list[str], like: Schema | None
+    mapping: ColumnMapping, found: list[str], asked: list[str], like: Schema | None
 ) -> None:
     """Aspects that were asked for, by the user or by a model, replace those that were found."""
     chosen = asked if asked or like else found
-    layout.aspects = [name for name in chosen if name in layout.sources]
+    mapping.aspects = [name for name in chosen if name in mapping.sources]
     for name in set(found) - set(chosen):
-        del layout.sources[name]
+        del mapping.sources[name]
 
 
 def _add_extras(
-    layout: ColumnMapping, sample: pl.DataFrame, extras: Sources, like: Schema | None
+    mapping: ColumnMapping, sample: pl.DataFrame, extras: Sources, like: Schema | None
 ) -> None:
     for name, kind in like.features.items() if like else ():
-        if name in layout.sources:
-            layout.features[name] = kind
-    used = {columns: name for name, columns in layout.sources.items()}
+        if name in mapping.sources:
+            mapping.features[name] = kind
+    used = {columns: name for name, columns in mapping.sources.items()}
     for name, columns in extras.items():
         if used.get(columns) == "rating":
             raise InputError(f"{name!r} is the rating, so it cannot be a feature as well.")
-        if columns and used.get(columns) not in COLUMNS and name not in layout.features:
-            if (aspect := used.get(columns)) in layout.aspects:
-                layout.aspects.remove(aspect)
-                del layout.sources[aspect]
+        if columns and used.get(columns) not in COLUMNS and name not in mapping.features:
+            if (aspect := used.get(columns)) in mapping.aspects:
+                mapping.aspects.remove(aspect)
+                del mapping.sources[aspect]
             name = _free_name(name)
-            layout.sources[name], layout.features[name] = columns[:1], _kind(sample[columns[0]])
+            mapping.sources[name], mapping.features[name] = columns[:1], _kind(sample[columns[0]])
 
 
 def _kind(column: pl.Series) -> str:
@@ -179,10 +188,10 @@ def _kind(column: pl.Series) -> str:
 
 
 def _identify_items(
-    layout: ColumnMapping, sample: pl.DataFrame, given: bool, like: Schema | None
+    mapping: ColumnMapping, sample: pl.DataFrame, given: bool, like: Schema | None
 ) -> None:
     """Where items have only names, the maker and the year are needed to tell them apart."""
-    sources = layout.sources
+    sources = mapping.sources
     if not given and "item" not in sources and "item_name" in sources:
         sources["item"] = sources.pop("item_name")
     name = sources.get("item", ())
@@ -192,47 +201,45 @@ def _identify_items(
         roles = item_qualifiers(like.sources)
     else:
         # Beside most things, a plain "Year" is that of the review.
-        plain = names.key(sources.get("year", ("",))[0]) in ("year", "jahr", "annee", "ano")
-        dated = not plain or _KNOWN_BY_YEAR.search(names.key(name[0]))
+        plain = column_names.key(sources.get("year", ("",))[0]) in ("year", "jahr", "annee", "ano")
+        dated = not plain or _KNOWN_BY_YEAR.search(column_names.key(name[0]))
         roles = ["year", "maker"] if dated else ["maker"]
     if others := tuple(sources[role][0] for role in roles if role in sources):
         sources["item"], sources["item_name"] = name + others, name
 
 
-def item_qualifiers(sources: Sources) -> list[str]:
-    """The roles whose values join an item's name to make its id."""
-    parts = sources.get("item", ())[1:]
-    return [role for role in ("year", "maker") if set(sources.get(role, ())) & set(parts)]
-
-
 def _holds_names(column: pl.Series) -> bool:
-    known = (*names.ROLES["item_name"], *names.ROLES["title"], *names.ROLES["name"])
-    if column.name == "item" or set(known).isdisjoint(names.keys(column.name)):
+    known = (
+        *column_names.ROLES["item_name"],
+        *column_names.ROLES["title"],
+        *column_names.ROLES["name"],
+    )
+    if column.name == "item" or set(known).isdisjoint(column_names.keys(column.name)):
         return False
     codes = values.strings(column).str.contains(r"^\S*\d\S*$")
     return not (codes.any() and codes.all())
 
 
 def _notice_quirks(
-    layout: ColumnMapping, table: RawTable, sample: pl.DataFrame, like: Schema | None
+    mapping: ColumnMapping, table: RawTable, sample: pl.DataFrame, like: Schema | None
 ) -> None:
-    sources, export = layout.sources, layout.export
+    sources, export = mapping.sources, mapping.export
     if "user" in sources:
         users = values.strings(sample[sources["user"][0]])
-        layout.personal = users.count() > 0 and bool((users == ME).all(ignore_nulls=False))
+        mapping.personal = users.count() > 0 and bool((users == ME).all(ignore_nulls=False))
     elif (export and export.personal) or (like and like.personal):
-        layout.personal, layout.constants["user"] = True, ME
+        mapping.personal, mapping.constants["user"] = True, ME
     for column in _matching(sample, ["synthetic"]):
         flags = values.strings(sample[column]).str.to_lowercase()
-        layout.synthetic = bool(flags.is_in(["true", "1", "1.0", "yes", "wahr", "vrai"]).any())
+        mapping.synthetic = bool(flags.is_in(["true", "1", "1.0", "yes", "wahr", "vrai"]).any())
     if "time" in sources:
         dotted = "day-first" if is_dotted(sample[sources["time"][0]]) else None
-        layout.dates = dotted or (export and export.dates) or (like and like.dates) or None
+        mapping.dates = dotted or (export and export.dates) or (like and like.dates) or None
     used = {column for columns in sources.values() for column in columns}
     numeric = [c for c in used if sample[c].dtype == pl.String and c not in sources.get("text", ())]
     if commas := {column for column in numeric if values.uses_decimal_comma(sample[column])}:
-        layout.decimal_commas = set(numeric) if "';'" in table.format else commas
+        mapping.decimal_commas = set(numeric) if "';'" in table.format else commas
     if export:
         zero = "; 0 means unrated" if export.zero_is_unrated else ""
-        whose = f", all by one person, named {ME!r}" if layout.constants else ""
-        layout.notes.insert(0, f"The columns are those of {export.name}{whose}{zero}.")
+        whose = f", all by one person, named {ME!r}" if mapping.constants else ""
+        mapping.notes.insert(0, f"The columns are those of {export.name}{whose}{zero}.")

@@ -9,25 +9,25 @@ from aftertaste._core.wording import counted, quoted
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import Schema
 from aftertaste.errors import OptionError
+from aftertaste.io import column_names
 from aftertaste.io.clean.chunk import ParsedChunk
 from aftertaste.io.clean.dates import settle_order
 from aftertaste.io.formats.raw import frame_of
-from aftertaste.io.infer import column_names as names
 from aftertaste.io.infer.column_stats import ColumnStats, Tally
 from aftertaste.io.infer.mapping import ColumnMapping
 from aftertaste.io.infer.rating_scale import guess_scale, with_step
 from aftertaste.io.read_options import ReadSettings
 
 
-class Decisions:
-    """Takes each file's evidence through `add`; after `decide`, `apply` finishes each draft."""
+class ColumnResolver:
+    """Takes each file's column stats through `add`; after `resolve`, `apply` finishes a chunk."""
 
     def __init__(self, settings: ReadSettings, like: Schema | None) -> None:
         self._settings, self._like = settings, like
         self._tallies: dict[str, Tally] = defaultdict(Counter)
         self._first_of_top: dict[tuple[str, float], str] = {}
-        self._evidence: dict[str, Counter[str]] = defaultdict(Counter)
-        self._doubtful: dict[str, str] = {}
+        self._order_counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._ambiguous_dates: dict[str, str] = {}
         self._orders: dict[str, str | None] = {}
         self._bounds: dict[str, tuple[float, float]] = {}
         self._tops: dict[str, float] = {}
@@ -35,29 +35,33 @@ class Decisions:
         self.dates: str | None = None
         self.notes: list[str] = []
         self.problems: list[str] = []
-        self.undecided: list[str] = []
+        self.ambiguities: list[str] = []
 
-    def add(self, file: str, evidence: ColumnStats) -> None:
-        for name, tally in evidence.tallies.items():
+    def add(self, file: str, stats: ColumnStats) -> None:
+        for name, tally in stats.tallies.items():
             self._tallies[name].update(tally)
-        self._first_of_top = evidence.first_of_top | self._first_of_top
-        if evidence.orders:
-            self._evidence[file] += evidence.orders
-        if evidence.doubtful_date:
-            self._doubtful[file] = evidence.doubtful_date
+        self._first_of_top = stats.first_of_top | self._first_of_top
+        if stats.orders:
+            self._order_counts[file] += stats.orders
+        if stats.ambiguous_date:
+            self._ambiguous_dates[file] = stats.ambiguous_date
 
-    def decide(self, layouts: dict[str, ColumnMapping]) -> None:
+    def resolve(self, mappings: dict[str, ColumnMapping]) -> None:
         sources = {
-            n: layout.sources[n][0]
-            for layout in layouts.values()
-            for n in ("rating", *layout.aspects)
-            if n in layout.sources
+            n: mapping.sources[n][0]
+            for mapping in mappings.values()
+            for n in ("rating", *mapping.aspects)
+            if n in mapping.sources
         }
-        export = next(iter(layouts.values())).export
+        export = next(iter(mappings.values())).export
         given = {}
         for name, scale in self._settings.scales.items():
             role = next(
-                (n for n, c in sources.items() if names.key(name) in (names.key(n), names.key(c))),
+                (
+                    n
+                    for n, c in sources.items()
+                    if column_names.key(name) in (column_names.key(n), column_names.key(c))
+                ),
                 None,
             )
             if role is None and name != "rating":
@@ -66,12 +70,16 @@ class Decisions:
                 )
             given[role] = scale
         for name, column in sources.items():
-            own = name == "rating" and export and names.rating_subject(column) not in names.ASPECTS
+            own = (
+                name == "rating"
+                and export
+                and column_names.rating_subject(column) not in column_names.ASPECTS
+            )
             usual = export.scale if export and own else None
-            self._decide_scale(name, column, given.get(name), usual)
-        self._decide_orders(layouts)
+            self._resolve_scale(name, column, given.get(name), usual)
+        self._resolve_orders(mappings)
 
-    def _decide_scale(
+    def _resolve_scale(
         self, name: str, column: str, given: Scale | None, usual: Scale | None
     ) -> None:
         like = self._like
@@ -133,44 +141,46 @@ class Decisions:
             tally[round(value * target / top, 3) if top and target else value] += count
         return tally, target if tops else None
 
-    def _decide_orders(self, layouts: dict[str, ColumnMapping]) -> None:
-        overall = settle_order(sum(self._evidence.values(), Counter()))
-        for file, evidence in self._evidence.items():
-            shown = evidence["day-first"] or evidence["month-first"]
-            order = settle_order(evidence) if shown else overall or layouts[file].dates
+    def _resolve_orders(self, mappings: dict[str, ColumnMapping]) -> None:
+        overall = settle_order(sum(self._order_counts.values(), Counter()))
+        for file, counts in self._order_counts.items():
+            shown = counts["day-first"] or counts["month-first"]
+            order = settle_order(counts) if shown else overall or mappings[file].dates
             order = self._orders[file] = self._settings.dates or order
             self.dates = self.dates or order
             if order and not self._settings.dates:
                 why = "" if shown or overall else ", as is usual for them; --dates changes that"
                 self.notes.append(f"Dates are read {order.replace('-', ' ')}{why}.")
-            elif not order and not self.undecided:
+            elif not order and not self.ambiguities:
                 cause = "run both day first and month first" if shown else "do not show their order"
-                column = quoted(list(layouts[file].sources["time"]))
-                example = f": {self._doubtful[file]}" if file in self._doubtful else ""
-                self.undecided.append(
+                column = quoted(list(mappings[file].sources["time"]))
+                example = (
+                    f": {self._ambiguous_dates[file]}" if file in self._ambiguous_dates else ""
+                )
+                self.ambiguities.append(
                     f"The dates in {column} of {file} {cause}{example}. "
                     "Say which with --dates day-first or --dates month-first."
                 )
 
-    def apply(self, draft: ParsedChunk) -> pl.DataFrame:
-        columns = dict(draft.columns)
+    def apply(self, parsed: ParsedChunk) -> pl.DataFrame:
+        columns = dict(parsed.columns)
         for name in [name for name in columns if name in self._bounds]:
             ratings, (low, high) = columns[name], self._bounds[name]
-            if name in self._tops and name in draft.tops:
-                ratings = (ratings * self._tops[name] / draft.tops[name]).fill_null(ratings)
+            if name in self._tops and name in parsed.tops:
+                ratings = (ratings * self._tops[name] / parsed.tops[name]).fill_null(ratings)
             outside = (ratings < low - 5e-4) | (ratings > high + 5e-4)
             if outside.any():
                 strays = outside.arg_true()
-                draft.report(name, f"outside the scale of {low:g} to {high:g}", strays, ratings)
+                parsed.report(name, f"outside the scale of {low:g} to {high:g}", strays, ratings)
                 ratings = ratings.clone().scatter(strays, None)
             columns[name] = ratings
-        if (day_first := draft.day_first) is not None and "time" in columns:
-            month_first, order = columns["time"], self._orders.get(draft.file)
+        if (day_first := parsed.day_first) is not None and "time" in columns:
+            month_first, order = columns["time"], self._orders.get(parsed.file)
             either = month_first.fill_null(day_first)
             if order is None:
                 columns["time"] = either.set((month_first != day_first).fill_null(False), None)
             else:
                 times = columns["time"] = day_first if order == "day-first" else month_first
                 slips = (times.is_null() & either.is_not_null()).arg_true()
-                draft.report("time", f"not {order}", slips, either.dt.date())
-        return frame_of(columns, len(draft.lines))
+                parsed.report("time", f"not {order}", slips, either.dt.date())
+        return frame_of(columns, len(parsed.lines))

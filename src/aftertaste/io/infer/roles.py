@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from aftertaste._core.wording import quoted
+from aftertaste.data.schema import CATEGORY_FACTS, FACTS, NUMBER_FACTS
+from aftertaste.io import column_names
 from aftertaste.io.clean import values
-from aftertaste.io.infer import column_names as names
 from aftertaste.io.infer.column_types import (
     holds_ratings,
     holds_times,
@@ -19,6 +20,7 @@ from aftertaste.io.infer.column_types import (
 from aftertaste.io.infer.known_exports import EXPORTS, Export
 
 Sources = dict[str, tuple[str, ...]]
+_Test = Callable[[pl.Series], bool]
 
 
 @dataclass
@@ -27,16 +29,16 @@ class Roles:
     aspects: list[str] = field(default_factory=list)
     export: Export | None = None
     notes: list[str] = field(default_factory=list)
-    rivals: dict[str, list[str]] = field(default_factory=dict)
+    ambiguous: dict[str, list[str]] = field(default_factory=dict)
     """For each role that is left empty because several columns fit it equally, those columns."""
 
 
 def find_roles(sample: pl.DataFrame, given: Sources, skip: Collection[str]) -> Roles:
     """Give roles to the columns that are neither in `given` nor in `skip`."""
-    return _Finder(sample, given, skip).find()
+    return _RoleFinder(sample, given, skip).find()
 
 
-class _Finder:
+class _RoleFinder:
     def __init__(self, sample: pl.DataFrame, given: Sources, skip: Collection[str]) -> None:
         self.sample = sample
         self.roles = Roles(dict(given))
@@ -48,19 +50,18 @@ class _Finder:
         text_given = "text" in self.found
         self._from_export()
         self._rating()
-        self._first("user", "user")
-        if "item" not in self.found and not self._first("item", "item") and "item" in self.free:
+        self._first("user")
+        if "item" not in self.found and not self._first("item") and "item" in self.free:
             self._give("item", "item")
-        self._first("item_name", "item_name")
-        for role in ("maker", "style", "abv", "price", "year"):
-            self._first(role, role)
-        if not self._first("time", "time", holds_times):
+        for role in FACTS:
+            self._first(role)
+        if not self._first("time", fits=holds_times):
             self._time_by_word()
         self._text()
         self._loose_names()
         self._aspects()
         headline = self.found.pop("headline", ())
-        if headline and not text_given and "text" not in self.roles.rivals:
+        if headline and not text_given and "text" not in self.roles.ambiguous:
             self.found["text"] = headline + self.found.get("text", ())
         self.roles.sources = {role: columns for role, columns in self.found.items() if columns}
         return self.roles
@@ -69,24 +70,26 @@ class _Finder:
         self.found[role] = columns
         self.free = [column for column in self.free if column not in columns]
 
-    def _named(self, kind: str, fits: Callable[[pl.Series], bool] | None = None) -> list[str]:
+    def _named(self, kind: str, fits: _Test | None = None) -> list[str]:
         """The free columns with a name of this kind, best first, and empty ones last."""
-        rank = {key: number for number, key in enumerate(names.ROLES[kind])}
-        ranks = {c: min(rank.get(key, len(rank)) for key in names.keys(c)) for c in self.free}
+        rank = {key: number for number, key in enumerate(column_names.ROLES[kind])}
+        ranks = {
+            c: min(rank.get(key, len(rank)) for key in column_names.keys(c)) for c in self.free
+        }
         named = [
             c for c in self.free if ranks[c] < len(rank) and (not fits or fits(self.sample[c]))
         ]
         return sorted(named, key=lambda c: (not self.sample[c].count(), ranks[c]))
 
-    def _first(self, role: str, kind: str, fits: Callable[[pl.Series], bool] | None = None) -> bool:
-        if role not in self.found and (named := self._named(kind, fits)):
+    def _first(self, role: str, kind: str = "", fits: _Test | None = None) -> bool:
+        if role not in self.found and (named := self._named(kind or role, fits)):
             self._give(role, named[0])
         return role in self.found
 
     def _from_export(self) -> None:
-        keys = {names.key(column) for column in self.sample.columns}
-        self.roles.export = next((e for e in EXPORTS if keys >= set(e.marks.split())), None)
-        free = {names.key(column): column for column in reversed(self.free)}
+        keys = {column_names.key(column) for column in self.sample.columns}
+        self.roles.export = next((e for e in EXPORTS if keys >= set(e.signature.split())), None)
+        free = {column_names.key(column): column for column in reversed(self.free)}
         for role, choices in self.roles.export.roles.items() if self.roles.export else ():
             groups = ([free[k] for k in each.split("+") if k in free] for each in choices.split())
             columns = next(filter(None, groups), [])
@@ -101,7 +104,7 @@ class _Finder:
             if not any(read(self.sample[column]).equals(read(self.sample[c])) for c in distinct):
                 distinct.append(column)
         if len(distinct) > 1:
-            self.roles.rivals[role] = distinct
+            self.roles.ambiguous[role] = distinct
             self.found[role] = ()
         elif distinct:
             self._give(role, distinct[0])
@@ -109,21 +112,21 @@ class _Finder:
     def _rating(self) -> None:
         if "rating" in self.found:
             return
-        subjects = {column: names.rating_subject(column) for column in self.free}
+        subjects = {column: column_names.rating_subject(column) for column in self.free}
         rated = [
             c
             for c, subject in subjects.items()
-            if subject is not None and subject not in names.ASPECTS
+            if subject is not None and subject not in column_names.ASPECTS
         ]
         # English "Note" is a remark, and French "Note" a mark.
-        rated = [c for c in rated if self.sample[c].count() or names.key(c) != "note"]
+        rated = [c for c in rated if self.sample[c].count() or column_names.key(c) != "note"]
         rated = [
             c for c in rated if holds_ratings(self.sample[c], 0.5 if subjects[c] == "" else 0.9)
         ]
         if len(rated) > 1 or "rating" not in rated:
             rated = [c for c in rated if not self._is_item_average(c)]
         plain = [c for c in rated if subjects[c] == ""]
-        own = [c for c in plain if not names.OWN_WORDS.isdisjoint(names.words(c))]
+        own = [c for c in plain if not column_names.OWN_WORDS.isdisjoint(column_names.words(c))]
         self._choose("rating", own or plain or rated or [c for c in self.free if c == "rating"])
 
     def _is_empty(self, column: str) -> bool:
@@ -138,16 +141,16 @@ class _Finder:
 
     def _follows(self, column: str, leader: str, repeats: int = 1) -> bool:
         """Whether the column varies, but only as the leader does."""
-        pair = [values.strings(self.sample[leader]).alias("a"), values.strings(self.sample[column])]
-        both = pl.DataFrame([pair[0], pair[1].alias("b")]).drop_nulls()
+        pair = {"a": values.strings(self.sample[leader]), "b": values.strings(self.sample[column])}
+        both = pl.DataFrame(pair).drop_nulls()
         leaders = both["a"].n_unique()
         varies = both["b"].n_unique() > 1 and both.height - leaders >= repeats
         return varies and both.n_unique() == leaders
 
     def _time_by_word(self) -> None:
         for column in self.free:
-            words = set(names.words(column))
-            timely = words & names.TIME_WORDS and not words & names.NEVER_WORDS
+            words = set(column_names.words(column))
+            timely = words & column_names.TIME_WORDS and not words & column_names.NEVER_WORDS
             if timely and not self._is_empty(column) and holds_times(self.sample[column]):
                 return self._give("time", column)
         return None
@@ -167,8 +170,10 @@ class _Finder:
         remarks = [c for c in remarks if not (items and self._follows(c, items[0], repeats=20))]
         if remarks:
             return self._give("text", remarks[0])
-        unknown = [c for c in self.free if not names.is_familiar(c) and not self.roles.export]
-        prose = [c for c in unknown if names.NEVER_WORDS.isdisjoint(names.words(c))]
+        unknown = [
+            c for c in self.free if not column_names.is_familiar(c) and not self.roles.export
+        ]
+        prose = [c for c in unknown if column_names.NEVER_WORDS.isdisjoint(column_names.words(c))]
         self._choose("text", [c for c in prose if is_prose(self.sample[c])])
         if self.found.get("text"):
             self.roles.notes.append(
@@ -179,9 +184,11 @@ class _Finder:
     def _loose_names(self) -> None:
         """The names "Author", "Title" and "Name" mean different things in different company."""
         found = self.found
-        about_books = not names.BOOK_KEYS.isdisjoint(map(names.key, self.sample.columns))
+        about_books = not column_names.BOOK_KEYS.isdisjoint(
+            map(column_names.key, self.sample.columns)
+        )
         self._first("maker" if about_books else "user", "author")
-        self._first("headline", "headline", holds_words)
+        self._first("headline", fits=holds_words)
         for column in self._named("title", holds_words)[:1]:
             if self._names_the_item(column):
                 self._first("item_name", "title")
@@ -189,7 +196,7 @@ class _Finder:
                 self._first("headline", "title")
         for column in self._named("name", holds_words)[:1]:
             has_item = "item" in found or "item_name" in found
-            has_facts = any(found.get(role) for role in ("maker", "style", "abv", "price", "year"))
+            has_facts = any(found.get(role) for role in (*CATEGORY_FACTS, *NUMBER_FACTS))
             of_item = "item" in found and (
                 self._follows(column, found["item"][0]) or "rating" not in found
             )
@@ -205,17 +212,17 @@ class _Finder:
         if "item_name" in found or "item" in found:
             return "item" in found and self._follows(title, found["item"][0], repeats=3)
         titles = values.strings(self.sample[title])
-        titles = titles.filter(~titles.str.contains(names.RESTATED_RATING))
-        return variety(titles) < 0.7 or any(found.get(role) for role in ("maker", "style", "year"))
+        titles = titles.filter(~titles.str.contains(column_names.RESTATED_RATING))
+        return variety(titles) < 0.7 or any(found.get(role) for role in (*CATEGORY_FACTS, "year"))
 
     def _aspects(self) -> None:
         rating = self.found.get("rating")
-        scored = rating and "score" in names.key(rating[0])
+        scored = rating and "score" in column_names.key(rating[0])
         for column in self.free:
-            subject = names.rating_subject(column)
-            known = subject in names.ASPECTS
+            subject = column_names.rating_subject(column)
+            known = subject in column_names.ASPECTS
             # Beside a "rating", a "score" is more often a machine's than a reviewer's.
-            kindred = subject and rating and (scored or "score" not in names.key(column))
+            kindred = subject and rating and (scored or "score" not in column_names.key(column))
             name = subject if subject and known else column
             if not (known or kindred) or name in self.found or self._is_empty(column):
                 continue

@@ -5,15 +5,17 @@ import polars as pl
 
 from aftertaste._core.arrays import Ints
 from aftertaste.data.scale import Scale
+from aftertaste.io.clean.chunk import ParsedChunk
+from aftertaste.io.formats.raw import null_strings
 from aftertaste.io.infer.rating_scale import find_break, smaller_top
 
 _DISTINCTIVE_BYTES = 100
 _REMEDY = "Put the ratings on one scale, or train on one part. If it is one scale, give --scale."
 
 
-def review_marks(columns: dict[str, pl.Series], aspects: list[str], rows: int) -> pl.DataFrame:
+def repeat_keys(parsed: ParsedChunk, aspects: list[str]) -> pl.DataFrame:
     """What `find_repeats` needs of each row, but for the time and rating, which may yet change."""
-    blank = pl.Series(dtype=pl.String).clear(rows)
+    columns, blank = parsed.columns, null_strings(len(parsed.lines))
     frame = pl.DataFrame({name: columns.get(name, blank) for name in ("user", "item", "text")})
     compared = frame.hstack([columns[a].alias(f"{n}") for n, a in enumerate(sorted(aspects))])
     return frame.select(
@@ -23,17 +25,17 @@ def review_marks(columns: dict[str, pl.Series], aspects: list[str], rows: int) -
     )
 
 
-def find_repeats(table: pl.DataFrame, marks: pl.DataFrame, files: Ints) -> pl.Series:
+def find_repeats(table: pl.DataFrame, keys: pl.DataFrame, files: Ints) -> pl.Series:
     """The numbers of the rows that are an earlier review again.
 
     Two strangers can both write "Good" and give five stars, so equal rows are one review only if
     enough is known about them. Less is needed across files, since exports do overlap.
     """
     settled = [table[name] for name in ("time", "rating") if name in table]
-    keys = pl.DataFrame([marks["hash"], *settled]).hash_rows()
-    ordered = np.sort(keys.to_numpy())
+    hashes = pl.DataFrame([keys["hash"], *settled]).hash_rows()
+    ordered = np.sort(hashes.to_numpy())
     shared = pl.Series(np.unique(ordered[1:][ordered[1:] == ordered[:-1]]))
-    rows = keys.is_in(shared.implode()).arg_true()
+    rows = hashes.is_in(shared.implode()).arg_true()
     if rows.is_empty():
         return rows
     user, item, text, long, file = map(pl.col, ("user", "item", "text", "long", "file"))
@@ -42,7 +44,7 @@ def find_repeats(table: pl.DataFrame, marks: pl.DataFrame, files: Ints) -> pl.Se
     likely = long | (user & (item | time | text)) | (time & text)
     overlap = file != file.first().over("key")
     again = ~pl.col("key").is_first_distinct() & (certain | (overlap & likely))
-    equal = marks[rows].with_columns(key=keys.gather(rows), file=pl.Series(files).gather(rows))
+    equal = keys[rows].with_columns(key=hashes.gather(rows), file=pl.Series(files).gather(rows))
     return rows.filter(equal.select(again).to_series())
 
 
