@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import aftertaste as at
-from aftertaste.analysis import phrase_model as wording
+from aftertaste.analysis import phrase_model
 
 FLIPPED = [11, 222, 333, 444]
 
@@ -74,8 +74,8 @@ def test_a_review_is_not_judged_by_a_model_that_learned_it():
 
 
 def test_a_file_too_large_to_learn_whole_is_still_read_whole(apps, found, monkeypatch):
-    monkeypatch.setattr(wording, "LEARNED_BYTES", 40_000)
-    monkeypatch.setattr(wording, "_BATCH_BYTES", 30_000)
+    monkeypatch.setattr(phrase_model, "LEARNED_BYTES", 40_000)
+    monkeypatch.setattr(phrase_model, "_BATCH_BYTES", 30_000)
     sampled = at.insights(apps, by="build")
     assert sorted(sampled.contradictions["row"][: len(FLIPPED)]) == FLIPPED
     assert (

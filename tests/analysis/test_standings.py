@@ -10,14 +10,14 @@ import aftertaste as at
 def planted(seed, items=300, users=400, rows=6000):
     """Harsh reviewers seek out the first half of the items, and generous ones the second."""
     random = np.random.default_rng(seed)
-    quality, habit = random.normal(0, 0.5, items), np.sort(random.normal(0, 0.7, users))
+    quality, bias = random.normal(0, 0.5, items), np.sort(random.normal(0, 0.7, users))
     item = random.integers(items, size=rows)
     loyal = random.integers(users // 2, size=rows) + (item >= items // 2) * (users // 2)
     user = np.where(random.random(rows) < 0.6, loyal, random.integers(users, size=rows))
-    rating = 10 + quality[item] + habit[user] + random.normal(0, 0.5, rows)
+    rating = 10 + quality[item] + bias[user] + random.normal(0, 0.5, rows)
     frame = pl.DataFrame({"user": user, "item": item, "rating": rating})
     frame = frame.unique(["user", "item"], maintain_order=True)
-    return frame.cast({"user": pl.String, "item": pl.String}), 10 + quality + habit[user].mean()
+    return frame.cast({"user": pl.String, "item": pl.String}), 10 + quality + bias[user].mean()
 
 
 def by_group(found, by):

@@ -8,7 +8,7 @@ import pytest
 import aftertaste as at
 from aftertaste._core.figures import Chart, Section, Series, Skipped, Table
 from aftertaste.reports import Report
-from aftertaste.studies.results import DataSet, StudyResults
+from aftertaste.studies.results import DataSummary, StudyResults
 
 
 class Page(HTMLParser):
@@ -25,7 +25,7 @@ class Page(HTMLParser):
 
 
 def studied(*figures):
-    data = DataSet("<b>set</b>", 10, 10, 2, 2, "1 to 5", 3.0, 1.0, synthetic=False)
+    data = DataSummary("<b>set</b>", 10, 10, 2, 2, "1 to 5", 3.0, 1.0, synthetic=False)
     sections = [Section("one", "<b>title</b>", "<b>finding</b>", list(figures), "<b>source</b>")]
     return StudyResults([data], False, 0, sections, [Skipped("two", "Two", "`<b>why</b>`")], {})
 

@@ -6,7 +6,7 @@ import pytest
 
 import aftertaste as at
 from aftertaste.studies import history
-from aftertaste.studies.history import regressions
+from aftertaste.studies.history import aspect_regressions
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def table():
 @pytest.fixture(scope="module")
 def results(table):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(regressions, "_TREES", (3, 10))
+        patch.setattr(aspect_regressions, "_TREES", (3, 10))
         return at.study(table, only=["history"], scale=(1, 20))
 
 

@@ -11,8 +11,7 @@ from aftertaste._core.figures import Chart, Section, Series, Table
 from aftertaste.cli import build_app
 from aftertaste.cli.sections import show_section
 from aftertaste.features.ids import Labels
-from aftertaste.studies import text
-from aftertaste.studies.text import lab
+from aftertaste.studies import experiment, text
 from aftertaste.studies.text.name_masking import without_own_words
 from aftertaste.studies.text.subjects import style_groups
 from aftertaste.text.tokens import tokenize
@@ -156,7 +155,7 @@ def test_masking_takes_away_what_stated_scores_give():
 
 
 def test_a_large_file_is_sampled_and_says_so(monkeypatch):
-    monkeypatch.setattr(lab, "MOST_ROWS", 200)
+    monkeypatch.setattr(experiment, "MAX_ROWS", 200)
     assert "sample of 200 of 600" in at.study(planted(), only="bayes")["bayes"].figures[0].note
 
 

@@ -14,8 +14,9 @@ from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.phrase_model import PhraseModel
 from aftertaste.analysis.profile import profile
 from aftertaste.analysis.results import Insights, Standings
-from aftertaste.analysis.standings import RaterBias, standings_table, unexplained
+from aftertaste.analysis.standings import RaterBias, fit_offsets, standings_table
 from aftertaste.data.reviews import Reviews
+from aftertaste.data.schema import CATEGORY_FACTS, LABEL_FACTS
 from aftertaste.errors import InputError
 from aftertaste.io import ReadOptions, Source, read
 from aftertaste.parallel import limit_threads
@@ -35,10 +36,33 @@ def insights(
     threads: int | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Insights:
-    """Standings with intervals, the phrases that lift or sink them, and contradictory reviews.
+    """Find standings, the phrases that lift or sink them, and contradictory reviews.
 
-    `by` names roles, "month", or any columns of the file. By default it is those that the file has
-    of item, maker, style and time.
+    Parameters
+    ----------
+    reviews
+        Anything that `read` takes.
+    by
+        Roles, "month", or any columns of the file to group by. By default, those that the file has
+        of item, maker, style and time.
+    seed
+        Fixes the folds of the text model, and its sample of a large file.
+    threads
+        How many threads to use; by default, one for each core.
+    **reading
+        See `ReadOptions`.
+
+    Returns
+    -------
+    Insights
+        What the reviews cannot support is listed in its `skipped`, with the reason.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> found = at.insights(at.generate(300), by="style")
+    >>> found.standings["style"].table.columns[:5]
+    ['group', 'name', 'reviews', 'mean', 'standing']
     """
     check_seed(seed)
     with limit_threads(threads):
@@ -74,7 +98,7 @@ def _groupings(
         else:
             reason = f"The rated reviews have fewer than two values of {name}."
             skipped.append(Skipped(name, f"Standings by {name}", reason))
-    for name in () if asked else ("item", "maker", "style", "time"):
+    for name in () if asked else ("item", *CATEGORY_FACTS, "time"):
         if name not in rated.table.columns:
             skipped.append(Skipped(name, f"Standings by {name}", f"There is no {name} column."))
     return chosen, skipped
@@ -84,15 +108,15 @@ def _standings(rated: Reviews, groups: Grouping, roles: dict[str, Grouping]) -> 
     assert rated.schema.scale is not None
     ratings = rated.table["rating"].to_numpy()
     rater = "item" if groups.by == "user" else "user"
-    habits = RaterBias.unknown(len(ratings))
+    bias = RaterBias.unknown(len(ratings))
     if rater in roles and len(roles[rater]) > 1:
         others = [role.codes for name, role in roles.items() if name not in (rater, groups.by)]
-        habits = RaterBias.of(ratings, roles[rater].codes, [groups.codes, *others])
-    table = standings_table(groups, ratings, habits, rated.schema.scale)
+        bias = RaterBias.of(ratings, roles[rater].codes, [groups.codes, *others])
+    table = standings_table(groups, ratings, bias, rated.schema.scale)
     table = table.insert_column(1, _names(rated.table, groups).alias("name"))
     if not groups.ordered:
         table = table.sort("standing", "group", descending=[True, False])
-    return Standings(groups.by, rater if np.ptp(habits.offsets) else None, groups.ordered, table)
+    return Standings(groups.by, rater if np.ptp(bias.offsets) else None, groups.ordered, table)
 
 
 def _facts(table: pl.DataFrame, groups: Grouping, names: Sequence[str]) -> pl.DataFrame:
@@ -128,31 +152,34 @@ def _with_text(
         few = f"Only {texts} reviews have text, and at least {MIN_TEXTS} are needed."
         return _without_text(found, few if texts else "The reviews have no text.")
     ratings = table["rating"].to_numpy()
-    surprises = unexplained(ratings, [role.codes for role in roles.values()])[0]
+    residuals = fit_offsets(ratings, [role.codes for role in roles.values()])[1]
     try:
-        wording = PhraseModel.learn(table, surprises, seed)
+        phrase_model = PhraseModel.learn(table, residuals, seed)
     except InputError as inseparable:
         return _without_text(found, str(inseparable))
-    learned = ratings[wording.learned]
-    r2 = score(learned, wording.held_out, Classes.of(found.profile.scale), seed=seed).r2
+    learned = ratings[phrase_model.learned]
+    r2 = score(learned, phrase_model.held_out, Classes.of(found.profile.scale), seed=seed).r2
     if r2.low <= 0:
         return _without_text(found, "The text predicts ratings no better than their mean does.")
 
-    tallies = [phrases.PhraseTally(groups, wording) for groups in chosen]
-    suggested, totals = np.empty(table.height), np.zeros((len(wording.phrases), 2))
-    for rows, values, presence in wording.read(table):
-        suggested[rows] = values
+    tallies = [phrases.PhraseTally(groups, phrase_model) for groups in chosen]
+    predicted, totals = np.empty(table.height), np.zeros((len(phrase_model.phrases), 2))
+    for rows, values, presence in phrase_model.read(table):
+        predicted[rows] = values
         totals += presence.T @ np.column_stack([np.ones(len(values)), ratings[rows]])
         for tally in tallies:
             tally.add(rows, ~np.isnan(values), presence)
 
     scale = found.profile.scale
-    judged = table.with_columns(
+    scored = table.with_columns(
         row=whole.training_rows().arg_true(),
-        prediction=pl.Series(suggested.clip(scale.low, scale.high)),
+        prediction=pl.Series(predicted.clip(scale.low, scale.high)),
     ).filter(pl.col("prediction").is_not_nan())
-    contradictions = quotes.contradictions(judged, float(learned.mean()))
-    words = {"phrase": pl.Series(wording.phrases, dtype=pl.String), "effect": wording.effects}
+    contradictions = quotes.contradictions(scored, float(learned.mean()))
+    words = {
+        "phrase": pl.Series(phrase_model.phrases, dtype=pl.String),
+        "effect": phrase_model.effects,
+    }
     words |= {"reviews": totals[:, 0].astype(np.int64), "mean_rating": totals[:, 1] / totals[:, 0]}
     return replace(
         found,
@@ -163,8 +190,8 @@ def _with_text(
         words=pl.DataFrame(words),
         contradictions=contradictions,
         text_r2=r2.value,
-        examples=quotes.quotes(quotes.typical(judged), wording),
-        contradicting=quotes.quotes(quotes.starkest(contradictions), wording),
+        examples=quotes.quotes(quotes.typical(scored), phrase_model),
+        contradicting=quotes.quotes(quotes.starkest(contradictions), phrase_model),
     )
 
 
@@ -175,7 +202,7 @@ def _without_text(found: Insights, reason: str) -> Insights:
 def _with_phrases(
     standings: Standings, tally: phrases.PhraseTally, table: pl.DataFrame, groups: Grouping
 ) -> Standings:
-    facts = _facts(table, groups, ("item_name", "maker", "style"))
+    facts = _facts(table, groups, LABEL_FACTS)
     found = tally.table(facts.select(pl.concat_str("*", separator=" ", ignore_nulls=True))[:, 0])
     lists = phrases.joined(found)
     beside = standings.table.join(lists, on="group", how="left", maintain_order="left")

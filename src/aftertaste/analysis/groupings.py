@@ -10,7 +10,7 @@ import polars as pl
 from aftertaste._core.arrays import Ints
 from aftertaste._core.wording import quoted
 from aftertaste.data.reviews import Reviews
-from aftertaste.data.schema import COLUMNS
+from aftertaste.data.schema import CATEGORY_FACTS, COLUMNS
 from aftertaste.errors import OptionError
 
 _BANDED = ("abv", "price")
@@ -35,8 +35,8 @@ class Grouping:
         if keys.dtype == pl.String and keys.str.contains(_VERSION).all():
             keys = pl.Series(sorted(keys, key=_version_order), dtype=pl.String)
             ordered = by not in COLUMNS
-        places = pl.DataFrame({"key": keys, "code": np.arange(len(keys), dtype=np.int32)})
-        codes = values.to_frame("key").join(places, on="key", how="left", maintain_order="left")
+        index = pl.DataFrame({"key": keys, "code": np.arange(len(keys), dtype=np.int32)})
+        codes = values.to_frame("key").join(index, on="key", how="left", maintain_order="left")
         return cls(by, keys, codes["code"].fill_null(-1).to_numpy(), ordered)
 
     def __len__(self) -> int:
@@ -53,7 +53,7 @@ def listed(by: str | Sequence[str] | None) -> list[str]:
 
 
 def usual_groupings(table: pl.DataFrame) -> list[str]:
-    names: list[str] = [name for name in ("item", "maker", "style") if name in table.columns]
+    names: list[str] = [name for name in ("item", *CATEGORY_FACTS) if name in table.columns]
     return [*names, period(table["time"])] if "time" in table.columns else names
 
 

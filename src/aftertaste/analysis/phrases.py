@@ -18,18 +18,18 @@ if TYPE_CHECKING:
 PHRASES_A_GROUP = 4
 _CANDIDATES = 12
 _FAINTEST = 1 / 6
-_LEAST_SURPRISE = 3.0
+_MIN_LOG_LIKELIHOOD_RATIO = 3.0
 """Half the likelihood-ratio statistic: about one chance in a hundred."""
 
 
 class PhraseTally:
     """Counts, batch by batch, the reviews of each group that hold each phrase."""
 
-    def __init__(self, groups: Grouping, wording: PhraseModel) -> None:
+    def __init__(self, groups: Grouping, phrase_model: PhraseModel) -> None:
         from scipy.sparse import csr_matrix
 
-        self._groups, self._wording = groups, wording
-        self._counts = csr_matrix((len(groups), len(wording.phrases)), dtype=np.int32)
+        self._groups, self._phrase_model = groups, phrase_model
+        self._counts = csr_matrix((len(groups), len(phrase_model.phrases)), dtype=np.int32)
         self._texts = np.zeros(len(groups))
 
     def add(self, rows: slice, has_text: Mask, presence: "csr_matrix") -> None:
@@ -46,7 +46,7 @@ class PhraseTally:
         """`names` has, for each group, the text whose words are never given as its phrases."""
         candidates = self._candidates()
         chosen = candidates.filter(np.fromiter(self._choose(candidates, names), bool))
-        phrases = pl.Series(self._wording.phrases, dtype=pl.String)
+        phrases = pl.Series(self._phrase_model.phrases, dtype=pl.String)
         return chosen.select(
             self._groups.keys.gather(chosen["code"]).alias("group"),
             phrases.gather(chosen["term"]).alias("phrase"),
@@ -54,20 +54,20 @@ class PhraseTally:
         )
 
     def _candidates(self) -> pl.DataFrame:
-        """A group's phrases, by how surprisingly often it gets them times how much they matter."""
+        """A group's phrases, by how overrepresented they are times how much they matter."""
         totals, cells = np.asarray(self._counts.sum(axis=0)).ravel(), self._counts.tocoo()
         # One reviewer's turn of phrase says nothing of a group, unless it is all there is.
         kept = cells.data >= np.minimum(self._texts, 2)[cells.row]
         code, term, reviews = cells.row[kept], cells.col[kept], cells.data[kept]
         inside, outside = self._texts[code], self._texts.sum() - self._texts[code]
         elsewhere = totals[term] - reviews
-        surprise = _surprise(reviews, inside * (elsewhere + 0.5) / (outside + 1))
-        effect = self._wording.effects[term]
+        llr = _log_likelihood_ratio(reviews, inside * (elsewhere + 0.5) / (outside + 1))
+        effect = self._phrase_model.effects[term]
         frame = pl.DataFrame(
             {"code": code, "term": term, "effect": effect, "reviews": reviews}
             | {"share": reviews / inside, "share_elsewhere": elsewhere / np.maximum(outside, 1)}
-            | {"lifts": effect > 0, "weight": np.abs(effect) * np.sqrt(surprise)}
-        ).filter((surprise >= _LEAST_SURPRISE) | ((inside == 1) & (surprise > 0)))
+            | {"lifts": effect > 0, "weight": np.abs(effect) * np.sqrt(llr)}
+        ).filter((llr >= _MIN_LOG_LIKELIHOOD_RATIO) | ((inside == 1) & (llr > 0)))
         # Beside "worst" and "nasty", a faint word of praise is noise.
         frame = frame.filter(pl.col("weight") >= pl.max("weight").over("code") * _FAINTEST)
         ranked = frame.sort(
@@ -78,7 +78,7 @@ class PhraseTally:
     def _choose(self, candidates: pl.DataFrame, names: pl.Series) -> Iterator[bool]:
         corpus = tokenize(names)
         tokens = corpus.joined()
-        words = [content_words(phrase) for phrase in self._wording.phrases]
+        words = [content_words(phrase) for phrase in self._phrase_model.phrases]
         rows = candidates.select("code", "lifts", "term").iter_rows()
         for (code, _), run in groupby(rows, key=lambda row: row[:2]):
             own = tokens.ids[tokens.offsets[code] : tokens.offsets[code + 1]].tolist()
@@ -103,7 +103,7 @@ def joined(phrases: pl.DataFrame) -> pl.DataFrame:
     return phrases.group_by("group").agg(**lists).with_columns(pl.col(*sides).replace("", None))
 
 
-def _surprise(seen: Any, expected: Floats) -> Floats:
+def _log_likelihood_ratio(seen: Any, expected: Floats) -> Floats:
     """The Poisson log-likelihood ratio of a count above its expectation; zero for one below."""
     ratio = np.maximum(seen / expected, 1)
     return np.asarray(np.maximum(expected * (ratio * np.log(ratio) - ratio + 1), 0))

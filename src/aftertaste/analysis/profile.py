@@ -9,6 +9,7 @@ from aftertaste._core.wording import counted
 from aftertaste.analysis.groupings import grouping, period
 from aftertaste.analysis.results import Profile
 from aftertaste.data.reviews import Reviews
+from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.validation.classes import Classes
 
 
@@ -35,7 +36,7 @@ def profile(rated: Reviews) -> Profile:
 
 
 def _counts(table: pl.DataFrame) -> dict[str, int]:
-    roles = [role for role in ("user", "item", "maker", "style") if role in table.columns]
+    roles = [role for role in ("user", "item", *CATEGORY_FACTS) if role in table.columns]
     counts = {f"{role}s": table[role].drop_nulls().n_unique() for role in roles}
     if "text" in table.columns:
         counts["texts"] = int((table["text"].str.len_bytes() > 0).sum())

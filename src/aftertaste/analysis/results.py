@@ -60,20 +60,45 @@ class Quote:
 
 @dataclass(frozen=True, eq=False)
 class Insights:
+    """What `insights` found. Whatever rests on text is None or empty where text cannot be used.
+
+    Attributes
+    ----------
+    profile
+        Counts, the scale and the distribution of the ratings.
+    standings
+        The table of groups for each column that was grouped by.
+    skipped
+        What was left out, and why.
+    synthetic
+        Whether the reviews are generated.
+    words
+        phrase, effect, reviews, mean_rating; from the most lifting to the most sinking.
+    contradictions
+        row, any user, item and time, rating, prediction, strength, text; the strongest first.
+    text_r2
+        The share of the ratings' variance that text explains, on reviews not learned from.
+    examples
+        A high, a middling and a low review.
+    contradicting
+        The starkest few of `contradictions`, in each direction.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> list(at.insights(at.generate(300), by="style").tables())
+    ['standings-style', 'phrases-style', 'words', 'contradictions']
+    """
+
     profile: Profile
     standings: dict[str, Standings]
     skipped: list[Skipped]
     synthetic: bool
     words: pl.DataFrame | None = field(default=None, repr=False)
-    """phrase, effect, reviews, mean_rating; from the most lifting to the most sinking."""
     contradictions: pl.DataFrame | None = field(default=None, repr=False)
-    """row, any user, item and time, rating, prediction, strength, text; the strongest first."""
     text_r2: float | None = None
-    """The share of the ratings' variance that text explains, on reviews not learned from."""
     examples: list[Quote] = field(default_factory=list, repr=False)
-    """A low, a middling and a high review."""
     contradicting: list[Quote] = field(default_factory=list, repr=False)
-    """The starkest few of `contradictions`, in each direction."""
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table in full, under a name that is safe for a file."""
@@ -89,7 +114,20 @@ class Insights:
         return {name: t.with_columns(**label) for name, t in tables.items() if t is not None}
 
     def export(self, folder: PathLike, format: str = "csv") -> list[Path]:
-        """Write each of `tables` into a folder, which is made if need be."""
+        """Write each of `tables` to a file.
+
+        Parameters
+        ----------
+        folder
+            Made if need be.
+        format
+            "csv", "tsv", "xlsx", "parquet", "json" or "jsonl".
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
+        """
         ending = output_format(None, format)
         try:
             Path(folder).mkdir(parents=True, exist_ok=True)

@@ -60,8 +60,8 @@ def insights(
 
 def _show(found: "Insights", top: int) -> None:
     from aftertaste._core.wording import points, shortened
-    from aftertaste.reports.sections.phrases import cautions, strongest
-    from aftertaste.reports.sections.profile import describe_data
+    from aftertaste.reports.sections.data_profile import describe_data
+    from aftertaste.reports.sections.review_text import cautions, strongest
 
     show(describe_data(found.profile, found.synthetic) + "\n")
     for standings in found.standings.values():
@@ -92,7 +92,7 @@ def _show(found: "Insights", top: int) -> None:
 
 def _show_standings(standings: "Standings", top: int) -> None:
     from aftertaste._core.wording import points, shortened
-    from aftertaste.reports.sections.standings import extremes
+    from aftertaste.reports.sections.ranking_tables import extremes
 
     total = standings.table.height
     # Months and versions read best in their own order, and the latest matter most.
@@ -100,13 +100,13 @@ def _show_standings(standings: "Standings", top: int) -> None:
     phrases = [name for name in ("lifts", "sinks") if name in table.columns]
     rows: list[list[object]] = [
         [
-            shortened(place["name"], 48),
-            f"{place['reviews']:,}",
-            points(place["standing"]),
-            f"{points(place['low'])}-{points(place['high'])}",
-            *(place[name] for name in phrases),
+            shortened(row["name"], 48),
+            f"{row['reviews']:,}",
+            points(row["standing"]),
+            f"{points(row['low'])}-{points(row['high'])}",
+            *(row[name] for name in phrases),
         ]
-        for place in table.iter_rows(named=True)
+        for row in table.iter_rows(named=True)
     ]
     if omitted := total - table.height:
         gap: list[object] = [f"({omitted:,} more)", *[""] * (3 + len(phrases))]

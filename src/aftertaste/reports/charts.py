@@ -46,7 +46,7 @@ _STYLE: dict[Any, Any] = {
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
     **{f"{axis}tick.major.pad": 5 for axis in "xy"},
 }
-# Matplotlib's settings are global, so two reports must not draw at once.
+# Matplotlib's SVG settings exist only as globals, so two reports must not draw at once.
 _DRAWING = threading.Lock()
 
 
@@ -87,11 +87,13 @@ def _height(chart: Chart) -> float:
 
 def _bars(axes: Axes, chart: Chart) -> list[Any]:
     marks = []
-    for series, places, size, colour in _side_by_side(chart):
-        bars = axes.bar(places, _floats(series.values), size, color=_fills(chart, series, colour))
+    for series, positions, size, colour in _side_by_side(chart):
+        bars = axes.bar(
+            positions, _floats(series.values), size, color=_fills(chart, series, colour)
+        )
         marks.append(bars)
         if series.lows and series.highs:
-            axes.vlines(places, _floats(series.lows), _floats(series.highs), _INK, linewidth=1)
+            axes.vlines(positions, _floats(series.lows), _floats(series.highs), _INK, linewidth=1)
         for bar in np.flatnonzero(_thin(chart)):
             bars[bar].set(facecolor="white", edgecolor=bars[bar].get_facecolor())
     _categories(axes, chart.x)
@@ -102,22 +104,22 @@ def _bars(axes: Axes, chart: Chart) -> list[Any]:
 def _ranking(axes: Axes, chart: Chart) -> list[Any]:
     """Bars from zero; or, for values with intervals, dots on a scale that need not reach zero."""
     marks: list[Any] = []
-    for number, (series, places, size, colour) in enumerate(_side_by_side(chart)):
+    for number, (series, positions, size, colour) in enumerate(_side_by_side(chart)):
         values = _floats(series.values)
         if series.lows and series.highs:
-            axes.hlines(places, _floats(series.lows), _floats(series.highs), colour, linewidth=2)
-            marks += axes.plot(values, places, _MARKERS[number % 8], color=colour, markersize=6)
+            axes.hlines(positions, _floats(series.lows), _floats(series.highs), colour, linewidth=2)
+            marks += axes.plot(values, positions, _MARKERS[number % 8], color=colour, markersize=6)
             axes.grid(axis="y", linestyle=":")
             axes.margins(x=0.08)
-            for value, place in zip(values, places, strict=True) if len(chart.x) <= 5 else ():
+            for value, position in zip(values, positions, strict=True) if len(chart.x) <= 5 else ():
                 above: dict[str, Any] = {
                     "xytext": (0, 7),
                     "textcoords": "offset points",
                     "ha": "center",
                 }
-                axes.annotate(f"{value:#.3g}", (value, place), **above)
+                axes.annotate(f"{value:#.3g}", (value, position), **above)
         else:
-            marks.append(axes.barh(places, values, size, color=_fills(chart, series, colour)))
+            marks.append(axes.barh(positions, values, size, color=_fills(chart, series, colour)))
     axes.set_yticks(range(len(chart.x)), [_label(x, 28) for x in chart.x])
     axes.set_ylim(len(chart.x) - 0.5, -0.5)
     axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=_Ticks())
@@ -192,7 +194,7 @@ def _heatmap(axes: Axes, chart: Chart) -> list[Any]:
 
 
 def _side_by_side(chart: Chart) -> list[tuple[Series, Floats, float, str]]:
-    """Each series with its bars' places, their thickness and its colour."""
+    """Each series with its bars' positions, their thickness and its colour."""
     count, centres = len(chart.series), np.arange(len(chart.x))
     size = 0.76 / count
     return [

@@ -1,6 +1,6 @@
 """Which sections each kind of result gets, and in what order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -15,10 +15,13 @@ from aftertaste.evaluation.results import Evaluation
 from aftertaste.io import Source, read
 from aftertaste.model.model import Model
 from aftertaste.reports.document import KeyFigure, Report
-from aftertaste.reports.sections import accuracy, activity
-from aftertaste.reports.sections import phrases as words
-from aftertaste.reports.sections import profile as data
-from aftertaste.reports.sections import standings as leagues
+from aftertaste.reports.sections import (
+    accuracy,
+    activity,
+    data_profile,
+    ranking_tables,
+    review_text,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,9 +39,28 @@ def report(
     *,
     reviews: "Source | None" = None,
 ) -> Report:
-    """Make a report and, given a path, write it: as JSON for .json, otherwise as one HTML file.
+    """Make a report: one page that needs no other file.
 
-    For a model or an evaluation, the `reviews` that it was made from add the analyst's sections.
+    Parameters
+    ----------
+    result
+        What `train`, `evaluate`, `insights` or `study` returned.
+    path
+        Where to write it, if anywhere: as JSON for .json, otherwise as HTML.
+    reviews
+        For a model or an evaluation, the reviews behind it. They add the sections of `insights`.
+
+    Returns
+    -------
+    Report
+        It shows itself in a notebook.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> found = at.insights(at.generate(200, words=0), by="style")
+    >>> [section.title for section in at.report(found).sections]
+    ['Styles', 'The data']
     """
     if path is not None:
         check_output(path)
@@ -62,10 +84,10 @@ def _of_insights(found: Insights) -> Report:
         "What the reviews say",
         found.profile.source,
         found.synthetic,
-        [data.describe_data(found.profile, found.synthetic), *_drivers(found)],
+        [data_profile.describe_data(found.profile, found.synthetic), *_drivers(found)],
         _data_figures(found),
-        words.cautions(found),
-        *_sorted_out([*_standings(found), *_text(found), *_closing(found), unmeasured]),
+        review_text.cautions(found),
+        *_partition([*_standings(found), *_text(found), *_closing(found), unmeasured]),
     )
 
 
@@ -78,7 +100,7 @@ def _of_model(
     summary, key_figures = [], []
     parts: list[Section | Skipped] = []
     if found:
-        summary.append(data.describe_data(found.profile, found.synthetic))
+        summary.append(data_profile.describe_data(found.profile, found.synthetic))
         key_figures = _data_figures(found)[: 1 if evaluation else None]
     elif model:
         kinds = evidence_words(model.evidence[0])
@@ -107,8 +129,11 @@ def _of_model(
         bool((model and model.schema.synthetic) or (evaluation and evaluation.synthetic)),
         summary,
         key_figures,
-        [*(evaluation.notes if evaluation else ()), *(words.cautions(found) if found else ())],
-        *_sorted_out(parts),
+        [
+            *(evaluation.notes if evaluation else ()),
+            *(review_text.cautions(found) if found else ()),
+        ],
+        *_partition(parts),
     )
 
 
@@ -158,24 +183,28 @@ def _of_studies(results: "StudyResults") -> Report:
 
 def _text(found: Insights, model: Model | None = None) -> Iterator[Section | Skipped]:
     if found.words is not None and found.contradictions is not None:
-        yield words.words_section(found.words, found.text_r2 or 0)
-        yield words.examples_section(found.examples, model)
-        yield words.contradictions_section(found, found.contradictions)
+        yield review_text.words_section(found.words, found.text_r2 or 0)
+        yield review_text.examples_section(found.examples, model)
+        yield review_text.contradictions_section(found, found.contradictions)
 
 
 def _standings(found: Insights) -> list[Section]:
-    return [leagues.standings_section(s, found.profile.mean) for s in found.standings.values()]
+    return [
+        ranking_tables.standings_section(s, found.profile.mean) for s in found.standings.values()
+    ]
 
 
 def _closing(found: Insights) -> list[Section | Skipped]:
     skipped = [Skipped(s.name, shortened(s.title, 120), s.reason) for s in found.skipped]
-    return [data.data_section(found.profile), *skipped]
+    return [data_profile.data_section(found.profile), *skipped]
 
 
 def _drivers(found: Insights) -> list[str]:
-    sentences = [] if found.words is None else [words.describe_words(found.words)]
-    telling = [s for s in found.standings.values() if leagues.differ_clearly(s)]
-    sentences += map(leagues.describe_standings, (telling or [*found.standings.values()])[:1])
+    sentences = [] if found.words is None else [review_text.describe_words(found.words)]
+    telling = [s for s in found.standings.values() if ranking_tables.differ_clearly(s)]
+    sentences += map(
+        ranking_tables.describe_standings, (telling or [*found.standings.values()])[:1]
+    )
     return [sentence for sentence in sentences if sentence]
 
 
@@ -202,8 +231,6 @@ def _accuracy_figures(evaluation: Evaluation) -> list[KeyFigure]:
     ]
 
 
-def _sorted_out(parts: Iterable[Section | Skipped]) -> tuple[list[Section], list[Skipped]]:
-    every = list(parts)
-    return [p for p in every if isinstance(p, Section)], [
-        p for p in every if isinstance(p, Skipped)
-    ]
+def _partition(parts: list[Section | Skipped]) -> tuple[list[Section], list[Skipped]]:
+    sections = [part for part in parts if isinstance(part, Section)]
+    return sections, [part for part in parts if isinstance(part, Skipped)]

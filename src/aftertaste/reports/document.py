@@ -19,23 +19,51 @@ class KeyFigure:
 
 @dataclass(frozen=True)
 class Report:
+    """What `report` made: its contents as data, and as a page in `html`.
+
+    Attributes
+    ----------
+    title, source
+        The heading, and the name of the reviews' file.
+    synthetic
+        Whether the reviews are generated.
+    summary, key_figures
+        The opening sentences, and the numbers beside them.
+    cautions
+        What a reader must know before trusting the figures.
+    sections, skipped
+        Each finding with its figures; and what was left out, with the reason.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> report = at.report(at.insights(at.generate(200, words=0)))
+    >>> report.key_figures[0]
+    KeyFigure(value='200', label='rated reviews')
+    """
+
     title: str
     source: str
     synthetic: bool
     summary: list[str] = field(repr=False)
-    """The opening sentences."""
     key_figures: list[KeyFigure] = field(repr=False)
     cautions: list[str] = field(repr=False)
-    """What a reader must know before trusting the figures."""
     sections: list[Section] = field(repr=False)
     skipped: list[Skipped] = field(repr=False)
 
     @cached_property
     def html(self) -> str:
+        """The whole page, with its styles and charts inside it."""
         return render_page(self)
 
     def save(self, path: PathLike) -> None:
-        """As JSON where the name ends in .json, and otherwise as a page."""
+        """Write the report.
+
+        Parameters
+        ----------
+        path
+            A name that ends in .json gets JSON, and any other a page.
+        """
         text = to_json(self) if Path(path).suffix.lower() == ".json" else self.html
         with replacing(path) as scratch:
             scratch.write_text(text, encoding="utf-8", errors="replace")

@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,10 +15,7 @@ from aftertaste._core.figures import Cell, Chart, Table
 from aftertaste._core.wording import points, shortened
 from aftertaste.analysis import Quote
 from aftertaste.model.explain import Span
-from aftertaste.reports.sections.base import RankingTable
-
-if TYPE_CHECKING:
-    from aftertaste.reports.document import Report
+from aftertaste.reports.sections.report_section import RankingTable
 
 _MOST_ROWS = 150
 _LONGEST_CELL = 700
@@ -28,7 +25,8 @@ _HALF_PAGE = 78
 """Characters."""
 
 
-def render_page(report: "Report") -> str:
+def render_page(report: object) -> str:
+    """Only the template reads `report`, which is a `Report`."""
     page = _environment().get_template("report.html")
     return page.render(report=report, version=aftertaste.__version__)
 
@@ -85,7 +83,7 @@ def _labels(chart: Chart) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     rows: list[tuple[str, ...]]
     kinds: list[str]
     """For each column, "number", "prose" or "name"."""
@@ -93,7 +91,7 @@ class Layout:
     omitted: int
 
 
-def laid_out(table: Table) -> Layout:
+def laid_out(table: Table) -> TableLayout:
     columns = [_spelled(cells) for cells in zip(*table.rows[:_MOST_ROWS], strict=True)]
     lengths = [max(map(len, cells)) for cells in columns]
     kinds = [
@@ -104,7 +102,9 @@ def laid_out(table: Table) -> Layout:
     ]
     wide = sum(max(length, 6) + 2 for length in lengths) > _HALF_PAGE
     rows = list(zip(*columns, strict=True))
-    return Layout(rows, kinds or ["name"] * len(table.columns), wide, len(table.rows) - len(rows))
+    return TableLayout(
+        rows, kinds or ["name"] * len(table.columns), wide, len(table.rows) - len(rows)
+    )
 
 
 def _spelled(cells: tuple[Cell, ...]) -> list[str]:
@@ -162,8 +162,8 @@ class Axis:
         return f"{100 * (value - self.low) / ((self.high - self.low) or 1):.1f}%"
 
 
-def axis(league: RankingTable) -> Axis:
-    ends = [league.mean, *(end for place in league.places for end in (place.low, place.high))]
+def axis(ranking: RankingTable) -> Axis:
+    ends = [ranking.mean, *(end for row in ranking.rows for end in (row.low, row.high))]
     return Axis(min(ends), max(ends))
 
 

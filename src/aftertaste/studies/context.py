@@ -10,8 +10,8 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.figures import Chart, Table
 from aftertaste.data.reviews import Reviews
+from aftertaste.data.scale import Scale
 from aftertaste.features.dataset import Dataset
-from aftertaste.learners.base import Fitted
 from aftertaste.model.training_data import TrainingData
 from aftertaste.text.words import Tagger
 from aftertaste.validation.classes import Classes
@@ -27,7 +27,7 @@ class Context:
     name: str
     reviews: Reviews
     """Row for row the same as `features` and `ratings`."""
-    examples: TrainingData
+    data: TrainingData
     seed: int = 0
     others: tuple["Context", ...] = ()
     """The data sets to compare this one with."""
@@ -38,18 +38,23 @@ class Context:
 
     @property
     def features(self) -> Dataset:
-        return self.examples.features
+        return self.data.features
 
     @property
     def ratings(self) -> Floats:
-        return self.examples.ratings
+        return self.data.ratings
 
     @property
     def classes(self) -> Classes:
-        return self.examples.classes
+        return self.data.classes
+
+    @property
+    def scale(self) -> Scale:
+        assert self.features.schema.scale is not None
+        return self.features.schema.scale
 
     @cached_property
-    def held(self) -> Mask:
+    def is_test(self) -> Mask:
         """The test rows: a tenth, as in the papers, or a quarter of a small file."""
         return hold_out(self.features, 0.25 if len(self.ratings) < SMALL_FILE else 0.1, self.seed)
 
@@ -76,22 +81,23 @@ class Findings(NamedTuple):
     figures: list[Table | Chart]
 
 
-def tuned_options(fit: Fitted) -> str:
-    return ", ".join(f"{key}={value:g}" for key, value in fit.settings().items())
-
-
 class Unsuited(Exception):
     """The data cannot support a study. The message is the reason, as a sentence."""
 
 
 @dataclass(frozen=True)
 class Study:
+    paper: str
     name: str
     """The key for `--only`."""
     title: str
     run: Callable[[Context], Findings]
     """May raise `Unsuited`."""
-    needs: tuple[str, ...] = ()
+    repeats: str
+    """The paper's figure or table, if there is one."""
+    needs: tuple[str, ...] = ("text",)
     """Clean columns that must hold something; "aspects" stands for any aspect."""
-    source: str = ""
-    """The paper's figure or table that it repeats."""
+
+    @property
+    def source(self) -> str:
+        return self.repeats and f"{self.paper}, {self.repeats}"

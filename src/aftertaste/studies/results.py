@@ -6,7 +6,7 @@ from aftertaste._core.figures import Section, Skipped
 
 
 @dataclass(frozen=True)
-class DataSet:
+class DataSummary:
     name: str
     reviews: int
     """Rated reviews, each counted once."""
@@ -27,15 +27,36 @@ class DataSet:
 
 @dataclass(frozen=True)
 class StudyResults:
-    data: list[DataSet]
-    """The set that was studied, then those it was compared with."""
+    """What `study` found. Index it with a study's name for that study's section.
+
+    Attributes
+    ----------
+    data
+        The set that was studied, then those it was compared with.
+    synthetic
+        Some of the reviews are generated, so the figures say nothing of real ones.
+    seed
+        The seed of the split and the fits.
+    sections
+        The finding, tables and charts of each study that ran.
+    skipped
+        The other studies, each with the reason.
+    seconds
+        By study. Work that several share counts for the first that needs it.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> at.study(at.generate(200), only="years")["years"].source
+    'Jiao and Fang, Figure 1'
+    """
+
+    data: list[DataSummary]
     synthetic: bool
-    """Some of the reviews are generated, so the figures say nothing of real ones."""
     seed: int
     sections: list[Section]
     skipped: list[Skipped]
     seconds: dict[str, float]
-    """By study. Work that several share counts for the first that needs it."""
 
     def __getitem__(self, name: str) -> Section:
         return {section.name: section for section in self.sections}[name]

@@ -16,7 +16,7 @@ from aftertaste.model.training_data import TrainingData
 from aftertaste.parallel import limit_threads
 from aftertaste.studies import history, text
 from aftertaste.studies.context import Context, Study, Unsuited
-from aftertaste.studies.results import DataSet, StudyResults
+from aftertaste.studies.results import DataSummary, StudyResults
 from aftertaste.text.spacy_tags import load_spacy
 from aftertaste.text.words import Tagger, WordOptions
 
@@ -46,11 +46,40 @@ def study(
     southern: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> StudyResults:
-    """Run the papers' experiments. One that the data cannot support is skipped, with the reason.
+    """Run the experiments of Braun and Timpe on text, and of Jiao and Fang on rating history.
 
-    `only` names studies, or the groups "text" and "history". `compare` holds other data sets, by
-    name if you like; `classes` and the read options do not apply to those. `tagger` is
-    the source of lemmas and tags, and `southern` names the seasons of the southern hemisphere.
+    Parameters
+    ----------
+    reviews
+        Anything that `read` takes.
+    only
+        Names of studies, or the groups "text" and "history". By default, all of them.
+    compare
+        Other data sets, by name if you like. `classes` and `reading` do not apply to them.
+    seed
+        Fixes the split, the samples and the fits.
+    threads
+        How many threads to use; by default, one for each core.
+    classes
+        The lowest rating of each class. By default, they follow from the scale.
+    tagger
+        The source of lemmas and parts of speech: "lexicon" or "spacy".
+    southern
+        Call December to February summer.
+    **reading
+        See `ReadOptions`.
+
+    Returns
+    -------
+    StudyResults
+        A study that the data cannot support is listed in its `skipped`, with the reason.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> results = at.study(at.generate(200), only=["years", "ratings"])
+    >>> [section.name for section in results.sections]
+    ['ratings', 'years']
     """
     chosen = choose_studies([only] if isinstance(only, str) else only)
     if with_options(WordOptions, {"tagger": tagger}, "study").tagger == "spacy":
@@ -131,19 +160,18 @@ def _check_columns(each: Study, context: Context) -> None:
             raise Unsuited(f"It needs {_NEEDS[need]}.")
 
 
-def _describe(context: Context) -> DataSet:
-    table, schema = context.reviews.table, context.reviews.schema
+def _describe(context: Context) -> DataSummary:
+    table = context.reviews.table
     users, items = (len(context.features.labels(name).names) for name in ("user", "item"))
     with_text = int((table["text"].str.len_bytes() > 0).sum()) if "text" in table.columns else 0
-    assert schema.scale is not None
-    return DataSet(
+    return DataSummary(
         context.name,
         table.height,
         with_text,
         users,
         items,
-        schema.scale.describe(),
+        context.scale.describe(),
         float(context.ratings.mean()),
         float(context.ratings.std()),
-        schema.synthetic,
+        context.reviews.schema.synthetic,
     )

@@ -21,7 +21,7 @@ def headline(evaluation: Evaluation) -> Comparison:
     return max(fair or evaluation.comparisons, key=lambda each: each.evidence.count("+"))
 
 
-def held_out_answers(evaluation: Evaluation, entry: Entry) -> pl.DataFrame:
+def held_out_predictions(evaluation: Evaluation, entry: Entry) -> pl.DataFrame:
     return evaluation.predictions.filter(model=entry.model, evidence=entry.evidence)
 
 
@@ -133,18 +133,18 @@ def calibration_section(evaluation: Evaluation) -> Section:
         f"rating {entry.coverage:.1%} of the time, and was {points(entry.interval_width)} wide on "
         "average."
     )
-    answers = held_out_answers(evaluation, entry)
-    figures: list[Table | Chart] = [_against_actual(answers), _coverage(entry, evaluation.level)]
+    held_out = held_out_predictions(evaluation, entry)
+    figures: list[Table | Chart] = [_against_actual(held_out), _coverage(entry, evaluation.level)]
     return Section("calibration", "Predictions and intervals", finding, figures)
 
 
-def _against_actual(answers: pl.DataFrame) -> Chart:
-    predicted, rating = answers["prediction"].to_numpy(), pl.col("rating")
-    count = np.clip(answers["row"].n_unique() // _ROWS_A_BIN, 3, _MOST_BINS)
+def _against_actual(held_out: pl.DataFrame) -> Chart:
+    predicted, rating = held_out["prediction"].to_numpy(), pl.col("rating")
+    count = np.clip(held_out["row"].n_unique() // _ROWS_A_BIN, 3, _MOST_BINS)
     # Cosine spacing gives the sparse tails bins of their own.
     edges = np.quantile(predicted, (1 - np.cos(np.linspace(0, np.pi, count + 1)[1:-1])) / 2)
     bins = (
-        answers.group_by(pl.Series("bin", np.searchsorted(edges, predicted)))
+        held_out.group_by(pl.Series("bin", np.searchsorted(edges, predicted)))
         .agg(
             pl.mean("prediction"),
             actual=rating.mean(),

@@ -7,7 +7,7 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.history.bench import SCALE_NOTE
+from aftertaste.studies.history.paper_scale import SCALE_NOTE
 
 _ABV_EDGES = (0, 2, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 30, 100)
 _ENOUGH = 30
@@ -42,7 +42,7 @@ def _by_year(context: Context) -> tuple[list[str], Ints]:
 
 
 def _used(values: Ints, known: Mask) -> tuple[Ints, Ints]:
-    """The values that occur, and each row's place among them or -1."""
+    """The values that occur, and each row's index among them or -1."""
     used = np.unique(values[known])
     if len(used) < 2:
         raise Unsuited("All the reviews fall in one group, so there is nothing to compare.")
@@ -74,8 +74,7 @@ def _means(context: Context, axis: str, names: list[str], bins: Ints) -> Finding
 def _rated_columns(context: Context) -> dict[str, tuple[Floats, float]]:
     """The rating and each aspect, with the top of its scale."""
     features, schema = context.features, context.features.schema
-    assert schema.scale is not None
-    columns = {"overall": (context.ratings, schema.scale)}
+    columns = {"overall": (context.ratings, context.scale)}
     columns |= {
         a: (features.numbers(a), s) for a, s in schema.aspects.items() if features.any_present(a)
     }

@@ -1,34 +1,25 @@
 """The experiments of Braun and Timpe's paper on predicting beer and wine ratings from text."""
 
-from collections.abc import Callable
+from functools import partial
 
-from aftertaste.studies.context import Context, Findings, Study
+from aftertaste.studies.context import Study
 from aftertaste.studies.text import (
     classifiers,
     comparison,
+    descriptive,
     regressions,
     sentiment,
     subjects,
     typical,
 )
-from aftertaste.studies.text import descriptive as profile
 
-
-def _study(
-    name: str,
-    title: str,
-    run: Callable[[Context], Findings],
-    place: str,
-    needs: tuple[str, ...] = ("text",),
-) -> Study:
-    return Study(name, title, run, needs, place and f"Braun and Timpe, {place}")
-
+_study = partial(Study, "Braun and Timpe")
 
 STUDIES = [
-    _study("ratings", "Ratings and classes", profile.ratings, "Figures 1, 7, 10 and 11", ()),
-    _study("length", "Length and rating", profile.length, "Figures 2 to 5, 8 and 9"),
-    _study("months", "Ratings by month", profile.months, "Figure 6", ("time",)),
-    _study("preparation", "A review before and after", profile.preparation, "Figure 12"),
+    _study("ratings", "Ratings and classes", descriptive.ratings, "Figures 1, 7, 10 and 11", ()),
+    _study("length", "Length and rating", descriptive.length, "Figures 2 to 5, 8 and 9"),
+    _study("months", "Ratings by month", descriptive.months, "Figure 6", ("time",)),
+    _study("preparation", "A review before and after", descriptive.preparation, "Figure 12"),
     _study("bayes", "Naive Bayes", classifiers.bayes, "Figure 13"),
     _study("preprocessing", "Features for ridge", regressions.preprocessing, "Figure 14"),
     _study("regularisers", "Penalties", regressions.regularisers, "Section 6.3"),

@@ -10,8 +10,8 @@ from aftertaste.learners.text.naive_bayes import FittedBayes, NaiveBayes
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.learners.text.svm import Svm, Svr
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text import score_figures as charts
-from aftertaste.studies.text.lab import Lab, Trial
+from aftertaste.studies.experiment import Experiment, ScoredFit
+from aftertaste.studies.text import score_figures
 
 BASELINE = "most common class"
 TFIDF_SMOOTHING = 0.03
@@ -32,26 +32,26 @@ PAPER_BAYES = NaiveBayes(select="deviation")
 """The variant that did best in the paper."""
 
 
-def bayes_trials(lab: Lab) -> dict[str, Trial]:
-    return lab.trials({name: NaiveBayes(**options) for name, options in _VARIANTS.items()})
+def run_bayes_variants(experiment: Experiment) -> dict[str, ScoredFit]:
+    return experiment.run_all({name: NaiveBayes(**options) for name, options in _VARIANTS.items()})
 
 
 def bayes(context: Context) -> Findings:
-    lab = Lab.of(context)
-    trials, baseline = bayes_trials(lab), lab.trial(MostCommon())
-    best = charts.best_by_accuracy(trials)
+    experiment = Experiment.of(context)
+    runs, baseline = run_bayes_variants(experiment), experiment.run(MostCommon())
+    best = score_figures.best_by_accuracy(runs)
     rows: list[list[Cell]] = [
-        [name, t.accuracy, t.scores.by_class.within_one, t.fit.terms_used, t.chosen]
-        for name, t in trials.items()
+        [name, t.accuracy, t.scores.by_class.within_one, t.fit.terms_used, t.tuned]
+        for name, t in runs.items()
         if isinstance(t.fit, FittedBayes)
     ]
-    winners = sum(trial.accuracy > baseline.accuracy for trial in trials.values())
-    title = f"{winners} of {len(trials)} naive Bayes variants beat the most common class"
+    winners = sum(run.accuracy > baseline.accuracy for run in runs.values())
+    title = f"{winners} of {len(runs)} naive Bayes variants beat the most common class"
     return Findings(
-        f"The best naive Bayes variant ({best}) puts {trials[best].accuracy:.1%} of reviews in the "
+        f"The best naive Bayes variant ({best}) puts {runs[best].accuracy:.1%} of reviews in the "
         f"right class, against {baseline.accuracy:.1%} for always guessing the most common one.",
         [
-            _ranking(title, {BASELINE: baseline, **trials}, lab),
+            _ranking(title, {BASELINE: baseline, **runs}, experiment),
             Table(
                 "The variants", ["variant", "accuracy", "within one class", "terms", "tuned"], rows
             ),
@@ -60,65 +60,71 @@ def bayes(context: Context) -> Findings:
 
 
 def support_vectors(context: Context) -> Findings:
-    lab = Lab.of(context)
+    experiment = Experiment.of(context)
     others = {BASELINE: MostCommon(), "mean": Mean(), "ridge": Ridge()}
     machines = {"linear SVM": Svm(), "RBF SVM": Svm(kernel="rbf")}
     regressions = {"linear SVR": Svr(), "RBF SVR": Svr(kernel="rbf")}
-    everything = lab.trials({**others, **machines, **regressions})
-    svm = charts.best_by_accuracy({name: everything[name] for name in machines})
-    svr = charts.best_by_r2({name: everything[name] for name in regressions})
-    title = f"The most accurate is {charts.best_by_accuracy(everything)}"
+    everything = experiment.run_all({**others, **machines, **regressions})
+    svm = score_figures.best_by_accuracy({name: everything[name] for name in machines})
+    svr = score_figures.best_by_r2({name: everything[name] for name in regressions})
+    title = f"The most accurate is {score_figures.best_by_accuracy(everything)}"
     return Findings(
         f"The {svm} is right for {everything[svm].accuracy:.1%} of reviews, against "
         f"{everything[BASELINE].accuracy:.1%} for the most common class. The {svr} has an R² of "
         f"{everything[svr].r2:.3f}, against {everything['ridge'].r2:.3f} for ridge.",
         [
-            _ranking(title, everything, lab),
-            charts.score_table("On tf-idf of words and bigrams", everything),
+            _ranking(title, everything, experiment),
+            score_figures.score_table("On tf-idf of words and bigrams", everything),
         ],
     )
 
 
 def classes(context: Context) -> Findings:
-    return _classified(Lab.of(context), "")
+    return _classified(Experiment.of(context), "")
 
 
 def balanced(context: Context) -> Findings:
-    lab = Lab.of(context)
-    sizes = np.bincount(lab.labels)
-    large = np.flatnonzero(sizes >= max(_FEWEST_IN_CLASS, _SMALLEST_CLASS * len(lab.labels)))
+    experiment = Experiment.of(context)
+    sizes = np.bincount(experiment.labels)
+    large = np.flatnonzero(sizes >= max(_FEWEST_IN_CLASS, _SMALLEST_CLASS * len(experiment.labels)))
     if len(large) < 2:
         raise Unsuited(f"It needs two classes of {_FEWEST_IN_CLASS} reviews or more.")
-    rows = np.zeros(len(lab.labels), bool)
-    for side in lab.held, ~lab.held:
-        members = [side & (lab.labels == label) for label in large]
+    rows = np.zeros(len(experiment.labels), bool)
+    for side in experiment.is_test, ~experiment.is_test:
+        members = [side & (experiment.labels == label) for label in large]
         fewest = min(int(each.sum()) for each in members)
         rows |= np.any([context.sample(each, fewest) for each in members], axis=0)
     rare = np.count_nonzero(sizes) - len(large)
     opening = f"With {len(large)} classes of {rows.sum() // len(large):,} reviews each"
-    return _classified(lab.take(rows), opening + (f" ({rare} too rare to use), " if rare else ", "))
+    return _classified(
+        experiment.take(rows), opening + (f" ({rare} too rare to use), " if rare else ", ")
+    )
 
 
-def _classified(lab: Lab, opening: str) -> Findings:
-    trials = lab.trials({"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()})
-    baseline = lab.trial(MostCommon())
+def _classified(experiment: Experiment, opening: str) -> Findings:
+    runs = experiment.run_all({"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()})
+    baseline = experiment.run(MostCommon())
     figures: list[Table | Chart] = [
-        charts.score_table("Accuracy by class", {BASELINE: baseline, **trials}, lab.note)
+        score_figures.score_table(
+            "Accuracy by class", {BASELINE: baseline, **runs}, experiment.note
+        )
     ]
-    for name, trial in trials.items():
-        scores = trial.scores.by_class
+    for name, run in runs.items():
+        scores = run.scores.by_class
         title = f"With {name}, {scores.within_one:.0%} of reviews are within one class of the truth"
-        figures.append(charts.confusion_chart(title, scores))
+        figures.append(score_figures.confusion_chart(title, scores))
     finding = (
-        f"{opening}ridge rounded to the nearest class is right for {trials['ridge'].accuracy:.1%} "
+        f"{opening}ridge rounded to the nearest class is right for {runs['ridge'].accuracy:.1%} "
         f"of reviews, naive Bayes with a reduced vocabulary for "
-        f"{trials['naive Bayes'].accuracy:.1%} and the SVM for "
-        f"{trials['linear SVM'].accuracy:.1%}, against {baseline.accuracy:.1%} for the most "
+        f"{runs['naive Bayes'].accuracy:.1%} and the SVM for "
+        f"{runs['linear SVM'].accuracy:.1%}, against {baseline.accuracy:.1%} for the most "
         "common class."
     )
     return Findings(finding[0].upper() + finding[1:], figures)
 
 
-def _ranking(title: str, trials: dict[str, Trial], lab: Lab) -> Chart:
-    hits = {name: trial.accuracy for name, trial in trials.items()}
-    return charts.accuracy_ranking(title, hits, int(lab.held.sum()), lab.note)
+def _ranking(title: str, runs: dict[str, ScoredFit], experiment: Experiment) -> Chart:
+    hits = {name: run.accuracy for name, run in runs.items()}
+    return score_figures.accuracy_ranking(
+        title, hits, int(experiment.is_test.sum()), experiment.note
+    )

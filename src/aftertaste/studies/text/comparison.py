@@ -6,8 +6,8 @@ from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.learners.baselines import MostCommon
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text.classifiers import BASELINE, bayes_trials
-from aftertaste.studies.text.lab import Lab
+from aftertaste.studies.experiment import Experiment
+from aftertaste.studies.text.classifiers import BASELINE, run_bayes_variants
 from aftertaste.studies.text.sentiment import SHOWN, strongest_words
 
 _COMPARED = 100
@@ -16,55 +16,65 @@ _COMPARED = 100
 def compare(context: Context) -> Findings:
     if not context.others:
         raise Unsuited("It needs another data set, as in `study --compare beer.csv wine.csv`.")
-    labs = {each.name: _lab(each) for each in (context, *context.others)}
-    ridge = {name: lab.trial(Ridge()) for name, lab in labs.items()}
+    experiments = {each.name: _experiment(each) for each in (context, *context.others)}
+    ridge = {name: experiment.run(Ridge()) for name, experiment in experiments.items()}
     rows: list[list[Cell]] = [
         [
             name,
-            len(lab.held),
-            len(lab.examples.classes),
+            len(experiment.is_test),
+            len(experiment.data.classes),
             ridge[name].scores.mse.value,
             ridge[name].r2,
         ]
-        for name, lab in labs.items()
+        for name, experiment in experiments.items()
     ]
-    note = " ".join(f"{name}: {lab.sampled}" for name, lab in labs.items() if lab.sampled)
+    note = " ".join(
+        f"{name}: {experiment.sampled}"
+        for name, experiment in experiments.items()
+        if experiment.sampled
+    )
     note = f"Each MSE is in its own scale's units; R² can be compared. {note}".strip()
     easiest = max(ridge, key=lambda name: ridge[name].r2)
-    words, shared = _word_tables(labs)
+    words, shared = _word_tables(experiments)
     return Findings(
         f"Text explains ratings best in {easiest} (R² {ridge[easiest].r2:.3f}). Of each set's "
         f"{_COMPARED} strongest words either way, all sets share {shared['positive']} positive "
         f"and {shared['negative']} negative ones.",
         [
             Table("Ridge on each set", ["data", "reviews", "classes", "MSE", "R²"], rows, note),
-            _accuracies(labs),
+            _accuracies(experiments),
             *words,
         ],
     )
 
 
-def _lab(context: Context) -> Lab:
+def _experiment(context: Context) -> Experiment:
     if not context.features.any_present("text"):
         raise Unsuited(f"{context.name} has no review text.")
-    return Lab.of(context)
+    return Experiment.of(context)
 
 
-def _accuracies(labs: dict[str, Lab]) -> Chart:
+def _accuracies(experiments: dict[str, Experiment]) -> Chart:
     series, gains = [], {}
-    for name, lab in labs.items():
-        variants = {f"Bayes, {kind}": trial for kind, trial in bayes_trials(lab).items()}
-        trials = {BASELINE: lab.trial(MostCommon()), **variants, "ridge": lab.trial(Ridge())}
-        hits = [trial.accuracy for trial in trials.values()]
+    for name, experiment in experiments.items():
+        variants = {f"Bayes, {kind}": run for kind, run in run_bayes_variants(experiment).items()}
+        runs = {
+            BASELINE: experiment.run(MostCommon()),
+            **variants,
+            "ridge": experiment.run(Ridge()),
+        }
+        hits = [run.accuracy for run in runs.values()]
         series.append(Series(name, list(hits)))
         gains[name] = max(hits[1:]) - hits[0]
     title = f"Text gains most over the most common class in {max(gains, key=gains.__getitem__)}"
-    return Chart("ranking", title, "model", "accuracy", list(trials), series)
+    return Chart("ranking", title, "model", "accuracy", list(runs), series)
 
 
-def _word_tables(labs: dict[str, Lab]) -> tuple[list[Table], dict[str, int]]:
+def _word_tables(experiments: dict[str, Experiment]) -> tuple[list[Table], dict[str, int]]:
     """A table for each sign, and how many words all the sets share."""
-    extremes = {name: strongest_words(lab, _COMPARED) for name, lab in labs.items()}
+    extremes = {
+        name: strongest_words(experiment, _COMPARED) for name, experiment in experiments.items()
+    }
     tables, shared = [], {}
     for sign in "positive", "negative":
         words = {name: each.terms(getattr(each, sign)) for name, each in extremes.items()}

@@ -11,7 +11,7 @@ from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.features.dataset import Dataset, Texts
 from aftertaste.features.vectorizer import prepared_corpus, word_lengths
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text.lab import Lab
+from aftertaste.studies.experiment import Experiment
 from aftertaste.text.characters import is_punctuation
 from aftertaste.text.tags import TAG_CODES, TAG_NAMES, TAGS, Tag
 from aftertaste.text.tokens import Tokens
@@ -49,9 +49,9 @@ def ratings(context: Context) -> Findings:
 
 
 def length(context: Context) -> Findings:
-    lab = Lab.of(context)
-    words, rated = word_lengths(lab.features.corpus), lab.examples.ratings
-    tagged = lab.features.derived_corpus(TAGGERS[lab.tagger])
+    experiment = Experiment.of(context)
+    words, rated = word_lengths(experiment.features.corpus), experiment.data.ratings
+    tagged = experiment.features.derived_corpus(TAGGERS[context.tagger])
     by_tag = np.concatenate(list(tagged.shards.gather(_tag_counts)))
     counts = {name: by_tag[:, TAG_CODES[tag]] for tag, name in TAG_NAMES.items()}
     counts = {"words": words, **{name: count for name, count in counts.items() if count.any()}}
@@ -72,7 +72,7 @@ def length(context: Context) -> Findings:
         f"counts, that of {strongest} follows the rating most closely "
         f"({_correlation(counts[strongest], rated):.2f}).",
         [
-            Table("Counts against rating (Pearson's r)", columns, rows, lab.sampled),
+            Table("Counts against rating (Pearson's r)", columns, rows, experiment.sampled),
             *(_trend(name, counts[name], rated) for name in drawn),
         ],
     )
@@ -97,9 +97,9 @@ def months(context: Context) -> Findings:
 
 
 def preparation(context: Context) -> Findings:
-    lab = Lab.of(context)
-    text = lab.table["text"][_example_row(lab)]
-    row = Dataset(1, lab.features.schema, texts=Texts(pl.Series([text])))
+    experiment = Experiment.of(context)
+    text = experiment.table["text"][_example_row(experiment)]
+    row = Dataset(1, experiment.features.schema, texts=Texts(pl.Series([text])))
     steps: dict[str, dict[str, Any]] = {
         "words": {},
         "without stop words": {"stop_words": True},
@@ -110,7 +110,7 @@ def preparation(context: Context) -> Findings:
     }
     tokens = {}
     for name, options in steps.items():
-        corpus = prepared_corpus(row, WordOptions(**options, tagger=lab.tagger))
+        corpus = prepared_corpus(row, WordOptions(**options, tagger=context.tagger))
         tokens[name] = [corpus.words[word] for word in corpus.joined().ids]
     kept = {name: [w for w in each if not is_punctuation(w)] for name, each in tokens.items()}
     pairs = zip(tokens["words"], tokens["words"][1:], strict=False)
@@ -124,10 +124,10 @@ def preparation(context: Context) -> Findings:
     )
 
 
-def _example_row(lab: Lab) -> int:
+def _example_row(experiment: Experiment) -> int:
     """A short review, with a contraction if any has one."""
-    distance = np.abs(lab.features.corpus.lengths - _EXAMPLE_TOKENS)
-    contracted = lab.table["text"].str.contains("n['’]t").to_numpy()
+    distance = np.abs(experiment.features.corpus.lengths - _EXAMPLE_TOKENS)
+    contracted = experiment.table["text"].str.contains("n['’]t").to_numpy()
     return int(np.argmin(distance + 10 * ~contracted))
 
 

@@ -13,19 +13,25 @@ from aftertaste.learners.text.base import LinearText
 from aftertaste.learners.text.lasso import ElasticNet, Lasso, LeastSquares
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text import score_figures as charts
-from aftertaste.studies.text.lab import PAPER_WORDS, Lab, Trial, paper_ridge
+from aftertaste.studies.experiment import Experiment, ScoredFit
+from aftertaste.studies.text import score_figures
 from aftertaste.text.stated_scores import states_score
 from aftertaste.text.tags import TAG_NAMES, Tag
 from aftertaste.validation.metrics import mean_squared_error
 
+PAPER_WORDS: dict[str, Any] = {"ngrams": (1, 1), "weighting": "counts", "max_words": 200_000}
+"""The paper's bag of words."""
 _BIGRAMS: dict[str, Any] = {"ngrams": (1, 2), "max_phrases": 500}
 _MEANINGFUL: tuple[Tag, ...] = ("NOUN", "ADJ", "VERB", "NUM")
 TFIDF = "tf-idf with all bigrams"
 
 
+def paper_ridge(**options: Any) -> Ridge:
+    return Ridge(**PAPER_WORDS | options)
+
+
 def preprocessing(context: Context) -> Findings:
-    lab = Lab.of(context)
+    experiment = Experiment.of(context)
     steps: dict[str, dict[str, Any]] = {
         "words": {},
         "without stop words": {"stop_words": True},
@@ -35,30 +41,31 @@ def preprocessing(context: Context) -> Findings:
         "lemmas and 500 bigrams": {"lemmas": True, **_BIGRAMS},
         "words and length": {"length": True},
     }
-    if (lab.training.features.notnull("user") & lab.training.features.notnull("time")).any():
+    features = experiment.training.features
+    if (features.notnull("user") & features.notnull("time")).any():
         steps["words and experience"] = {"experience": True}
-    trials = lab.trials({name: paper_ridge(**options) for name, options in steps.items()})
-    best, tfidf = charts.best_by_r2(trials), lab.trial(Ridge())
-    everything = {**trials, TFIDF: tfidf}
-    title = f"Ridge does best on {charts.best_by_r2(everything)}"
+    runs = experiment.run_all({name: paper_ridge(**options) for name, options in steps.items()})
+    best, tfidf = score_figures.best_by_r2(runs), experiment.run(Ridge())
+    everything = {**runs, TFIDF: tfidf}
+    title = f"Ridge does best on {score_figures.best_by_r2(everything)}"
     return Findings(
-        f"On word counts, ridge has an R² of {trials['words'].r2:.3f}, and {trials[best].r2:.3f} "
+        f"On word counts, ridge has an R² of {runs['words'].r2:.3f}, and {runs[best].r2:.3f} "
         f"with the best of the paper's options ({best}). On {TFIDF} it has {tfidf.r2:.3f}.",
         [
-            charts.r2_ranking(title, "features", everything, lab.note),
-            charts.score_table("Ridge, tuned by 5-fold cross-validation", everything),
+            score_figures.r2_ranking(title, "features", everything, experiment.note),
+            score_figures.score_table("Ridge, tuned by 5-fold cross-validation", everything),
         ],
     )
 
 
 def regularisers(context: Context) -> Findings:
-    lab = Lab.of(context)
+    experiment = Experiment.of(context)
     tuned: dict[str, type[Ridge | Lasso]] = {
         "ridge": Ridge,
         "lasso": Lasso,
         "elastic net": ElasticNet,
     }
-    trials = lab.trials(
+    runs = experiment.run_all(
         {
             "mean": Mean(),
             "least squares": LeastSquares(**PAPER_WORDS),
@@ -69,20 +76,20 @@ def regularisers(context: Context) -> Findings:
         }
     )
     rows: list[list[Cell]] = [
-        [name, trial.scores.mse.value, trial.r2, _weights_used(trial), trial.chosen]
-        for name, trial in trials.items()
+        [name, run.scores.mse.value, run.r2, _weights_used(run), run.tuned]
+        for name, run in runs.items()
     ]
     note = (
         "On word counts, as in the paper, or on tf-idf of words and bigrams where named. Least "
         f"squares stops after {MAX_STEPS} steps, which on a large file acts as a slight penalty."
     )
     return Findings(
-        f"Tuned, the lasso has an R² of {trials['lasso'].r2:.3f} on word counts, beside "
-        f"{trials['ridge'].r2:.3f} for ridge and {trials['least squares'].r2:.3f} with no penalty. "
-        f"At a penalty of 1 it keeps {_weights_used(trials['lasso, penalty 1']):,} words.",
+        f"Tuned, the lasso has an R² of {runs['lasso'].r2:.3f} on word counts, beside "
+        f"{runs['ridge'].r2:.3f} for ridge and {runs['least squares'].r2:.3f} with no penalty. "
+        f"At a penalty of 1 it keeps {_weights_used(runs['lasso, penalty 1']):,} words.",
         [
-            charts.r2_ranking(
-                f"The best is {charts.best_by_r2(trials)}", "model", trials, lab.note
+            score_figures.r2_ranking(
+                f"The best is {score_figures.best_by_r2(runs)}", "model", runs, experiment.note
             ),
             Table("The penalties", ["model", "MSE", "R²", "non-zero weights", "tuned"], rows, note),
         ],
@@ -90,13 +97,13 @@ def regularisers(context: Context) -> Findings:
 
 
 def parts_of_speech(context: Context) -> Findings:
-    lab = Lab.of(context)
+    experiment = Experiment.of(context)
     on_words = partial(Ridge, ngrams=(1, 1))
-    alone = lab.trials({name: on_words(tags=(tag,)) for tag, name in TAG_NAMES.items()})
-    alone = {name: trial for name, trial in alone.items() if _weights_used(trial)}
+    alone = experiment.run_all({name: on_words(tags=(tag,)) for tag, name in TAG_NAMES.items()})
+    alone = {name: run for name, run in alone.items() if _weights_used(run)}
     if not alone:
         raise Unsuited("No word helps to predict the rating.")
-    together = lab.trials(
+    together = experiment.run_all(
         {
             "all words": on_words(),
             "NOUN, ADJ, VERB and NUM": on_words(tags=_MEANINGFUL),
@@ -104,27 +111,27 @@ def parts_of_speech(context: Context) -> Findings:
         }
     )
     whole, chosen, rest = together.values()
-    best = charts.best_by_r2(alone)
-    trials = together | dict(sorted(alone.items(), key=lambda pair: -pair[1].r2))
-    note = f"Tuned ridge on tf-idf of words, with the {lab.tagger} tagger. {lab.note}"
+    best = score_figures.best_by_r2(alone)
+    runs = together | dict(sorted(alone.items(), key=lambda pair: -pair[1].r2))
+    note = f"Tuned ridge on tf-idf of words, with the {context.tagger} tagger. {experiment.note}"
     return Findings(
         f"Alone, {best} say the most (R² {alone[best].r2:.3f}). Nouns, adjectives, verbs and "
         f"numbers give {chosen.r2:.3f}, all other words {rest.r2:.3f}, and all words "
         f"{whole.r2:.3f}.",
-        [charts.r2_ranking(f"{best.capitalize()} say the most", "words used", trials, note)],
+        [score_figures.r2_ranking(f"{best.capitalize()} say the most", "words used", runs, note)],
     )
 
 
 def stated_scores(context: Context) -> Findings:
-    lab = Lab.of(context)
-    stating = states_score(lab.features.corpus)
+    experiment = Experiment.of(context)
+    stating = states_score(experiment.features.corpus)
     if not stating.any():
         return Findings("No review states its own score, so there is nothing to mask.", [])
-    plain, masked = lab.trial(Ridge()), lab.trial(Ridge(mask_scores=True))
-    tested, truth = stating[lab.held], lab.testing.ratings
+    plain, masked = experiment.run(Ridge()), experiment.run(Ridge(mask_scores=True))
+    tested, truth = stating[experiment.is_test], experiment.test.ratings
 
-    def error(trial: Trial, chosen: Mask) -> float:
-        return mean_squared_error(truth[chosen], trial.predicted[chosen])
+    def error(run: ScoredFit, chosen: Mask) -> float:
+        return mean_squared_error(truth[chosen], run.predicted[chosen])
 
     groups = {"all": np.ones_like(tested), "that state a score": tested, "that do not": ~tested}
     rows: list[list[Cell]] = [
@@ -136,9 +143,9 @@ def stated_scores(context: Context) -> Findings:
     return Findings(
         f"{stating.mean():.1%} of the reviews state a score in their text. Masking the scores "
         f"takes ridge's MSE from {plain.scores.mse.value:.4f} to {masked.scores.mse.value:.4f}.",
-        [Table("The error with and without stated scores", columns, rows, lab.note)],
+        [Table("The error with and without stated scores", columns, rows, experiment.note)],
     )
 
 
-def _weights_used(trial: Trial) -> int:
-    return int(np.count_nonzero(trial.fit.weights)) if isinstance(trial.fit, LinearText) else 0
+def _weights_used(run: ScoredFit) -> int:
+    return int(np.count_nonzero(run.fit.weights)) if isinstance(run.fit, LinearText) else 0

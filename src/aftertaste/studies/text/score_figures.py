@@ -5,16 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 
 from aftertaste._core.figures import Cell, Chart, Series, Table
-from aftertaste.studies.text.lab import Trial
+from aftertaste.studies.experiment import ScoredFit
 from aftertaste.validation.metrics import ClassScores
 
 
-def best_by_accuracy(trials: Mapping[str, Trial]) -> str:
-    return max(trials, key=lambda name: trials[name].accuracy)
+def best_by_accuracy(runs: Mapping[str, ScoredFit]) -> str:
+    return max(runs, key=lambda name: runs[name].accuracy)
 
 
-def best_by_r2(trials: Mapping[str, Trial]) -> str:
-    return max(trials, key=lambda name: trials[name].r2)
+def best_by_r2(runs: Mapping[str, ScoredFit]) -> str:
+    return max(runs, key=lambda name: runs[name].r2)
 
 
 def accuracy_ranking(title: str, hits: Mapping[str, float], rows: int, note: str = "") -> Chart:
@@ -26,16 +26,16 @@ def accuracy_ranking(title: str, hits: Mapping[str, float], rows: int, note: str
     return Chart("ranking", title, "model", "accuracy", list(hits), [series], note=note)
 
 
-def r2_ranking(title: str, x_label: str, trials: Mapping[str, Trial], note: str = "") -> Chart:
-    each = [trial.scores.r2 for trial in trials.values()]
+def r2_ranking(title: str, x_label: str, runs: Mapping[str, ScoredFit], note: str = "") -> Chart:
+    each = [run.scores.r2 for run in runs.values()]
     series = Series("R²", [r.value for r in each], [r.low for r in each], [r.high for r in each])
-    return Chart("ranking", title, x_label, "R²", list(trials), [series], note=note)
+    return Chart("ranking", title, x_label, "R²", list(runs), [series], note=note)
 
 
-def score_table(title: str, trials: Mapping[str, Trial], note: str = "") -> Table:
+def score_table(title: str, runs: Mapping[str, ScoredFit], note: str = "") -> Table:
     rows: list[list[Cell]] = [
-        [name, t.scores.mse.value, t.r2, t.accuracy, t.scores.by_class.within_one, t.chosen]
-        for name, t in trials.items()
+        [name, t.scores.mse.value, t.r2, t.accuracy, t.scores.by_class.within_one, t.tuned]
+        for name, t in runs.items()
     ]
     return Table(title, ["model", "MSE", "R²", "accuracy", "within one class", "tuned"], rows, note)
 

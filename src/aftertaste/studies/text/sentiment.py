@@ -12,7 +12,8 @@ from aftertaste.features.csr import Csr
 from aftertaste.learners.text.base import LinearText
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text.lab import Lab, paper_ridge
+from aftertaste.studies.experiment import Experiment
+from aftertaste.studies.text.regressions import paper_ridge
 
 SHOWN = 15
 _CONTEXT_CHARACTERS = 40
@@ -26,8 +27,10 @@ class Extremes(NamedTuple):
     negative: Ints
 
     @classmethod
-    def of(cls, lab: Lab, learner: Ridge, words_in_term: int, count: int) -> "Extremes":
-        fit = lab.trial(learner).fit
+    def of(
+        cls, experiment: Experiment, learner: Ridge, words_in_term: int, count: int
+    ) -> "Extremes":
+        fit = experiment.run(learner).fit
         assert isinstance(fit, LinearText)
         vocabulary = fit.encoder.vocabulary
         # A weight that rests on a handful of reviews is mostly noise.
@@ -41,13 +44,13 @@ class Extremes(NamedTuple):
         return self.fit.encoder.vocabulary.terms(columns)
 
 
-def strongest_words(lab: Lab, count: int) -> Extremes:
-    return Extremes.of(lab, paper_ridge(), 1, count)
+def strongest_words(experiment: Experiment, count: int) -> Extremes:
+    return Extremes.of(experiment, paper_ridge(), 1, count)
 
 
 def words(context: Context) -> Findings:
-    lab = Lab.of(context)
-    single = strongest_words(lab, SHOWN)
+    experiment = Experiment.of(context)
+    single = strongest_words(experiment, SHOWN)
     if not (len(single.positive) and len(single.negative)):
         raise Unsuited("Too few words recur for any to count as positive or negative.")
     up, down = single.fit.weights[single.positive], single.fit.weights[single.negative]
@@ -56,16 +59,16 @@ def words(context: Context) -> Findings:
     columns = np.concatenate([single.positive, single.negative[::-1]])
     title = f"The most negative words weigh {ratio:.1f} times as much as the most positive"
     weights = [Series("weight", single.fit.weights[columns].tolist())]
-    note = f"Ridge on word counts: a weight is the change in rating for each use. {lab.note}"
+    note = f"Ridge on word counts: a weight is the change in rating for each use. {experiment.note}"
     return Findings(
         f'Each "{best}" adds {up[0]:.2f} to the rating, and each "{worst}" takes {-down[0]:.2f} '
         f"off it. {title}.",
         [
             Chart("ranking", title, "word", "weight", single.terms(columns), weights, note=note),
-            *_tables(lab, single, "words", ""),
+            *_tables(experiment, single, "words", ""),
             *_tables(
-                lab,
-                Extremes.of(lab, Ridge(), 2, SHOWN),
+                experiment,
+                Extremes.of(experiment, Ridge(), 2, SHOWN),
                 "phrases",
                 "Weights of ridge on tf-idf, which cannot be compared with those of the words.",
             ),
@@ -73,14 +76,14 @@ def words(context: Context) -> Findings:
     )
 
 
-def _tables(lab: Lab, extremes: Extremes, what: str, note: str) -> list[Table]:
-    fit, rated = extremes.fit, lab.training.ratings
+def _tables(experiment: Experiment, extremes: Extremes, what: str, note: str) -> list[Table]:
+    fit, rated = extremes.fit, experiment.training.ratings
     shown = np.concatenate([extremes.positive, extremes.negative])
-    matrix = fit.encoder.transform(lab.training.features)
+    matrix = fit.encoder.transform(experiment.training.features)
     wanted = np.isin(np.arange(matrix.width), shown)
     found = list(matrix.shards.gather(_entries, matrix.colocate(np.arange(len(matrix))), wanted))
     rows, columns = (np.concatenate(part) for part in zip(*found, strict=True))
-    texts = lab.table["text"].filter(~lab.held)
+    texts = experiment.table["text"].filter(~experiment.is_test)
 
     def describe(column: int, term: str) -> list[Cell]:
         using = rows[columns == column]

@@ -10,6 +10,7 @@ import polars as pl
 
 from aftertaste._core.arrays import Ints
 from aftertaste._core.figures import Chart, Table
+from aftertaste.data.schema import LABEL_FACTS
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Texts
 from aftertaste.features.ids import Labels
@@ -18,13 +19,14 @@ from aftertaste.learners.baselines import MostCommon
 from aftertaste.learners.text.naive_bayes import NaiveBayes
 from aftertaste.learners.text.svm import Svm
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.text import score_figures as charts
+from aftertaste.studies.experiment import Experiment
+from aftertaste.studies.text import score_figures
 from aftertaste.studies.text.classifiers import BASELINE, PAPER_BAYES
-from aftertaste.studies.text.lab import Lab
 from aftertaste.studies.text.name_masking import without_own_words
 from aftertaste.studies.text.typical import typical_words
 from aftertaste.text.tokens import tokenize
-from aftertaste.validation.metrics import ClassScores, score_classes
+from aftertaste.validation.classes import Classes
+from aftertaste.validation.metrics import ClassScores
 from aftertaste.validation.splits import hold_out
 
 SEASONS = ["winter", "spring", "summer", "autumn"]
@@ -33,14 +35,14 @@ _FEWEST_OF_STYLE = 10
 
 
 def seasons(context: Context) -> Findings:
-    lab = Lab.of(context)
-    lab = lab.take(lab.features.notnull("time"))
-    month = lab.table["time"].dt.month().to_numpy().astype(int)
+    experiment = Experiment.of(context)
+    experiment = experiment.take(experiment.features.notnull("time"))
+    month = experiment.table["time"].dt.month().to_numpy().astype(int)
     labels = (month + 6 * context.southern) % 12 // 3
     if len(np.unique(labels)) < 2:
         raise Unsuited("All reviews are from the same season.")
     learners = {BASELINE: MostCommon(), "naive Bayes": PAPER_BAYES, "linear SVM": Svm()}
-    scores = _classify(lab, labels, SEASONS, learners)
+    scores = _classify(experiment, labels, SEASONS, learners)
     best = _best(scores)
     title = f"Text tells the season of {scores[best].accuracy:.0%} of reviews"
     months = f"December to February is {SEASONS[2 * context.southern]}."
@@ -50,26 +52,26 @@ def seasons(context: Context) -> Findings:
         f"{scores['linear SVM'].accuracy:.1%}, against {scores[BASELINE].accuracy:.1%} for the "
         "most common season.",
         [
-            _ranking(title, scores, lab, f"{months} {lab.note}"),
-            charts.confusion_chart(f"{title}, by {best}", scores[best], "season"),
-            typical_words("season", lab.features, labels, SEASONS),
+            _ranking(title, scores, experiment, f"{months} {experiment.note}"),
+            score_figures.confusion_chart(f"{title}, by {best}", scores[best], "season"),
+            typical_words("season", experiment.features, labels, SEASONS),
         ],
     )
 
 
 def styles(context: Context) -> Findings:
-    lab = Lab.of(context)
-    names, labels = style_groups(lab.features.labels("style"))
-    lab, labels = lab.take(labels >= 0), labels[labels >= 0]
+    experiment = Experiment.of(context)
+    names, labels = style_groups(experiment.features.labels("style"))
+    experiment, labels = experiment.take(labels >= 0), labels[labels >= 0]
     hidden = _style_words(names)
     learners = {
         BASELINE: MostCommon(),
         "naive Bayes": NaiveBayes(without_words=hidden),
         "linear SVM": Svm(without_words=hidden),
     }
-    setups = {"as in the paper": lab}
+    setups = {"as in the paper": experiment}
     with suppress(InputError):  # There are no items, or nearly all reviews are of one.
-        setups["on new items with names masked"] = _without_names(lab)
+        setups["on new items with names masked"] = _without_names(experiment)
     findings: list[str] = []
     figures: list[Table | Chart] = []
     for setup, each in setups.items():
@@ -79,7 +81,7 @@ def styles(context: Context) -> Findings:
         findings.append(f"{scores[best].accuracy:.1%} {setup} ({best})")
         figures += [
             _ranking(title, scores, each, f"Removed: {', '.join(hidden)}. {each.note}"),
-            charts.confusion_chart(f"{title}, by {best}", scores[best], "style"),
+            score_figures.confusion_chart(f"{title}, by {best}", scores[best], "style"),
             typical_words(
                 "style", each.features, labels, names, f"Set up {setup}.", without_words=hidden
             ),
@@ -116,31 +118,40 @@ def _style_words(names: list[str]) -> tuple[str, ...]:
     return tuple(word + end for word in words if word.isalnum() for end in ("", "s", "'s"))
 
 
-def _without_names(lab: Lab) -> Lab:
+def _without_names(experiment: Experiment) -> Experiment:
     """Whole items are held out, and each review loses the words of its item, maker and style."""
-    held = hold_out(lab.features, max(float(lab.held.mean()), 0.1), lab.seed, "item")
-    naming = [name for name in ("item", "item_name", "maker", "style") if name in lab.table.columns]
-    names = lab.table.select(pl.concat_str(naming, separator=" ", ignore_nulls=True)).to_series()
-    texts = Texts(lab.table["text"])
-    texts.corpus = without_own_words(lab.features.corpus, tokenize(names))
-    features = replace(lab.features, texts=texts, text_rows=None)
-    return replace(lab, examples=replace(lab.examples, features=features), held=held)
+    is_test = hold_out(
+        experiment.features,
+        max(float(experiment.is_test.mean()), 0.1),
+        experiment.context.seed,
+        "item",
+    )
+    naming = [name for name in ("item", *LABEL_FACTS) if name in experiment.table.columns]
+    names = experiment.table.select(
+        pl.concat_str(naming, separator=" ", ignore_nulls=True)
+    ).to_series()
+    texts = Texts(experiment.table["text"])
+    texts.corpus = without_own_words(experiment.features.corpus, tokenize(names))
+    features = replace(experiment.features, texts=texts, text_rows=None)
+    return replace(experiment, data=replace(experiment.data, features=features), is_test=is_test)
 
 
 def _classify(
-    lab: Lab, labels: Ints, names: list[str], learners: dict[str, Learner]
+    experiment: Experiment, labels: Ints, names: list[str], learners: dict[str, Learner]
 ) -> dict[str, ClassScores]:
-    def scores(learner: Learner) -> ClassScores:
-        predicted = lab.fit(learner, labels[~lab.held].astype(float)).predict(lab.testing.features)
-        return score_classes(labels[lab.held], predicted.astype(int), names)
-
-    return lab.side_by_side(scores, learners)
+    """Run the learners with `labels` in place of the ratings."""
+    codes = np.arange(len(names), dtype=float)
+    data = replace(experiment.data, ratings=labels.astype(float), classes=Classes(codes, codes))
+    runs = replace(experiment, data=data).run_all(learners)
+    return {name: replace(run.scores.by_class, classes=names) for name, run in runs.items()}
 
 
 def _best(scores: dict[str, ClassScores]) -> str:
     return max(scores.keys() - {BASELINE}, key=lambda name: (scores[name].accuracy, name))
 
 
-def _ranking(title: str, scores: dict[str, ClassScores], lab: Lab, note: str) -> Chart:
+def _ranking(
+    title: str, scores: dict[str, ClassScores], experiment: Experiment, note: str
+) -> Chart:
     hits = {name: each.accuracy for name, each in scores.items()}
-    return charts.accuracy_ranking(title, hits, int(lab.held.sum()), note)
+    return score_figures.accuracy_ranking(title, hits, int(experiment.is_test.sum()), note)

@@ -10,7 +10,7 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.vectorizer import TextOptions, TextVectorizer
 from aftertaste.learners.text.naive_bayes import ClassSums
 from aftertaste.studies.context import Context, Findings
-from aftertaste.studies.text.lab import Lab
+from aftertaste.studies.experiment import Experiment
 
 SHOWN = 10
 _RAREST = 0.005
@@ -20,9 +20,11 @@ _PRIOR_SHARE = 0.1
 
 
 def class_words(context: Context) -> Findings:
-    lab = Lab.of(context)
-    names = lab.examples.classes.names
-    table = typical_words("class", lab.features, lab.labels, names, note=lab.sampled)
+    experiment = Experiment.of(context)
+    names = experiment.data.classes.names
+    table = typical_words(
+        "class", experiment.features, experiment.labels, names, note=experiment.sampled
+    )
     (low, *_, lowest), (high, *_, highest) = table.rows[0], table.rows[-1]
     return Findings(
         f"Typical of class {high}: {_first_few(highest)}. Of class {low}: {_first_few(lowest)}.",

@@ -3,7 +3,8 @@
 from aftertaste._core.figures import Chart, Series, Table
 from aftertaste._core.wording import counted, points, series
 from aftertaste.analysis.results import Profile
-from aftertaste.reports.sections.base import ReportSection
+from aftertaste.data.schema import CATEGORY_FACTS
+from aftertaste.reports.sections.report_section import ReportSection
 
 
 def describe_data(profile: Profile, synthetic: bool) -> str:
@@ -24,7 +25,7 @@ def describe_data(profile: Profile, synthetic: bool) -> str:
 
 def data_section(profile: Profile) -> ReportSection:
     counts = profile.counts
-    facts = [counted(counts[f"{n}s"], n) for n in ("maker", "style") if f"{n}s" in counts]
+    facts = [counted(counts[f"{n}s"], n) for n in CATEGORY_FACTS if f"{n}s" in counts]
     finding = (
         f"Ratings average {points(profile.mean)}, with a standard deviation of "
         f"{points(profile.deviation)}."

@@ -24,9 +24,9 @@ class RankingRow:
 @dataclass(frozen=True)
 class RankingTable:
     title: str
-    places: list[RankingRow]
+    rows: list[RankingRow] = field(metadata={"json": "places"})
     omitted: int
-    """The groups left out of the middle of `places`."""
+    """The groups left out of the middle of `rows`."""
     mean: float
     """Of all ratings."""
     note: str
@@ -34,6 +34,6 @@ class RankingTable:
 
 @dataclass(frozen=True)
 class ReportSection(Section):
-    league: RankingTable | None = None
+    ranking: RankingTable | None = field(default=None, metadata={"json": "league"})
     quotes: list[Quote] = field(default_factory=list)
     note: str = ""

@@ -12,7 +12,7 @@ from aftertaste.analysis.phrases import distinct
 from aftertaste.analysis.results import Insights, Quote
 from aftertaste.errors import OptionError
 from aftertaste.model.model import Model
-from aftertaste.reports.sections.base import ReportSection
+from aftertaste.reports.sections.report_section import ReportSection
 
 _SHOWN = 12
 _FEW_TEXTS = 1000

@@ -15,7 +15,13 @@ from aftertaste.learners.collaborative.neighbors import (
     UserNeighbors,
 )
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.history.bench import ERROR_COLUMNS, SCALE_NOTE, Bench
+from aftertaste.studies.experiment import Experiment
+from aftertaste.studies.history.paper_scale import (
+    ERROR_COLUMNS,
+    SCALE_NOTE,
+    on_both_scales,
+    scale_top,
+)
 from aftertaste.validation.metrics import mean_squared_error
 
 _PAPER = UserNeighbors(neighbors=5, min_common=10, similarity="cosine", chosen="once")
@@ -33,8 +39,8 @@ _SHOWN_ROWS = 10
 
 
 def one_user(context: Context) -> Findings:
-    bench, fit = context.once(Bench.of, Evidence.HISTORY), context.once(_fit, _AS_RUN)
-    test, users = bench.test, bench.test.features.labels("user")
+    experiment, fit = Experiment.of(context, Evidence.HISTORY), context.once(_fit, _AS_RUN)
+    test, users = experiment.test, experiment.test.features.labels("user")
     predictions, support = fit.predict_with_support(test.features)
     if not support.any():
         raise Unsuited("No user shares 10 items with someone who rated one of their test items.")
@@ -43,11 +49,11 @@ def one_user(context: Context) -> Findings:
     covered = own[support[own] > 0]
     mse = mean_squared_error(test.ratings[covered], predictions[covered])
 
-    shown = covered[:_SHOWN_ROWS]
+    top, shown = scale_top(context), covered[:_SHOWN_ROWS]
     items = names_of(test.features, shown)
-    answers: list[list[Cell]] = [
-        [item, predicted, rated, predicted / bench.top, rated / bench.top, voters]
-        for item, predicted, rated, voters in zip(
+    rows: list[list[Cell]] = [
+        [item, predicted, rated, predicted / top, rated / top, count]
+        for item, predicted, rated, count in zip(
             items,
             *(each[shown].tolist() for each in (predictions, test.ratings, support)),
             strict=True,
@@ -56,11 +62,11 @@ def one_user(context: Context) -> Findings:
     columns = ["item", "predicted", "rated", "predicted / top", "rated / top", "neighbours used"]
     return Findings(
         f"The neighbours of {name} had rated {len(covered)} of that user's {len(own)} test items, "
-        f"more than for anyone else. On those the MSE is {mse:.4f}, or {mse / bench.top**2:.4f} on "
+        f"more than for anyone else. On those the MSE is {mse:.4f}, or {mse / top**2:.4f} on "
         "the paper's scale.",
         [
             _nearest_table(fit, name),
-            Table("Their held-out ratings, by equation 8", columns, answers, SCALE_NOTE),
+            Table("Their held-out ratings, by equation 8", columns, rows, SCALE_NOTE),
         ],
     )
 
@@ -76,23 +82,23 @@ def _nearest_table(fit: FittedNeighbors, user: str) -> Table:
 
 
 def counts(context: Context) -> Findings:
-    bench = context.once(Bench.of, Evidence.HISTORY)
+    experiment = Experiment.of(context, Evidence.HISTORY)
     errors, coverage, rows = [], [], []
     for name, learner in _VARIANTS.items():
         fit = context.once(_fit, learner)
-        answers = fit.predict_with_each(bench.test.features, _COUNTS)
-        mse = [bench.mse(predictions) for predictions, _ in answers]
-        covered = [100 * float(np.mean(support > 0)) for _, support in answers]
+        by_count = fit.predict_with_each(experiment.test.features, _COUNTS)
+        mse = [experiment.mse(predictions) for predictions, _ in by_count]
+        covered = [100 * float(np.mean(support > 0)) for _, support in by_count]
         errors.append(Series(name, [*mse]))
         coverage.append(Series(name, [*covered]))
         for at in dict.fromkeys([_COUNTS.index(_PAPER.neighbors), int(np.argmin(mse))]):
-            row: list[Cell] = [name, _COUNTS[at], *bench.on_both_scales(mse[at])]
+            row: list[Cell] = [name, _COUNTS[at], *on_both_scales(context, mse[at])]
             rows.append([*row, f"{covered[at]:.1f}%"])
     if not any(any(series.values) for series in coverage):
         raise Unsuited("No test row has a neighbour's rating to go by: users share too few items.")
-    others = {"mean": Mean(), "offsets": Offsets(), "factors": BPMF(seed=context.seed)}
-    baselines = {name: bench.trial(learner)[0] for name, learner in others.items()}
-    rows += [[name, None, *bench.on_both_scales(mse), None] for name, mse in baselines.items()]
+    others = {"mean": Mean(), "offsets": Offsets(), "factors": BPMF()}
+    baselines = {name: experiment.run(learner).mse for name, learner in others.items()}
+    rows += [[name, None, *on_both_scales(context, mse), None] for name, mse in baselines.items()]
 
     x, paper = [str(count) for count in _COUNTS], _COUNTS.index(_PAPER.neighbors)
     fallback = "Offsets answer the rows that no neighbour rated, so low coverage can look good."
@@ -117,5 +123,6 @@ def counts(context: Context) -> Findings:
 
 
 def _fit(context: Context, learner: UserNeighbors | ItemNeighbors) -> FittedNeighbors:
-    training = context.once(Bench.of, Evidence.HISTORY).training
-    return learner.fit(training.features, training.ratings)
+    fit = Experiment.of(context, Evidence.HISTORY).fit(learner)
+    assert isinstance(fit, FittedNeighbors)
+    return fit
