@@ -15,12 +15,11 @@ from aftertaste.evaluation.results import Evaluation
 from aftertaste.io import Source, read
 from aftertaste.model.model import Model
 from aftertaste.reports.document import KeyFigure, Report
-from aftertaste.reports.sections import (
-    accuracy,
-    activity,
-    data_profile,
-    ranking_tables,
-    review_text,
+from aftertaste.reports.sections import accuracy, activity, data_profile, review_text
+from aftertaste.reports.sections.ranking_tables import (
+    describe_standings,
+    differ_clearly,
+    standings_section,
 )
 
 if TYPE_CHECKING:
@@ -189,9 +188,7 @@ def _text(found: Insights, model: Model | None = None) -> Iterator[Section | Ski
 
 
 def _standings(found: Insights) -> list[Section]:
-    return [
-        ranking_tables.standings_section(s, found.profile.mean) for s in found.standings.values()
-    ]
+    return [standings_section(s, found.profile.mean) for s in found.standings.values()]
 
 
 def _closing(found: Insights) -> list[Section | Skipped]:
@@ -201,10 +198,8 @@ def _closing(found: Insights) -> list[Section | Skipped]:
 
 def _drivers(found: Insights) -> list[str]:
     sentences = [] if found.words is None else [review_text.describe_words(found.words)]
-    telling = [s for s in found.standings.values() if ranking_tables.differ_clearly(s)]
-    sentences += map(
-        ranking_tables.describe_standings, (telling or [*found.standings.values()])[:1]
-    )
+    telling = [s for s in found.standings.values() if differ_clearly(s)]
+    sentences += map(describe_standings, (telling or [*found.standings.values()])[:1])
     return [sentence for sentence in sentences if sentence]
 
 

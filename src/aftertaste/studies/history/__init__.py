@@ -3,7 +3,9 @@
 from functools import partial
 
 from aftertaste.studies.context import Study
-from aftertaste.studies.history import aspect_regressions, neighbor_models, trends
+from aftertaste.studies.history import trends
+from aftertaste.studies.history.aspect_regressions import forest, leave_out, models
+from aftertaste.studies.history.neighbor_models import counts, one_user
 
 _ASPECTS, _PAIRS = ("aspects",), ("user", "item")
 
@@ -13,15 +15,9 @@ STUDIES = [
     _study("years", "Reviews by year", trends.years, "Figure 1", ("time",)),
     _study("aspects-by-year", "Ratings by year", trends.by_year, "Figure 2", ("time",)),
     _study("aspects-by-abv", "Ratings by strength", trends.by_abv, "Figure 3", ("abv",)),
-    _study(
-        "regressions", "The rating from its aspects", aspect_regressions.models, "Table I", _ASPECTS
-    ),
-    _study(
-        "leave-out", "Leaving out each aspect", aspect_regressions.leave_out, "Table II", _ASPECTS
-    ),
-    _study("forest", "Tuning the forest", aspect_regressions.forest, "Section V.A", _ASPECTS),
-    _study(
-        "one-user", "One user's neighbours", neighbor_models.one_user, "Tables III and IV", _PAIRS
-    ),
-    _study("neighbors", "The number of neighbours", neighbor_models.counts, "Figure 4", _PAIRS),
+    _study("regressions", "The rating from its aspects", models, "Table I", _ASPECTS),
+    _study("leave-out", "Leaving out each aspect", leave_out, "Table II", _ASPECTS),
+    _study("forest", "Tuning the forest", forest, "Section V.A", _ASPECTS),
+    _study("one-user", "One user's neighbours", one_user, "Tables III and IV", _PAIRS),
+    _study("neighbors", "The number of neighbours", counts, "Figure 4", _PAIRS),
 ]

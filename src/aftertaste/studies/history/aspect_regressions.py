@@ -17,7 +17,7 @@ from aftertaste.studies.experiment import Experiment
 from aftertaste.studies.history.paper_scale import (
     ERROR_COLUMNS,
     SCALE_NOTE,
-    on_both_scales,
+    both_scales,
     scale_top,
 )
 
@@ -43,7 +43,7 @@ def models(context: Context) -> Findings:
     for name, learner in learners.items():
         run = experiment.run(learner)
         errors[name] = run.mse
-        rows.append([name, *on_both_scales(context, run.mse), run.tuned])
+        rows.append([name, *both_scales(context, run.mse), run.tuned])
     best = min(errors, key=errors.__getitem__)
     note = f"On {len(experiment.test.ratings):,} test reviews. {SCALE_NOTE}"
     return Findings(
@@ -64,8 +64,8 @@ def leave_out(context: Context) -> Findings:
         for left in aspects
     }
     order = sorted(errors, key=lambda name: -errors[name])
-    rows: list[list[Cell]] = [["none", *on_both_scales(context, whole)]]
-    rows += [[name, *on_both_scales(context, errors[name])] for name in reversed(order)]
+    rows: list[list[Cell]] = [["none", *both_scales(context, whole)]]
+    rows += [[name, *both_scales(context, errors[name])] for name in reversed(order)]
     title = f"Leaving out {order[0]} costs the most"
     rises = [Series("rise in MSE", [errors[name] - whole for name in order])]
     return Findings(

@@ -19,7 +19,7 @@ from aftertaste.studies.experiment import Experiment
 from aftertaste.studies.history.paper_scale import (
     ERROR_COLUMNS,
     SCALE_NOTE,
-    on_both_scales,
+    both_scales,
     scale_top,
 )
 from aftertaste.validation.metrics import mean_squared_error
@@ -92,13 +92,13 @@ def counts(context: Context) -> Findings:
         errors.append(Series(name, [*mse]))
         coverage.append(Series(name, [*covered]))
         for at in dict.fromkeys([_COUNTS.index(_PAPER.neighbors), int(np.argmin(mse))]):
-            row: list[Cell] = [name, _COUNTS[at], *on_both_scales(context, mse[at])]
+            row: list[Cell] = [name, _COUNTS[at], *both_scales(context, mse[at])]
             rows.append([*row, f"{covered[at]:.1f}%"])
     if not any(any(series.values) for series in coverage):
         raise Unsuited("No test row has a neighbour's rating to go by: users share too few items.")
     others = {"mean": Mean(), "offsets": Offsets(), "factors": BPMF()}
     baselines = {name: experiment.run(learner).mse for name, learner in others.items()}
-    rows += [[name, None, *on_both_scales(context, mse), None] for name, mse in baselines.items()]
+    rows += [[name, None, *both_scales(context, mse), None] for name, mse in baselines.items()]
 
     x, paper = [str(count) for count in _COUNTS], _COUNTS.index(_PAPER.neighbors)
     fallback = "Offsets answer the rows that no neighbour rated, so low coverage can look good."

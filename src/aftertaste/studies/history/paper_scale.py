@@ -11,6 +11,6 @@ def scale_top(context: Context) -> float:
     return context.scale.high or 1
 
 
-def on_both_scales(context: Context, mse: float) -> list[Cell]:
+def both_scales(context: Context, mse: float) -> list[Cell]:
     # Errors on the paper's scale differ in the fifth decimal, which a table would round away.
     return [f"{mse:.4f}", f"{mse / scale_top(context) ** 2:.5f}"]

@@ -11,7 +11,13 @@ from aftertaste.learners.text.ridge import Ridge
 from aftertaste.learners.text.svm import Svm, Svr
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment, ScoredFit
-from aftertaste.studies.text import score_figures
+from aftertaste.studies.text.score_figures import (
+    accuracy_ranking,
+    best_by_accuracy,
+    best_by_r2,
+    confusion_chart,
+    score_table,
+)
 
 BASELINE = "most common class"
 TFIDF_SMOOTHING = 0.03
@@ -39,11 +45,11 @@ def run_bayes_variants(experiment: Experiment) -> dict[str, ScoredFit]:
 def bayes(context: Context) -> Findings:
     experiment = Experiment.of(context)
     runs, baseline = run_bayes_variants(experiment), experiment.run(MostCommon())
-    best = score_figures.best_by_accuracy(runs)
+    best = best_by_accuracy(runs)
     rows: list[list[Cell]] = [
-        [name, t.accuracy, t.scores.by_class.within_one, t.fit.terms_used, t.tuned]
-        for name, t in runs.items()
-        if isinstance(t.fit, FittedBayes)
+        [name, run.accuracy, run.scores.by_class.within_one, run.fit.terms_used, run.tuned]
+        for name, run in runs.items()
+        if isinstance(run.fit, FittedBayes)
     ]
     winners = sum(run.accuracy > baseline.accuracy for run in runs.values())
     title = f"{winners} of {len(runs)} naive Bayes variants beat the most common class"
@@ -51,7 +57,7 @@ def bayes(context: Context) -> Findings:
         f"The best naive Bayes variant ({best}) puts {runs[best].accuracy:.1%} of reviews in the "
         f"right class, against {baseline.accuracy:.1%} for always guessing the most common one.",
         [
-            _ranking(title, {BASELINE: baseline, **runs}, experiment),
+            accuracy_ranking(title, {BASELINE: baseline, **runs}, experiment.note),
             Table(
                 "The variants", ["variant", "accuracy", "within one class", "terms", "tuned"], rows
             ),
@@ -65,16 +71,16 @@ def support_vectors(context: Context) -> Findings:
     machines = {"linear SVM": Svm(), "RBF SVM": Svm(kernel="rbf")}
     regressions = {"linear SVR": Svr(), "RBF SVR": Svr(kernel="rbf")}
     everything = experiment.run_all({**others, **machines, **regressions})
-    svm = score_figures.best_by_accuracy({name: everything[name] for name in machines})
-    svr = score_figures.best_by_r2({name: everything[name] for name in regressions})
-    title = f"The most accurate is {score_figures.best_by_accuracy(everything)}"
+    svm = best_by_accuracy({name: everything[name] for name in machines})
+    svr = best_by_r2({name: everything[name] for name in regressions})
+    title = f"The most accurate is {best_by_accuracy(everything)}"
     return Findings(
         f"The {svm} is right for {everything[svm].accuracy:.1%} of reviews, against "
         f"{everything[BASELINE].accuracy:.1%} for the most common class. The {svr} has an R² of "
         f"{everything[svr].r2:.3f}, against {everything['ridge'].r2:.3f} for ridge.",
         [
-            _ranking(title, everything, experiment),
-            score_figures.score_table("On tf-idf of words and bigrams", everything),
+            accuracy_ranking(title, everything, experiment.note),
+            score_table("On tf-idf of words and bigrams", everything),
         ],
     )
 
@@ -96,23 +102,20 @@ def balanced(context: Context) -> Findings:
         rows |= np.any([context.sample(each, fewest) for each in members], axis=0)
     rare = np.count_nonzero(sizes) - len(large)
     opening = f"With {len(large)} classes of {rows.sum() // len(large):,} reviews each"
-    return _classified(
-        experiment.take(rows), opening + (f" ({rare} too rare to use), " if rare else ", ")
-    )
+    opening += f" ({rare} too rare to use), " if rare else ", "
+    return _classified(experiment.take(rows), opening)
 
 
 def _classified(experiment: Experiment, opening: str) -> Findings:
     runs = experiment.run_all({"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()})
     baseline = experiment.run(MostCommon())
     figures: list[Table | Chart] = [
-        score_figures.score_table(
-            "Accuracy by class", {BASELINE: baseline, **runs}, experiment.note
-        )
+        score_table("Accuracy by class", {BASELINE: baseline, **runs}, experiment.note)
     ]
     for name, run in runs.items():
         scores = run.scores.by_class
         title = f"With {name}, {scores.within_one:.0%} of reviews are within one class of the truth"
-        figures.append(score_figures.confusion_chart(title, scores))
+        figures.append(confusion_chart(title, run, "class", scores.classes))
     finding = (
         f"{opening}ridge rounded to the nearest class is right for {runs['ridge'].accuracy:.1%} "
         f"of reviews, naive Bayes with a reduced vocabulary for "
@@ -121,10 +124,3 @@ def _classified(experiment: Experiment, opening: str) -> Findings:
         "common class."
     )
     return Findings(finding[0].upper() + finding[1:], figures)
-
-
-def _ranking(title: str, runs: dict[str, ScoredFit], experiment: Experiment) -> Chart:
-    hits = {name: run.accuracy for name, run in runs.items()}
-    return score_figures.accuracy_ranking(
-        title, hits, int(experiment.is_test.sum()), experiment.note
-    )

@@ -17,22 +17,12 @@ def compare(context: Context) -> Findings:
     if not context.others:
         raise Unsuited("It needs another data set, as in `study --compare beer.csv wine.csv`.")
     experiments = {each.name: _experiment(each) for each in (context, *context.others)}
-    ridge = {name: experiment.run(Ridge()) for name, experiment in experiments.items()}
+    ridge = {name: each.run(Ridge()) for name, each in experiments.items()}
     rows: list[list[Cell]] = [
-        [
-            name,
-            len(experiment.is_test),
-            len(experiment.data.classes),
-            ridge[name].scores.mse.value,
-            ridge[name].r2,
-        ]
-        for name, experiment in experiments.items()
+        [name, len(each.is_test), len(each.data.classes), run.scores.mse.value, run.r2]
+        for (name, each), run in zip(experiments.items(), ridge.values(), strict=True)
     ]
-    note = " ".join(
-        f"{name}: {experiment.sampled}"
-        for name, experiment in experiments.items()
-        if experiment.sampled
-    )
+    note = " ".join(f"{name}: {each.sampled}" for name, each in experiments.items() if each.sampled)
     note = f"Each MSE is in its own scale's units; R² can be compared. {note}".strip()
     easiest = max(ridge, key=lambda name: ridge[name].r2)
     words, shared = _word_tables(experiments)
@@ -58,11 +48,8 @@ def _accuracies(experiments: dict[str, Experiment]) -> Chart:
     series, gains = [], {}
     for name, experiment in experiments.items():
         variants = {f"Bayes, {kind}": run for kind, run in run_bayes_variants(experiment).items()}
-        runs = {
-            BASELINE: experiment.run(MostCommon()),
-            **variants,
-            "ridge": experiment.run(Ridge()),
-        }
+        baseline, ridge = experiment.run(MostCommon()), experiment.run(Ridge())
+        runs = {BASELINE: baseline, **variants, "ridge": ridge}
         hits = [run.accuracy for run in runs.values()]
         series.append(Series(name, list(hits)))
         gains[name] = max(hits[1:]) - hits[0]
@@ -72,9 +59,7 @@ def _accuracies(experiments: dict[str, Experiment]) -> Chart:
 
 def _word_tables(experiments: dict[str, Experiment]) -> tuple[list[Table], dict[str, int]]:
     """A table for each sign, and how many words all the sets share."""
-    extremes = {
-        name: strongest_words(experiment, _COMPARED) for name, experiment in experiments.items()
-    }
+    extremes = {name: strongest_words(each, _COMPARED) for name, each in experiments.items()}
     tables, shared = [], {}
     for sign in "positive", "negative":
         words = {name: each.terms(getattr(each, sign)) for name, each in extremes.items()}

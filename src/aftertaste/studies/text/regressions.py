@@ -14,7 +14,7 @@ from aftertaste.learners.text.lasso import ElasticNet, Lasso, LeastSquares
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment, ScoredFit
-from aftertaste.studies.text import score_figures
+from aftertaste.studies.text.score_figures import best_by_r2, r2_ranking, score_table
 from aftertaste.text.stated_scores import states_score
 from aftertaste.text.tags import TAG_NAMES, Tag
 from aftertaste.validation.metrics import mean_squared_error
@@ -45,15 +45,15 @@ def preprocessing(context: Context) -> Findings:
     if (features.notnull("user") & features.notnull("time")).any():
         steps["words and experience"] = {"experience": True}
     runs = experiment.run_all({name: paper_ridge(**options) for name, options in steps.items()})
-    best, tfidf = score_figures.best_by_r2(runs), experiment.run(Ridge())
+    best, tfidf = best_by_r2(runs), experiment.run(Ridge())
     everything = {**runs, TFIDF: tfidf}
-    title = f"Ridge does best on {score_figures.best_by_r2(everything)}"
+    title = f"Ridge does best on {best_by_r2(everything)}"
     return Findings(
         f"On word counts, ridge has an R² of {runs['words'].r2:.3f}, and {runs[best].r2:.3f} "
         f"with the best of the paper's options ({best}). On {TFIDF} it has {tfidf.r2:.3f}.",
         [
-            score_figures.r2_ranking(title, "features", everything, experiment.note),
-            score_figures.score_table("Ridge, tuned by 5-fold cross-validation", everything),
+            r2_ranking(title, "features", everything, experiment.note),
+            score_table("Ridge, tuned by 5-fold cross-validation", everything),
         ],
     )
 
@@ -88,9 +88,7 @@ def regularisers(context: Context) -> Findings:
         f"{runs['ridge'].r2:.3f} for ridge and {runs['least squares'].r2:.3f} with no penalty. "
         f"At a penalty of 1 it keeps {_weights_used(runs['lasso, penalty 1']):,} words.",
         [
-            score_figures.r2_ranking(
-                f"The best is {score_figures.best_by_r2(runs)}", "model", runs, experiment.note
-            ),
+            r2_ranking(f"The best is {best_by_r2(runs)}", "model", runs, experiment.note),
             Table("The penalties", ["model", "MSE", "R²", "non-zero weights", "tuned"], rows, note),
         ],
     )
@@ -111,14 +109,14 @@ def parts_of_speech(context: Context) -> Findings:
         }
     )
     whole, chosen, rest = together.values()
-    best = score_figures.best_by_r2(alone)
+    best = best_by_r2(alone)
     runs = together | dict(sorted(alone.items(), key=lambda pair: -pair[1].r2))
     note = f"Tuned ridge on tf-idf of words, with the {context.tagger} tagger. {experiment.note}"
     return Findings(
         f"Alone, {best} say the most (R² {alone[best].r2:.3f}). Nouns, adjectives, verbs and "
         f"numbers give {chosen.r2:.3f}, all other words {rest.r2:.3f}, and all words "
         f"{whole.r2:.3f}.",
-        [score_figures.r2_ranking(f"{best.capitalize()} say the most", "words used", runs, note)],
+        [r2_ranking(f"{best.capitalize()} say the most", "words used", runs, note)],
     )
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.studies.experiment import ScoredFit
-from aftertaste.validation.metrics import ClassScores
 
 
 def best_by_accuracy(runs: Mapping[str, ScoredFit]) -> str:
@@ -17,13 +16,13 @@ def best_by_r2(runs: Mapping[str, ScoredFit]) -> str:
     return max(runs, key=lambda name: runs[name].r2)
 
 
-def accuracy_ranking(title: str, hits: Mapping[str, float], rows: int, note: str = "") -> Chart:
-    """With 95% intervals, for `rows` test rows."""
-    shares = np.array(list(hits.values()))
+def accuracy_ranking(title: str, runs: Mapping[str, ScoredFit], note: str) -> Chart:
+    """With 95% intervals."""
+    shares, rows = np.array([(run.accuracy, run.scores.rows) for run in runs.values()]).T
     margins = 1.96 * np.sqrt(shares * (1 - shares) / rows)
     ends = (shares - margins).clip(0).tolist(), (shares + margins).clip(max=1).tolist()
     series = Series("accuracy", shares.tolist(), *ends)
-    return Chart("ranking", title, "model", "accuracy", list(hits), [series], note=note)
+    return Chart("ranking", title, "model", "accuracy", list(runs), [series], note=note)
 
 
 def r2_ranking(title: str, x_label: str, runs: Mapping[str, ScoredFit], note: str = "") -> Chart:
@@ -34,16 +33,16 @@ def r2_ranking(title: str, x_label: str, runs: Mapping[str, ScoredFit], note: st
 
 def score_table(title: str, runs: Mapping[str, ScoredFit], note: str = "") -> Table:
     rows: list[list[Cell]] = [
-        [name, t.scores.mse.value, t.r2, t.accuracy, t.scores.by_class.within_one, t.tuned]
-        for name, t in runs.items()
+        [name, r.scores.mse.value, r.r2, r.accuracy, r.scores.by_class.within_one, r.tuned]
+        for name, r in runs.items()
     ]
     return Table(title, ["model", "MSE", "R²", "accuracy", "within one class", "tuned"], rows, note)
 
 
-def confusion_chart(title: str, scores: ClassScores, what: str = "class") -> Chart:
+def confusion_chart(title: str, run: ScoredFit, what: str, classes: list[str]) -> Chart:
     """Classes that no test row has or is given are left out."""
-    counts = np.array(scores.confusion)
+    counts = np.array(run.scores.by_class.confusion)
     used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
-    names = [scores.classes[position] for position in used]
+    names = [classes[position] for position in used]
     rows = [Series(n, row) for n, row in zip(names, counts[used][:, used].tolist(), strict=True)]
     return Chart("heatmap", title, f"predicted {what}", f"true {what}", names, rows)

@@ -19,14 +19,13 @@ from aftertaste.learners.baselines import MostCommon
 from aftertaste.learners.text.naive_bayes import NaiveBayes
 from aftertaste.learners.text.svm import Svm
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.experiment import Experiment
-from aftertaste.studies.text import score_figures
+from aftertaste.studies.experiment import Experiment, ScoredFit
 from aftertaste.studies.text.classifiers import BASELINE, PAPER_BAYES
 from aftertaste.studies.text.name_masking import without_own_words
+from aftertaste.studies.text.score_figures import accuracy_ranking, confusion_chart
 from aftertaste.studies.text.typical import typical_words
 from aftertaste.text.tokens import tokenize
 from aftertaste.validation.classes import Classes
-from aftertaste.validation.metrics import ClassScores
 from aftertaste.validation.splits import hold_out
 
 SEASONS = ["winter", "spring", "summer", "autumn"]
@@ -42,18 +41,18 @@ def seasons(context: Context) -> Findings:
     if len(np.unique(labels)) < 2:
         raise Unsuited("All reviews are from the same season.")
     learners = {BASELINE: MostCommon(), "naive Bayes": PAPER_BAYES, "linear SVM": Svm()}
-    scores = _classify(experiment, labels, SEASONS, learners)
-    best = _best(scores)
-    title = f"Text tells the season of {scores[best].accuracy:.0%} of reviews"
+    runs = _classify(experiment, labels, SEASONS, learners)
+    best = _best(runs)
+    title = f"Text tells the season of {runs[best].accuracy:.0%} of reviews"
     months = f"December to February is {SEASONS[2 * context.southern]}."
     return Findings(
         f"Naive Bayes with a reduced vocabulary names the season of "
-        f"{scores['naive Bayes'].accuracy:.1%} of reviews and the SVM of "
-        f"{scores['linear SVM'].accuracy:.1%}, against {scores[BASELINE].accuracy:.1%} for the "
+        f"{runs['naive Bayes'].accuracy:.1%} of reviews and the SVM of "
+        f"{runs['linear SVM'].accuracy:.1%}, against {runs[BASELINE].accuracy:.1%} for the "
         "most common season.",
         [
-            _ranking(title, scores, experiment, f"{months} {experiment.note}"),
-            score_figures.confusion_chart(f"{title}, by {best}", scores[best], "season"),
+            accuracy_ranking(title, runs, f"{months} {experiment.note}"),
+            confusion_chart(f"{title}, by {best}", runs[best], "season", SEASONS),
             typical_words("season", experiment.features, labels, SEASONS),
         ],
     )
@@ -75,13 +74,13 @@ def styles(context: Context) -> Findings:
     findings: list[str] = []
     figures: list[Table | Chart] = []
     for setup, each in setups.items():
-        scores = _classify(each, labels, names, learners)
-        best = _best(scores)
-        title = f"Text tells the style of {scores[best].accuracy:.1%} of reviews, {setup}"
-        findings.append(f"{scores[best].accuracy:.1%} {setup} ({best})")
+        runs = _classify(each, labels, names, learners)
+        best = _best(runs)
+        title = f"Text tells the style of {runs[best].accuracy:.1%} of reviews, {setup}"
+        findings.append(f"{runs[best].accuracy:.1%} {setup} ({best})")
         figures += [
-            _ranking(title, scores, each, f"Removed: {', '.join(hidden)}. {each.note}"),
-            score_figures.confusion_chart(f"{title}, by {best}", scores[best], "style"),
+            accuracy_ranking(title, runs, f"Removed: {', '.join(hidden)}. {each.note}"),
+            confusion_chart(f"{title}, by {best}", runs[best], "style", names),
             typical_words(
                 "style", each.features, labels, names, f"Set up {setup}.", without_words=hidden
             ),
@@ -120,17 +119,11 @@ def _style_words(names: list[str]) -> tuple[str, ...]:
 
 def _without_names(experiment: Experiment) -> Experiment:
     """Whole items are held out, and each review loses the words of its item, maker and style."""
-    is_test = hold_out(
-        experiment.features,
-        max(float(experiment.is_test.mean()), 0.1),
-        experiment.context.seed,
-        "item",
-    )
-    naming = [name for name in ("item", *LABEL_FACTS) if name in experiment.table.columns]
-    names = experiment.table.select(
-        pl.concat_str(naming, separator=" ", ignore_nulls=True)
-    ).to_series()
-    texts = Texts(experiment.table["text"])
+    table, share = experiment.table, max(float(experiment.is_test.mean()), 0.1)
+    is_test = hold_out(experiment.features, share, experiment.context.seed, "item")
+    naming = [name for name in ("item", *LABEL_FACTS) if name in table.columns]
+    names = table.select(pl.concat_str(naming, separator=" ", ignore_nulls=True)).to_series()
+    texts = Texts(table["text"])
     texts.corpus = without_own_words(experiment.features.corpus, tokenize(names))
     features = replace(experiment.features, texts=texts, text_rows=None)
     return replace(experiment, data=replace(experiment.data, features=features), is_test=is_test)
@@ -138,20 +131,12 @@ def _without_names(experiment: Experiment) -> Experiment:
 
 def _classify(
     experiment: Experiment, labels: Ints, names: list[str], learners: dict[str, Learner]
-) -> dict[str, ClassScores]:
+) -> dict[str, ScoredFit]:
     """Run the learners with `labels` in place of the ratings."""
     codes = np.arange(len(names), dtype=float)
     data = replace(experiment.data, ratings=labels.astype(float), classes=Classes(codes, codes))
-    runs = replace(experiment, data=data).run_all(learners)
-    return {name: replace(run.scores.by_class, classes=names) for name, run in runs.items()}
+    return replace(experiment, data=data).run_all(learners)
 
 
-def _best(scores: dict[str, ClassScores]) -> str:
-    return max(scores.keys() - {BASELINE}, key=lambda name: (scores[name].accuracy, name))
-
-
-def _ranking(
-    title: str, scores: dict[str, ClassScores], experiment: Experiment, note: str
-) -> Chart:
-    hits = {name: each.accuracy for name, each in scores.items()}
-    return score_figures.accuracy_ranking(title, hits, int(experiment.is_test.sum()), note)
+def _best(runs: dict[str, ScoredFit]) -> str:
+    return max(runs.keys() - {BASELINE}, key=lambda name: (runs[name].accuracy, name))
