@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 import sys
 from datetime import datetime
@@ -16,7 +17,7 @@ from aftertaste.features.experience import Experience
 from aftertaste.features.vectorizer import TextOptions, TextVectorizer, prepared_corpus
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.text import spacy_tags
-from aftertaste.text.tags import TAGS
+from aftertaste.text.tags import TAGS, _lexicon
 from aftertaste.text.words import TAGGERS, WordOptions
 
 needs_spacy = pytest.mark.skipif(
@@ -42,7 +43,7 @@ def prepared(*texts, **options):
 def test_default_options_cost_nothing():
     features = rows("A thin beer.")
     assert prepared_corpus(features, WordOptions()) is features.corpus
-    heavy = "{'simplemma', 'Stemmer', 'textblob', 'spacy', 'sklearn', 'scipy.sparse'}"
+    heavy = "{'simplemma', 'Stemmer', 'spacy', 'sklearn', 'scipy.sparse'}"
     code = (
         "import sys, aftertaste.learners.text.lasso, aftertaste.learners.text.svm;"
         f"sys.exit(sorted({heavy} & set(sys.modules)) or 0)"
@@ -175,3 +176,8 @@ def test_each_token_is_credited_with_its_own_lemma():
     options = {"lemmas": True, "stop_words": True, "ngrams": (1, 1), "weighting": "counts"}
     fit = Ridge(alpha=1e-3, **options).fit(training, np.array([1.0, 5, 1, 5]))
     assert fit.explain(rows("the beer isn't good")).tokens == pytest.approx([0, 0, -4, 0], abs=0.02)
+
+
+def test_the_lexicon_is_the_one_that_saved_models_were_tagged_with():
+    entries = repr(sorted(_lexicon().items())).encode()
+    assert hashlib.sha256(entries).hexdigest().startswith("9b1e5e20f03e5092")

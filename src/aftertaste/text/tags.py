@@ -1,13 +1,13 @@
 """Universal parts of speech, from a lexicon and each word's two neighbours.
 
-The lexicon is Brill's, as TextBlob ships it. Work on words is done once for each distinct word,
+The lexicon is Brill's (1992): see `lexicon/LICENSE`. Work is done once for each distinct word,
 and a token's tag is then one look-up.
 """
 
 import functools
+import lzma
 from dataclasses import replace
-from importlib.util import find_spec
-from pathlib import Path
+from importlib.resources import files
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -92,7 +92,7 @@ _SUBJECTS = {"i", "we", "you", "they", "he", "she", "it"}
 _ANYTHING, _NOUN, _VERB = range(3)
 
 
-class _Readings(NamedTuple):
+class _WordTable(NamedTuple):
     """By word."""
 
     tags: Ints
@@ -105,26 +105,26 @@ def tag_by_lexicon(corpus: Corpus, texts: pl.Series | None = None) -> Corpus:
     """The corpus with its contractions split and its tokens tagged."""
     split = split_contractions(corpus)
     table = np.array([read_word(word) for word in split.words], np.uint8).reshape(-1, 6)
-    readings = _Readings(table[:, :4].copy(), table[:, 4].copy(), table[:, 5] > 0)
-    return replace(split, shards=split.shards.map(_tagged, readings))
+    word_table = _WordTable(table[:, :4].copy(), table[:, 4].copy(), table[:, 5] > 0)
+    return replace(split, shards=split.shards.map(_tagged, word_table))
 
 
-def _tagged(tokens: Tokens, readings: _Readings) -> Tokens:
+def _tagged(tokens: Tokens, word_table: _WordTable) -> Tokens:
     ids, edges = tokens.ids, tokens.offsets
-    expected = np.append(np.uint8(_ANYTHING), readings.expects.take(ids))
+    expected = np.append(np.uint8(_ANYTHING), word_table.expects.take(ids))
     expected[edges] = _ANYTHING
-    verbal = np.append(readings.is_verbal.take(ids), False)
+    verbal = np.append(word_table.is_verbal.take(ids), False)
     verbal[edges] = False
-    tags = readings.tags.take(ids * np.uint32(4) + expected[:-1])
+    tags = word_table.tags.take(ids * np.uint32(4) + expected[:-1])
     before_verb = np.flatnonzero(verbal[1:])
-    helpers = readings.tags[ids[before_verb], 3]
-    tags[before_verb] = np.where(helpers < len(TAGS), helpers, tags[before_verb])
+    auxiliaries = word_table.tags[ids[before_verb], 3]
+    tags[before_verb] = np.where(auxiliaries < len(TAGS), auxiliaries, tags[before_verb])
     return replace(tokens, tags=tags)
 
 
 @functools.lru_cache(1 << 18)
 def read_word(word: str) -> tuple[int, ...]:
-    """One row of `_Readings`."""
+    """One row of `_WordTable`."""
     penn = _penn_tag(word)
     usual = _CLOSED_CLASSES.get(word) or _UNIVERSAL.get(penn, "X")
     if is_punctuation(word):
@@ -166,9 +166,6 @@ def _penn_tag(word: str) -> str:
 
 @functools.cache
 def _lexicon() -> dict[str, str]:
-    # Reading the file spares the import of TextBlob, which brings NLTK and takes a second.
-    package = find_spec("textblob")
-    assert package and package.origin
-    lines = (Path(package.origin).parent / "en" / "en-lexicon.txt").read_text("utf-8").splitlines()
-    entries = (line.split() for line in lines if not line.startswith(";;;"))
-    return {entry[0]: entry[1] for entry in entries if len(entry) > 1}
+    packed = files("aftertaste.text").joinpath("lexicon", "penn_tags.txt.xz").read_bytes()
+    lines = map(str.split, lzma.decompress(packed).decode().splitlines())
+    return {word: tag for tag, *words in lines for word in words}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from llvmlite.binding import get_host_cpu_features
 from tokenizers import Tokenizer
 
 from aftertaste._core.arrays import Floats, Ints
@@ -27,12 +28,11 @@ class Transformer:
         head = torch.nn.Linear(encoder.config.hidden_size, 1)
         for parameter in head.parameters():
             torch.nn.init.zeros_(parameter)
-        self._device = torch.accelerator.current_accelerator(check_available=True) or torch.device(
-            "cpu"
-        )
-        self._net = (
-            torch.nn.ModuleDict({"encoder": encoder, "head": head}).float().to(self._device).eval()
-        )
+        self._device = torch.device("cpu")
+        if torch.accelerator.is_available():
+            self._device = torch.accelerator.current_accelerator()
+        self._net = torch.nn.ModuleDict({"encoder": encoder, "head": head})
+        self._net.float().to(self._device).eval()
         self._tokenizer = tokenizer
         tokenizer.no_padding()
         tokenizer.no_truncation()
@@ -87,11 +87,10 @@ class Transformer:
         schedule = transformers.get_linear_schedule_with_warmup(
             optimiser, len(batches) // 10, len(batches)
         )
+        use_bfloat16 = self._has_fast_bfloat16()
         self._net.train()
         for rows in track(batches, "Fine-tuning the encoder", len(batches)):
-            with torch.autocast(
-                self._device.type, torch.bfloat16, enabled=self._has_fast_bfloat16()
-            ):
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=use_bfloat16):
                 predicted = self._forward(*self._padded(encodings, rows))
             truth = torch.tensor(target[rows], dtype=torch.float32, device=self._device)
             torch.nn.functional.mse_loss(predicted.float(), truth).backward()
@@ -139,7 +138,8 @@ class Transformer:
     def _has_fast_bfloat16(self) -> bool:
         if self._device.type == "cuda":
             return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-        return self._device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        # Older releases of PyTorch have no public way to ask.
+        return self._device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
 
 
 def _shortened(pieces: list[Any]) -> list[Any]:
