@@ -11,8 +11,9 @@ from aftertaste._core.progress import log
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Reordering sums lets loops vectorise. NaN keeps its meaning, because it marks missing values.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
+"""Reordering sums lets loops vectorise. NaN keeps its meaning, because it marks missing values."""
+_OPTIONS = {"fastmath": set(FAST_MATH), "error_model": "numpy"}
 
 
 def kernel(function: F) -> F:

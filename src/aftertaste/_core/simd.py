@@ -20,9 +20,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from aftertaste._core.arrays import Array, Floats
+from aftertaste._core.jit import FAST_MATH
 
 _CACHE_LINE = 64
-_FAST = ("reassoc", "contract", "nsz", "arcp")
 
 
 def aligned_zeros(rows: int, width: int) -> Floats:
@@ -76,7 +76,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(pointer, context.get_value_type(_row_type(block_type)).as_pointer())
 
 
-def _spread(context: Any, builder: Any, value: Any, value_type: Any, lanes: _Lanes) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, value_type: Any, lanes: _Lanes) -> Any:
     """`value` itself if it is a vector, or a vector with that number in every lane."""
     if isinstance(value_type, _Lanes):
         return value
@@ -91,7 +91,7 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     full_name = f"llvm.{name}.v{args[-1].type.count}f32"
     function = cgutils.get_or_insert_function(builder.module, signature, full_name)
-    return builder.call(function, args, fastmath=_FAST)
+    return builder.call(function, args, fastmath=FAST_MATH)
 
 
 def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -110,7 +110,7 @@ def load(_: Any, block: Any, row: Any) -> Any:
 @_operation
 def store(_: Any, block: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = _spread(context, builder, args[2], value, _row_type(block))
+        vector = _broadcast(context, builder, args[2], value, _row_type(block))
         builder.store(vector, _address(context, builder, signature, args), align=4)
 
     return types.void(block, row, value), generate
@@ -157,8 +157,8 @@ def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
         lanes = left if isinstance(left, _Lanes) else right
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            first = _spread(context, builder, args[0], left, lanes)
-            return build(builder, first, _spread(context, builder, args[1], right, lanes))
+            first = _broadcast(context, builder, args[0], left, lanes)
+            return build(builder, first, _broadcast(context, builder, args[1], right, lanes))
 
         return lanes(left, right), generate
 
@@ -172,7 +172,7 @@ greater = _lanewise(lambda ir_, a, b: ir_.uitofp(ir_.fcmp_ordered(">", a, b), a.
 
 
 def _define_operator(instruction: str, *symbols: Any) -> None:
-    operation = _lanewise(lambda ir_, a, b: getattr(ir_, instruction)(a, b, flags=_FAST))
+    operation = _lanewise(lambda ir_, a, b: getattr(ir_, instruction)(a, b, flags=FAST_MATH))
 
     def choose(left: Any, right: Any) -> Any:
         if isinstance(left, _Lanes) or isinstance(right, _Lanes):

@@ -76,5 +76,5 @@ def _matches(spans: Ints, document: Any) -> Iterator[tuple[Any, bool]]:
     """spaCy's token for each of ours, and whether ours is the ending of a contraction."""
     is_ending = np.diff(spans[:, 0], prepend=-1) == 0
     characters = np.where(is_ending, spans[:, 1] - 1, spans[:, 0])
-    places = np.searchsorted([token.idx for token in document], characters, side="right") - 1
-    return zip((document[place] for place in places.tolist()), is_ending.tolist(), strict=True)
+    indices = np.searchsorted([token.idx for token in document], characters, side="right") - 1
+    return zip((document[index] for index in indices.tolist()), is_ending.tolist(), strict=True)

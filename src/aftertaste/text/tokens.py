@@ -120,8 +120,8 @@ def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[str, Tokens]:
         )
         capacity *= 8
     used = offsets[-1]
-    places = _character_spans(data, bounds, offsets, byte_spans[:used]) if spans else None
-    return _spell(data, distinct[:found]), Tokens(ids[:used].copy(), offsets, digests, places)
+    token_spans = _character_spans(data, bounds, offsets, byte_spans[:used]) if spans else None
+    return _spell(data, distinct[:found]), Tokens(ids[:used].copy(), offsets, digests, token_spans)
 
 
 def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:

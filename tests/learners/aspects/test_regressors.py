@@ -54,11 +54,11 @@ def test_distinct_rows_treats_gaps_as_values():
 
 
 def test_splits_and_bootstraps_count_rows():
-    cells, random = GroupedRows.of(X, Y), np.random.default_rng(0)
-    rest, held = cells.split(0.2, random)
+    groups, random = GroupedRows.of(X, Y), np.random.default_rng(0)
+    rest, held = groups.split(0.2, random)
     assert (rest.counts.sum(), held.counts.sum()) == (1200, 300)
     assert rest.counts @ rest.ratings + held.counts @ held.ratings == Y.sum()
-    assert cells.resampled(random).counts.sum() == 1500
+    assert groups.resampled(random).counts.sum() == 1500
 
 
 @pytest.mark.parametrize(("learner", "tolerance"), [(AspectLinear(), 1e-8), (AspectSgd(), 0.05)])
@@ -82,10 +82,10 @@ def test_the_forest_agrees_with_scikit_learns():
 
 def test_a_large_forest_begins_with_a_small_one():
     small, large = (
-        AspectForest(trees=trees, max_features=2, min_leaf=1).fit_cells(GroupedRows.of(X, Y))
+        AspectForest(trees=trees, max_features=2, min_leaf=1).fit_groups(GroupedRows.of(X, Y))
         for trees in (3, 8)
     )
-    np.testing.assert_array_equal(large.first(3).at(TEST_X), small.at(TEST_X))
+    np.testing.assert_array_equal(large.first(3).predict(TEST_X), small.predict(TEST_X))
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_svr_agrees_with_libsvm(ours, theirs):
 
 
 def test_svr_samples_continuous_aspects(monkeypatch):
-    monkeypatch.setattr(svr, "_MOST_POINTS", 500)
+    monkeypatch.setattr(svr, "_MAX_POINTS", 500)
     jittered = X + np.random.default_rng(0).normal(0, 0.01, X.shape)
     predictions = predict(AspectSvr(c=1, gamma=0.2, epsilon=0.1), jittered, Y, TEST_X)
     assert np.mean((predictions - TEST_Y) ** 2) < 0.75
@@ -138,3 +138,18 @@ def test_aspects_can_be_chosen():
     np.testing.assert_allclose(predict(AspectLinear(aspects=("aroma",)), X, Y, X), expected)
     with pytest.raises(OptionError, match="aroma, palate, taste"):
         AspectLinear(aspects=("colour",)).fit(features(X), Y)
+
+
+def test_finite_differences_find_no_way_down_from_the_svrs_solution():
+    ratings, cost, epsilon = (Y - Y.mean()) / Y.std(), 0.01, 0.2
+    groups = GroupedRows.of(X - 3, ratings)
+    design = np.column_stack([groups.points, np.ones(len(groups.points))])
+    solution = svr._solve_primal(design, groups, cost, epsilon)
+
+    def objective(point):
+        errors = np.abs((X - 3) @ point[:-1] + point[-1] - ratings)
+        return point[:-1] @ point[:-1] / 2 + cost * np.maximum(errors - epsilon, 0).sum()
+
+    # The loss's kinks do not lie along the axes, so try directions all round.
+    moves = np.random.default_rng(0).normal(0, 0.01, (200, 4))
+    assert min(objective(solution + move) for move in moves) > objective(solution) - 1e-3

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from aftertaste.features.csr import Csr
-from aftertaste.learners.neural import rnn as sequence
+from aftertaste.learners.neural import rnn
 from aftertaste.learners.neural.bag_mlp import BagMLP
 from aftertaste.learners.neural.dense_mlp import DenseMLP
 from aftertaste.learners.neural.rnn import GatedRNN
@@ -17,8 +17,8 @@ NOT, GOOD, BAD = 1, 2, 3
 RANDOM = np.random.default_rng(0)
 
 
-def through_head(head, inflow):
-    return head.weights @ np.maximum(inflow + head.bias[0], 0) + head.intercepts
+def through_head(head, preactivation):
+    return head.weights @ np.maximum(preactivation + head.bias[0], 0) + head.intercepts
 
 
 def read_slowly(network, vectors):
@@ -50,7 +50,7 @@ def negation(request):
     )
 
 
-def test_the_sequence_network_learns_negation_at_a_distance(negation):
+def test_the_rnn_learns_negation_at_a_distance(negation):
     network, text, truth = negation
     outputs = network.run(text, np.arange(3500, 4000))
     assert np.mean(np.sign(outputs[:, 0]) == truth[3500:]) > 0.95
@@ -60,7 +60,7 @@ def test_the_sequence_network_learns_negation_at_a_distance(negation):
 
 def test_integrated_gradients_add_up_to_the_change_from_typical_words(negation, monkeypatch):
     network, text, _ = negation
-    monkeypatch.setattr(sequence, "_INTEGRATION_STEPS", 200)
+    monkeypatch.setattr(rnn, "_INTEGRATION_STEPS", 200)
     ids = text.ids[:8]
     typical = read_slowly(network, np.repeat(network.typical_word[None], 8, axis=0))
     change = read_slowly(network, network.table[ids]) - typical
@@ -82,8 +82,10 @@ def test_the_bag_network_and_its_attributions():
     np.testing.assert_allclose(
         outputs[0], through_head(network.head, dense[0] / 2 @ network.weights), atol=1e-3
     )
-    amounts = network.attribute(Csr.of([0, 6], np.arange(6), dense[0] / 2), np.ones(1))
-    assert amounts.sum() == pytest.approx((outputs[0] - through_head(network.head, 0))[0], abs=1e-5)
+    contributions = network.attribute(Csr.of([0, 6], np.arange(6), dense[0] / 2), np.ones(1))
+    assert contributions.sum() == pytest.approx(
+        (outputs[0] - through_head(network.head, 0))[0], abs=1e-5
+    )
 
 
 def test_the_dense_network_finds_a_bend_and_where_the_noise_is():

@@ -18,18 +18,19 @@ from aftertaste.learners.aspects.grouping import GroupedRows, distinct_rows
 from aftertaste.learners.base import Attribution, Fitted, Learner
 
 _VALIDATION_SHARE = 0.2
-_WORTH_A_CHANGE = 0.999
-_WORTH_GROUPING = 64
+_MIN_IMPROVEMENT = 0.999
+"""Tuning changes an option only if that brings the error below this share of the best."""
+_MIN_ROWS_TO_GROUP = 64
 
 
 class AspectRegressor(State, ABC):
     """A rating for each point of standardised aspects."""
 
     @abstractmethod
-    def at(self, points: Floats) -> Floats: ...
+    def predict(self, points: Floats) -> Floats: ...
 
     @abstractmethod
-    def takes(self, aspects: int) -> bool:
+    def accepts(self, aspects: int) -> bool:
         """Whether its arrays fit points of this many aspects."""
 
 
@@ -40,28 +41,28 @@ class FittedAspects(Fitted, tag="aspect_regression"):
     chosen: dict[str, Any]
 
     def __post_init__(self) -> None:
-        self.require(self.surface.takes(len(self.space.names)), "a surface over its aspects")
+        self.require(self.surface.accepts(len(self.space.names)), "a regressor over its aspects")
 
     def predict(self, features: Dataset) -> Floats:
         matrix = features.matrix(self.space.names)
-        if len(matrix) < _WORTH_GROUPING:
-            return self.surface.at(self.space.standard(matrix))
+        if len(matrix) < _MIN_ROWS_TO_GROUP:
+            return self.surface.predict(self.space.standard(matrix))
         firsts, group_of = distinct_rows(matrix)
-        return self.surface.at(self.space.standard(matrix[firsts]))[group_of]
+        return self.surface.predict(self.space.standard(matrix[firsts]))[group_of]
 
     def explain(self, row: Dataset) -> Attribution:
-        """Each aspect's share of the climb from average aspects to the row's, in small steps."""
+        """Each aspect's contribution on a path from the mean aspects, moving one at a time."""
         matrix = row.matrix(self.space.names)
         (given,) = np.nonzero(~np.isnan(matrix[0]))
-        movers = np.tile(np.append(given, given[::-1]), 4)
-        progress = np.cumsum(np.eye(matrix.shape[1])[movers], axis=0) / 8
+        stepped = np.tile(np.append(given, given[::-1]), 4)
+        progress = np.cumsum(np.eye(matrix.shape[1])[stepped], axis=0) / 8
         path = self.space.means + np.vstack([0 * matrix, progress]) * (matrix - self.space.means)
-        heights = self.surface.at(self.space.standard(path))
-        shares = np.bincount(movers, np.diff(heights))
+        predictions = self.surface.predict(self.space.standard(path))
+        shares = np.bincount(stepped, np.diff(predictions))
         parts: dict[Key, float] = {
             self.space.names[aspect]: float(shares[aspect]) for aspect in given
         }
-        return Attribution(float(heights[0]), parts=parts)
+        return Attribution(float(predictions[0]), parts=parts)
 
     def settings(self) -> dict[str, Any]:
         return self.chosen
@@ -76,36 +77,36 @@ class AspectLearner(Learner):
 
     def fit(self, features: Dataset, target: Floats) -> FittedAspects:
         names = self._names(features)
-        cells = GroupedRows.of(features.matrix(names), target)
-        space = GaussianImputer.of(names, cells.points, cells.weights)
-        cells = replace(cells, points=space.standard(cells.points))
-        chosen = self._tune(cells)
-        return FittedAspects(space, replace(self, **chosen).fit_cells(cells), chosen)
+        groups = GroupedRows.of(features.matrix(names), target)
+        imputer = GaussianImputer.of(names, groups.points, groups.weights)
+        groups = replace(groups, points=imputer.standard(groups.points))
+        chosen = self._tune(groups)
+        return FittedAspects(imputer, replace(self, **chosen).fit_groups(groups), chosen)
 
     @abstractmethod
-    def fit_cells(self, cells: GroupedRows) -> AspectRegressor:
+    def fit_groups(self, groups: GroupedRows) -> AspectRegressor:
         """Every option has a value by now."""
 
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         """The values to try for each option that is left to tuning. The first is the start."""
         return {}
 
-    def _tune(self, cells: GroupedRows) -> dict[str, Any]:
+    def _tune(self, groups: GroupedRows) -> dict[str, Any]:
         """One option at a time, in order, with the others at their best so far."""
-        grids = self.grids(cells.points.shape[1])
+        grids = self.grids(groups.points.shape[1])
         grids = {name: grid for name, grid in grids.items() if getattr(self, name) is None}
         chosen = {name: grid[0] for name, grid in grids.items()}
-        if not grids or cells.counts.sum() < 5:
+        if not grids or groups.counts.sum() < 5:
             return chosen
-        training, held = cells.split(_VALIDATION_SHARE, np.random.default_rng(self.seed))
+        training, held = groups.split(_VALIDATION_SHARE, np.random.default_rng(self.seed))
 
         def error(options: dict[str, Any]) -> float:
-            return held.error(replace(self, **options).fit_cells(training).at(held.points))
+            return held.error(replace(self, **options).fit_groups(training).predict(held.points))
 
         least = error(chosen)
         for name, grid in grids.items():
             for value in grid[1:]:
-                if (tried := error(chosen | {name: value})) < least * _WORTH_A_CHANGE:
+                if (tried := error(chosen | {name: value})) < least * _MIN_IMPROVEMENT:
                     least, chosen[name] = tried, value
         return chosen
 

@@ -1,4 +1,8 @@
-"""A decision tree, and a random forest of them."""
+"""A regression tree (Breiman and others, 1984), and a random forest of them (Breiman, 2001).
+
+Each split minimises Σ(y − its side's mean)², and a leaf predicts its mean. The forest averages
+trees that are grown on bootstrap samples, with a random choice of aspects at each split.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +19,7 @@ from aftertaste.parallel import parallel_map
 
 _LEAF_SIZES = (10, 1, 3, 30, 100)
 _MAX_TREES = 2000
-_MOST_LEAVES = 20_000
+_MAX_LEAVES = 20_000
 """More than whole or half points ever need. It bounds the size of a model of continuous aspects."""
 
 
@@ -23,10 +27,10 @@ _MOST_LEAVES = 20_000
 class Forest(AspectRegressor, tag="forest"):
     trees: Trees
 
-    def at(self, points: Floats) -> Floats:
+    def predict(self, points: Floats) -> Floats:
         return self.trees.predict(points) / len(self.trees.roots)
 
-    def takes(self, aspects: int) -> bool:
+    def accepts(self, aspects: int) -> bool:
         return len(self.trees.roots) > 0 and int(self.trees.columns.max()) < aspects
 
     def first(self, count: int) -> "Forest":
@@ -46,22 +50,22 @@ class AspectTree(AspectLearner):
     def grids(self, aspects: int) -> dict[str, Sequence[Any]]:
         return {"min_leaf": _LEAF_SIZES}
 
-    def fit_cells(self, cells: GroupedRows) -> Forest:
-        return Forest(Trees.of([self.grow(cells, None, self.seed)]))
+    def fit_groups(self, groups: GroupedRows) -> Forest:
+        return Forest(Trees.of([self.grow(groups, None, self.seed)]))
 
-    def grow(self, cells: GroupedRows, max_features: int | None, seed: int) -> Nodes:
+    def grow(self, groups: GroupedRows, max_features: int | None, seed: int) -> Nodes:
         from sklearn.tree import DecisionTreeRegressor
 
         assert self.min_leaf is not None
-        rows = cells.weights.sum()
-        least = max(self.min_leaf, rows / _MOST_LEAVES * (len(cells.points) > _MOST_LEAVES))
-        grower = DecisionTreeRegressor(
+        rows = groups.weights.sum()
+        least = max(self.min_leaf, rows / _MAX_LEAVES * (len(groups.points) > _MAX_LEAVES))
+        regressor = DecisionTreeRegressor(
             max_features=max_features,
             min_weight_fraction_leaf=min((least - 0.5) / rows, 0.5),
             random_state=seed,
         )
-        points = cells.points.astype(np.float32)
-        tree = grower.fit(points, cells.means, cells.weights, check_input=False).tree_
+        points = groups.points.astype(np.float32)
+        tree = regressor.fit(points, groups.means, groups.weights, check_input=False).tree_
         children = np.column_stack([tree.children_left, tree.children_right])
         return Nodes(tree.feature, tree.threshold, children, tree.value[:, 0, 0])
 
@@ -84,12 +88,12 @@ class AspectForest(AspectTree):
             "trees": (25, 50, 100, 200),
         }
 
-    def fit_cells(self, cells: GroupedRows) -> Forest:
+    def fit_groups(self, groups: GroupedRows) -> Forest:
         assert self.trees is not None and self.max_features is not None
-        max_features = min(self.max_features, cells.points.shape[1])
+        max_features = min(self.max_features, groups.points.shape[1])
 
         def grow_one(random: np.random.Generator) -> Nodes:
-            return self.grow(cells.resampled(random), max_features, int(random.integers(2**31)))
+            return self.grow(groups.resampled(random), max_features, int(random.integers(2**31)))
 
         randoms = np.random.default_rng(self.seed).spawn(self.trees)
         return Forest(Trees.of(list(parallel_map(grow_one, randoms))))

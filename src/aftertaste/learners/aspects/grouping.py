@@ -31,7 +31,7 @@ def _codes(values: Floats | Ints) -> tuple[Ints, int]:
 
 @dataclass(frozen=True, eq=False)
 class GroupedRows:
-    """A point is a mix of aspect values, and a cell is a point with a rating."""
+    """A point is a distinct row of aspect values. A group is the rows with one point and rating."""
 
     points: Floats
     point_of: Ints
@@ -40,9 +40,9 @@ class GroupedRows:
 
     @classmethod
     def of(cls, matrix: Floats, ratings: Floats) -> "GroupedRows":
-        firsts, cell_of = distinct_rows(np.vstack([matrix.T, ratings]).T)
+        firsts, group_of = distinct_rows(np.vstack([matrix.T, ratings]).T)
         points, point_of = distinct_rows(matrix[firsts])
-        return cls(matrix[firsts[points]], point_of, ratings[firsts], np.bincount(cell_of))
+        return cls(matrix[firsts[points]], point_of, ratings[firsts], np.bincount(group_of))
 
     @cached_property
     def weights(self) -> Floats:
@@ -54,8 +54,8 @@ class GroupedRows:
         """Squared error sees the ratings at a point only through their mean."""
         return self.by_point(self.counts * self.ratings) / self.weights
 
-    def by_point(self, of_cells: Floats | Ints) -> Floats:
-        return np.bincount(self.point_of, of_cells, len(self.points)).astype(np.float64)
+    def by_point(self, by_group: Floats | Ints) -> Floats:
+        return np.bincount(self.point_of, by_group, len(self.points)).astype(np.float64)
 
     def recounted(self, counts: Ints) -> "GroupedRows":
         kept = counts > 0

@@ -1,7 +1,8 @@
-"""Epsilon-insensitive support vector regression, which the paper could not finish.
+"""Support vector regression (Drucker and others, 1997), which Jiao and Fang could not finish.
 
-It is solved in the primal, by reweighted least squares, in the span of a few hundred landmark
-points (Nyström). That is exact for the linear kernel and for polynomials of few aspects.
+Minimises ½|w|² + c·Σ max(0, |y − w·φ(x) − b| − ε). It is solved in the primal, by iteratively
+reweighted least squares, in the span of a few hundred landmark points (Nyström's method). That is
+exact for the linear kernel and for polynomials of few aspects.
 """
 
 from collections.abc import Sequence
@@ -17,11 +18,11 @@ from aftertaste.learners.aspects.grouping import GroupedRows
 from aftertaste.parallel import map_ranges
 
 _LANDMARKS = 200
-_MOST_POINTS = 20_000
+_MAX_POINTS = 20_000
 _MAX_ROUNDS = 100
 _MAX_DEGREE = 6
 _SMOOTHING = 1e-3
-_SETTLED = 1e-5
+_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +34,16 @@ class KernelSum(AspectRegressor, tag="kernel_sum"):
     coefficients: Floats
     intercept: float
 
-    def at(self, points: Floats) -> Floats:
+    def predict(self, points: Floats) -> Floats:
         pieces = map_ranges(
-            lambda a, b: self.likeness(points[a:b]) @ self.coefficients, len(points)
+            lambda a, b: self.kernel_matrix(points[a:b]) @ self.coefficients, len(points)
         )
         return np.concatenate([np.zeros(0), *pieces]) + self.intercept
 
-    def takes(self, aspects: int) -> bool:
+    def accepts(self, aspects: int) -> bool:
         return self.landmarks.shape == (*self.coefficients.shape, aspects)
 
-    def likeness(self, points: Floats) -> Floats:
+    def kernel_matrix(self, points: Floats) -> Floats:
         """The kernel between points and landmarks."""
         products: Floats = points @ self.landmarks.T
         if self.kernel == "linear":
@@ -59,7 +60,7 @@ class AspectSvr(AspectLearner):
 
     kernel: Literal["linear", "polynomial", "rbf"] = "rbf"
     c: float | None = None
-    """The price of an error."""
+    """The cost of an error."""
     gamma: float | None = None
     epsilon: float | None = None
     """Errors up to this many standard deviations are free."""
@@ -75,47 +76,48 @@ class AspectSvr(AspectLearner):
         grids = {"epsilon": (0.3, 0.1, 0.6), "gamma": gammas, "c": (1.0, 0.1, 10.0)}
         return {k: grid for k, grid in grids.items() if (k, self.kernel) != ("gamma", "linear")}
 
-    def fit_cells(self, cells: GroupedRows) -> KernelSum:
+    def fit_groups(self, groups: GroupedRows) -> KernelSum:
         assert self.c is not None and self.epsilon is not None
-        random, price = np.random.default_rng(self.seed), self.c
-        if len(cells.points) > _MOST_POINTS:
+        random, cost = np.random.default_rng(self.seed), self.c
+        if len(groups.points) > _MAX_POINTS:
             # So many distinct points means continuous aspects, and a sample does as well.
-            share = _MOST_POINTS / len(cells.points)
-            cells, price = cells.split(share, random)[1], price / share
-        chances = np.sqrt(cells.weights)
-        count = min(_LANDMARKS, len(chances))
-        landmarks = cells.points[random.choice(len(chances), count, False, chances / chances.sum())]
+            share = _MAX_POINTS / len(groups.points)
+            groups, cost = groups.split(share, random)[1], cost / share
+        odds = np.sqrt(groups.weights)
+        count = min(_LANDMARKS, len(odds))
+        landmarks = groups.points[random.choice(len(odds), count, False, odds / odds.sum())]
         blank = KernelSum(self.kernel, self.gamma or 1, self.degree, landmarks, np.zeros(count), 0)
-        sizes, axes = np.linalg.eigh(blank.likeness(landmarks))
-        real = sizes > sizes[-1] * 1e-7
-        whitening = axes[:, real] / np.sqrt(sizes[real])
+        eigenvalues, eigenvectors = np.linalg.eigh(blank.kernel_matrix(landmarks))
+        real = eigenvalues > eigenvalues[-1] * 1e-7
+        whitening = eigenvectors[:, real] / np.sqrt(eigenvalues[real])
 
-        mean = float(np.average(cells.ratings, weights=cells.counts))
-        unit = cells.error(np.full(len(cells.points), mean)) ** 0.5 or 1
-        design = np.column_stack([blank.likeness(cells.points) @ whitening, np.ones(len(chances))])
-        standard = replace(cells, ratings=(cells.ratings - mean) / unit)
-        weights = _minimise(design, standard, price, self.epsilon) * unit
+        mean = float(np.average(groups.ratings, weights=groups.counts))
+        std = groups.error(np.full(len(groups.points), mean)) ** 0.5 or 1
+        features = blank.kernel_matrix(groups.points) @ whitening
+        design = np.column_stack([features, np.ones(len(features))])
+        standard = replace(groups, ratings=(groups.ratings - mean) / std)
+        weights = _solve_primal(design, standard, cost, self.epsilon) * std
         return replace(blank, coefficients=whitening @ weights[:-1], intercept=mean + weights[-1])
 
 
-def _minimise(design: Floats, cells: GroupedRows, price: float, epsilon: float) -> Floats:
-    """Minimise ½|w|² + price · Σ max(0, |error| − ε). The last column is free of the penalty.
+def _solve_primal(design: Floats, groups: GroupedRows, cost: float, epsilon: float) -> Floats:
+    """The weights, of which the last is the intercept.
 
-    That loss is (|error − ε| + |error + ε|) / 2 less a constant, and each round bounds both
+    The loss is (|error − ε| + |error + ε|) / 2 less a constant, and each round bounds both
     absolute values from above by parabolas.
     """
     penalty = np.diag(np.append(np.ones(design.shape[1] - 1), 0))
-    targets = cells.ratings + np.array([[-epsilon], [epsilon]])
+    targets = groups.ratings + np.array([[-epsilon], [epsilon]])
     distances, last = np.ones_like(targets), np.inf
     for _ in range(_MAX_ROUNDS):
-        pulls = price * cells.counts / 2 / np.maximum(distances, _SMOOTHING)
-        scaled = design * np.sqrt(cells.by_point(pulls.sum(axis=0)))[:, None]
-        moments = cells.by_point((pulls * targets).sum(axis=0)) @ design
+        row_weights = cost * groups.counts / 2 / np.maximum(distances, _SMOOTHING)
+        scaled = design * np.sqrt(groups.by_point(row_weights.sum(axis=0)))[:, None]
+        moments = groups.by_point((row_weights * targets).sum(axis=0)) @ design
         weights = np.linalg.solve(scaled.T @ scaled + penalty, moments)
-        distances = np.abs(targets - (design @ weights)[cells.point_of])
-        loss = cells.counts @ (distances.mean(axis=0) - epsilon)
-        objective = weights[:-1] @ weights[:-1] / 2 + price * loss
-        if last - objective <= _SETTLED * objective:
+        distances = np.abs(targets - (design @ weights)[groups.point_of])
+        loss = groups.counts @ (distances.mean(axis=0) - epsilon)
+        objective = weights[:-1] @ weights[:-1] / 2 + cost * loss
+        if last - objective <= _TOLERANCE * objective:
             break
         last = objective
     return weights

@@ -50,7 +50,7 @@ class Trees(State, tag="trees"):
     @classmethod
     def of(cls, trees: Sequence[Nodes]) -> "Trees":
         roots = np.cumsum([0, *(len(tree.values) for tree in trees)])[:-1]
-        columns, children, depths = [np.zeros(0)], [np.zeros((0, 2))], []
+        columns, children, depths = [], [], []
         for root, tree in zip(roots, trees, strict=True):
             own = np.arange(len(tree.values))[:, None]
             is_leaf = tree.children[:, :1] <= own
@@ -59,9 +59,9 @@ class Trees(State, tag="trees"):
             depths.append(_depth(tree.children, ~is_leaf[:, 0]))
         return cls(
             np.concatenate(columns).astype(np.uint32),
-            np.concatenate([np.zeros(0), *(tree.thresholds for tree in trees)]),
+            np.concatenate([tree.thresholds for tree in trees]),
             np.concatenate(children).astype(np.uint32),
-            np.concatenate([np.zeros(0), *(tree.values for tree in trees)]),
+            np.concatenate([tree.values for tree in trees]),
             roots.astype(np.uint32),
             np.array(depths, np.uint32),
         )

@@ -1,4 +1,7 @@
-"""A network with one hidden layer over tf-idf terms."""
+"""A multilayer perceptron over a bag of tf-idf terms x: outputs = V·relu(Wᵀx + b) + c.
+
+It is a deep averaging network with word dropout (Iyyer and others, 2015), with one hidden layer.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +16,10 @@ from aftertaste.features.csr import Csr, dot_row
 from aftertaste.learners.neural.output_layer import (
     OutputLanes,
     OutputLayer,
-    activate,
-    learn,
+    backward_step,
+    forward,
+    huber_gradient,
     next_random,
-    to_errors,
 )
 from aftertaste.learners.neural.sgd import Epoch, Targets, schedule
 
@@ -44,8 +47,8 @@ class BagMLP(State, tag="bag_mlp"):
         head = OutputLayer.initial(len(targets.loss_weights), _UNITS, random)
         longest = int(matrix.lengths().max())
         kept = np.empty(longest, np.uint32), np.empty(longest, np.float32)
-        for stretch in schedule(rows, epochs, _RATE, random):
-            _train(matrix, stretch, targets, as_lanes(weights), head.lanes, *kept)
+        for epoch in schedule(rows, epochs, _RATE, random):
+            _train(matrix, epoch, targets, as_lanes(weights), head.lanes, *kept)
         return cls(weights.astype(np.float16), head)
 
     @cached_property
@@ -57,43 +60,43 @@ class BagMLP(State, tag="bag_mlp"):
         _run(matrix, rows, self._lanes, self.head.lanes, outputs)
         return outputs
 
-    def attribute(self, row: Csr, mix: Floats) -> Floats:
-        """Integrated gradients from the empty text: an amount for each entry."""
-        inflows = self.weights[row.columns] * row.values.astype(float)[:, None]
-        _, slopes = self.head.integrated_gradient(inflows.sum(axis=0), mix)
-        return np.asarray(inflows @ slopes)
+    def attribute(self, row: Csr, output_weights: Floats) -> Floats:
+        """Integrated gradients from the empty text: each entry's contribution."""
+        by_term = self.weights[row.columns] * row.values.astype(float)[:, None]
+        _, gradient = self.head.integrated_gradient(by_term.sum(axis=0), output_weights)
+        return np.asarray(by_term @ gradient)
 
 
 @kernel
 def _run(matrix: Csr, rows: Ints, weights: Array, head: OutputLanes, outputs: Floats) -> None:
     for at in range(len(rows)):
-        activate(head, dot_row(matrix, rows[at], weights), outputs[at])
+        forward(head, dot_row(matrix, rows[at], weights), outputs[at])
 
 
 @kernel
 def _train(
     matrix: Csr,
-    stretch: Epoch,
+    epoch: Epoch,
     targets: Targets,
     weights: Array,
     head: OutputLanes,
     columns: Ints,
     values: Floats,
 ) -> None:
-    random, errors = stretch.seed, np.empty(len(targets.loss_weights), np.float32)
-    for step, row in enumerate(stretch.rows):
-        rate = stretch.rate - stretch.fall * step
+    random, deltas = epoch.seed, np.empty(len(targets.loss_weights), np.float32)
+    for step, row in enumerate(epoch.rows):
+        rate = epoch.rate - epoch.decrement * step
         # Dropout: each term is kept on the toss of a coin, and counts double.
         kept = U(0)
         for at in range(matrix.offsets[row], matrix.offsets[row + 1]):
             columns[kept], values[kept] = matrix.columns[at], matrix.values[at]
             random = next_random(random)
             kept += random >> U(63)
-        inflow = zero(weights)
+        preactivation = zero(weights)
         for at in range(kept):
-            inflow += load(weights, columns[at]) * values[at]
-        units = activate(head, inflow * 2.0, errors)
-        to_errors(errors, targets.values[row], targets.loss_weights)
-        change = learn(head, units, errors, rate * _HEAD_RATE) * rate
+            preactivation += load(weights, columns[at]) * values[at]
+        hidden = forward(head, preactivation * 2.0, deltas)
+        huber_gradient(deltas, targets.values[row], targets.loss_weights)
+        change = backward_step(head, hidden, deltas, rate * _HEAD_RATE) * rate
         for at in range(kept):
             store(weights, columns[at], load(weights, columns[at]) - change * values[at])

@@ -1,4 +1,8 @@
-"""A network over a few dense columns that predicts a correction and the size of what is left."""
+"""A multilayer perceptron over a few dense columns x: (μ, log s) = V·relu(Wᵀx + b) + c.
+
+The correction μ minimises a Huber loss. The scale s minimises |y − μ|/s + log s, the Laplace
+likelihood with μ held fixed, after Nix and Weigend (1994). W and V have weight decay.
+"""
 
 from dataclasses import dataclass
 
@@ -11,20 +15,21 @@ from aftertaste._core.simd import aligned_copy, as_lanes, load, store
 from aftertaste.learners.neural.output_layer import (
     OutputLanes,
     OutputLayer,
-    activate,
-    dense_inflow,
-    learn,
+    backward_step,
+    dense_product,
+    forward,
 )
 from aftertaste.learners.neural.sgd import Epoch, schedule
 from aftertaste.parallel import map_ranges
 
 CORRECTION, LOG_SPREAD = range(2)
+"""The outputs μ and log s."""
 
 _UNITS = 64
 _RATE = 0.01
 _DECAY = 30
 """The penalty on squared weights, against the sum of squared errors."""
-_SPREAD_EMPHASIS = 0.3
+_SCALE_LOSS_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +53,8 @@ class DenseMLP(State, tag="dense_mlp"):
         )
         head = OutputLayer.initial(2, _UNITS, random)
         head.weights[:] *= 0.1  # Start near no correction at all.
-        for stretch in schedule(rows, epochs, _RATE, random):
-            _train(inputs, target, stretch, _DECAY / len(rows), as_lanes(weights), head.lanes)
+        for epoch in schedule(rows, epochs, _RATE, random):
+            _train(inputs, target, epoch, _DECAY / len(rows), as_lanes(weights), head.lanes)
         return cls(weights, head)
 
     def run(self, inputs: Floats) -> Floats:
@@ -62,31 +67,31 @@ class DenseMLP(State, tag="dense_mlp"):
 
     def attribute(self, inputs: Floats) -> tuple[float, Floats]:
         """Integrated gradients of the correction, from all inputs at zero."""
-        base, slopes = self.head.integrated_gradient(inputs @ self.weights, np.eye(2)[CORRECTION])
-        return base, inputs * (self.weights @ slopes)
+        base, gradient = self.head.integrated_gradient(inputs @ self.weights, np.eye(2)[CORRECTION])
+        return base, inputs * (self.weights @ gradient)
 
 
 @kernel
 def _run(inputs: Floats, weights: Array, head: OutputLanes, outputs: Floats) -> None:
     for row in range(len(inputs)):
-        activate(head, dense_inflow(weights, inputs[row]), outputs[row])
+        forward(head, dense_product(weights, inputs[row]), outputs[row])
 
 
 @kernel
 def _train(
-    inputs: Floats, target: Floats, stretch: Epoch, decay: float, weights: Array, head: OutputLanes
+    inputs: Floats, target: Floats, epoch: Epoch, decay: float, weights: Array, head: OutputLanes
 ) -> None:
-    errors = np.empty(2, np.float32)
-    for step, row in enumerate(stretch.rows):
-        rate = stretch.rate - stretch.fall * step
-        units = activate(head, dense_inflow(weights, inputs[row]), errors)
-        error = errors[CORRECTION] - target[row]
-        errors[CORRECTION] = min(max(error, -6), 6)
-        # The slope of a Laplace likelihood, whose scale is the mean absolute error.
-        errors[LOG_SPREAD] = (
-            max(1 - abs(error) * np.exp(-errors[LOG_SPREAD]), -4) * _SPREAD_EMPHASIS
+    deltas = np.empty(2, np.float32)
+    for step, row in enumerate(epoch.rows):
+        rate = epoch.rate - epoch.decrement * step
+        hidden = forward(head, dense_product(weights, inputs[row]), deltas)
+        error = deltas[CORRECTION] - target[row]
+        deltas[CORRECTION] = min(max(error, -6), 6)
+        deltas[LOG_SPREAD] = (
+            max(1 - abs(error) * np.exp(-deltas[LOG_SPREAD]), -4) * _SCALE_LOSS_WEIGHT
         )
-        change, kept = learn(head, units, errors, rate) * rate, np.float32(1 - rate * decay)
+        change = backward_step(head, hidden, deltas, rate) * rate
+        kept = np.float32(1 - rate * decay)
         for column in range(len(weights)):
             store(weights, column, load(weights, column) * kept - change * inputs[row, column])
         store(head.weights, CORRECTION, load(head.weights, CORRECTION) * kept)

@@ -1,4 +1,8 @@
-"""The last layer, which every network shares: ReLU units to a few outputs."""
+"""The last layer, which every network shares: outputs = V·relu(z + bias) + intercepts.
+
+z is the pre-activation that the rest of the network computes. Text networks minimise Huber's
+(1964) loss of each output, by stochastic gradient descent.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +16,8 @@ from aftertaste._core.serialization import State
 from aftertaste._core.simd import aligned_copy, as_lanes, greater, load, maximum, store, total, zero
 
 F = np.float32
-MAX_ERROR = F(1.3)
-"""In standard deviations. A rating that contradicts its text teaches no more than this."""
+HUBER_DELTA = F(1.3)
+"""In standard deviations. It caps the gradient of a rating that contradicts its text."""
 
 
 class OutputLanes(NamedTuple):
@@ -50,54 +54,58 @@ class OutputLayer(State, tag="output_layer"):
     def lanes(self) -> OutputLanes:
         return OutputLanes(as_lanes(self.bias), as_lanes(self.weights), self.intercepts)
 
-    def integrated_gradient(self, inflow: Floats, mix: Floats) -> tuple[float, Floats]:
-        """For the outputs weighted by `mix`: their value at no inflow, and each unit's mean slope
-        on the straight way from there to `inflow`. For ReLU units this is exact."""
-        bias, weights = self.bias[0].astype(float), mix @ self.weights
-        at_rest = np.maximum(bias, 0)
-        rise = np.maximum(bias + inflow, 0) - at_rest
-        open_share = np.divide(rise, inflow, out=(bias > 0).astype(float), where=inflow != 0)
-        return float(weights @ at_rest + mix @ self.intercepts), weights * open_share
+    def integrated_gradient(
+        self, preactivation: Floats, output_weights: Floats
+    ) -> tuple[float, Floats]:
+        """The weighted sum of the outputs at a pre-activation of zero, and its mean gradient on
+        the straight path from there (Sundararajan, Taly and Yan, 2017). For ReLU it is exact."""
+        bias, weights = self.bias[0].astype(float), output_weights @ self.weights
+        baseline = np.maximum(bias, 0)
+        rise = np.maximum(bias + preactivation, 0) - baseline
+        active_share = np.divide(
+            rise, preactivation, out=(bias > 0).astype(float), where=preactivation != 0
+        )
+        return float(weights @ baseline + output_weights @ self.intercepts), weights * active_share
 
 
 @inline
-def activate(head: OutputLanes, inflow: Array, outputs: Floats) -> Array:
-    """Fill `outputs`, and return the units."""
-    units: Array = maximum(inflow + load(head.bias, 0), 0.0)
+def forward(head: OutputLanes, preactivation: Array, outputs: Floats) -> Array:
+    """Fill `outputs`, and return the hidden activations."""
+    hidden: Array = maximum(preactivation + load(head.bias, 0), 0.0)
     for output in range(len(outputs)):
-        outputs[output] = total(units * load(head.weights, output)) + head.intercepts[output]
-    return units
+        outputs[output] = total(hidden * load(head.weights, output)) + head.intercepts[output]
+    return hidden
 
 
 @inline
-def to_errors(outputs: Floats, targets: Floats, loss_weights: Floats) -> None:
-    """Turn outputs into the slopes of a Huber loss. A missing target has none."""
+def huber_gradient(outputs: Floats, targets: Floats, loss_weights: Floats) -> None:
+    """Replace the outputs by the gradient of a Huber loss. A missing target has none."""
     for output in range(len(outputs)):
-        error = min(max(outputs[output] - targets[output], -MAX_ERROR), MAX_ERROR)
+        error = min(max(outputs[output] - targets[output], -HUBER_DELTA), HUBER_DELTA)
         outputs[output] = 0 if np.isnan(targets[output]) else error * loss_weights[output]
 
 
 @inline
-def learn(head: OutputLanes, units: Array, errors: Floats, rate: float) -> Array:
-    """Take a step against `errors`, and return their gradient with respect to the inflow."""
+def backward_step(head: OutputLanes, hidden: Array, deltas: Floats, rate: float) -> Array:
+    """Descend, given the outputs' gradient. Return the gradient of the pre-activation."""
     # Damping by the size of the input keeps one extreme row from throwing the weights off.
-    step, gradient = F(rate / (1 + 0.01 * total(units * units))), zero(head.weights)
-    for output in range(len(errors)):
+    step, gradient = F(rate / (1 + 0.01 * total(hidden * hidden))), zero(head.weights)
+    for output in range(len(deltas)):
         weights = load(head.weights, output)
-        gradient += weights * errors[output]
-        store(head.weights, output, weights - units * (errors[output] * step))
-        head.intercepts[output] -= errors[output] * step
-    gradient *= greater(units, 0.0)
+        gradient += weights * deltas[output]
+        store(head.weights, output, weights - hidden * (deltas[output] * step))
+        head.intercepts[output] -= deltas[output] * step
+    gradient *= greater(hidden, 0.0)
     store(head.bias, 0, load(head.bias, 0) - gradient * rate)
     return gradient  # type: ignore[no-any-return]
 
 
 @inline
-def dense_inflow(weights: Array, inputs: Floats) -> Array:
-    inflow: Array = zero(weights)
+def dense_product(weights: Array, inputs: Floats) -> Array:
+    preactivation: Array = zero(weights)
     for position in range(len(inputs)):
-        inflow += load(weights, position) * inputs[position]
-    return inflow
+        preactivation += load(weights, position) * inputs[position]
+    return preactivation
 
 
 @inline

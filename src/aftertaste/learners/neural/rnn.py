@@ -1,4 +1,15 @@
-"""A recurrent network that reads words in order, and so can follow negation and contrast."""
+"""A gated recurrent network, which reads words in order and so can follow negation and contrast.
+
+Each word has four vectors: value, message, gate and sensitivity. For each word, elementwise:
+
+    signal  = relu(value + bias + context × (sensitivity + ½))
+    context = context × gate + message
+
+So "not" can leave a message that turns over the words after it, and "but" or a full stop can shut
+the gate on it. The signals are pooled three ways (sum, maximum, and a sum that favours the end),
+and a dense layer maps the pools to the output layer. The recurrence is that of a quasi-recurrent
+network (Bradbury and others, 2017), with table look-ups for its matrix products, for speed.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +19,7 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.serialization import State
 from aftertaste._core.simd import aligned_copy, aligned_zeros, as_lanes
-from aftertaste.learners.neural import rnn_kernels as steps
+from aftertaste.learners.neural import rnn_kernels
 from aftertaste.learners.neural.output_layer import OutputLayer
 from aftertaste.learners.neural.rnn_kernels import (
     GATE,
@@ -71,8 +82,8 @@ class GatedRNN(State, tag="gated_rnn"):
         layers = Layers(as_lanes(flat), as_lanes(shifts), as_lanes(dense), head.lanes)
         rates = ((1 + shares / _COMMON_SHARE) ** -0.5).astype(np.float32)
         scratch = _scratch(text.offsets, _UNITS)
-        for stretch in schedule(rows, epochs, _RATE, random):
-            steps.train(text, stretch, backward, layers, scratch, targets, rates)
+        for epoch in schedule(rows, epochs, _RATE, random):
+            rnn_kernels.train(text, epoch, backward, layers, scratch, targets, rates)
         typical = np.tensordot(shares.astype(np.float32), table, 1)
         return cls(table.astype(np.float16), typical, shifts, dense, head, backward)
 
@@ -87,19 +98,20 @@ class GatedRNN(State, tag="gated_rnn"):
     def run(self, text: TokenSequences, rows: Ints) -> Floats:
         outputs = np.empty((len(rows), len(self.head.intercepts)), np.float32)
         scratch = _scratch(text.offsets, self.head.units)
-        steps.run(text, rows, self.backward, self._layers, scratch, outputs)
+        rnn_kernels.run(text, rows, self.backward, self._layers, scratch, outputs)
         return outputs
 
-    def attribute(self, ids: Ints, mix: Floats) -> Floats:
-        """Integrated gradients from a text of typical words: an amount for each token."""
+    def attribute(self, ids: Ints, output_weights: Floats) -> Floats:
+        """Integrated gradients from a text of typical words: each token's contribution."""
         order = slice(None, None, -1 if self.backward else 1)
         change = self.table[ids[order]] - self.typical_word
-        offsets, amounts = np.array([0, len(ids)]), np.zeros(len(ids))
+        offsets, contributions = np.array([0, len(ids)]), np.zeros(len(ids))
         scratch = _scratch(offsets, self.head.units)
-        for share in np.arange(0.5, _INTEGRATION_STEPS, dtype=np.float32) / _INTEGRATION_STEPS:
-            layers = self._with_table(self.typical_word + share * change)
-            amounts += np.einsum("tvu,tvu->t", steps.slopes(layers, scratch, mix), change)
-        return amounts[order] / _INTEGRATION_STEPS
+        for fraction in np.arange(0.5, _INTEGRATION_STEPS, dtype=np.float32) / _INTEGRATION_STEPS:
+            layers = self._with_table(self.typical_word + fraction * change)
+            gradient = rnn_kernels.table_gradient(layers, scratch, output_weights)
+            contributions += np.einsum("tvu,tvu->t", gradient, change)
+        return contributions[order] / _INTEGRATION_STEPS
 
 
 def _scratch(offsets: Ints, units: int) -> Activations:

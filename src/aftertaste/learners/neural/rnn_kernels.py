@@ -1,15 +1,4 @@
-"""The sequence network's passes over one text.
-
-Each word has four vectors. Reading left to right (or right to left), lane by lane:
-
-    signal  = relu(value + bias + context × (sensitivity + ½))
-    context = context × gate + message
-
-So "not" can leave a message that turns over the words after it, and "but" or a full stop can shut
-the gate on it. There is no matrix product for a word, only table look-ups, which is what makes it
-fast. The signals are pooled three ways (sum, maximum, and a sum that favours the end), and a dense
-layer maps the pools to the head.
-"""
+"""The forward pass of the network in `rnn`, and its backpropagation through time."""
 
 from typing import NamedTuple
 
@@ -20,11 +9,11 @@ from aftertaste._core.jit import inline, kernel
 from aftertaste._core.simd import as_lanes, greater, load, maximum, minimum, store, total, zero
 from aftertaste.learners.neural.output_layer import (
     OutputLanes,
-    activate,
-    dense_inflow,
-    learn,
+    backward_step,
+    dense_product,
+    forward,
+    huber_gradient,
     next_random,
-    to_errors,
 )
 from aftertaste.learners.neural.sgd import Epoch, Targets
 
@@ -95,12 +84,12 @@ def _forward(layers: Layers, scratch: Activations, count: U, keep: float, output
     store(pools, 1, highest * _MAXIMUM_SCALE - load(layers.shifts, 2))
     store(pools, 2, ending * _ENDING_SCALE - load(layers.shifts, 3))
     store(pools, 2 * POOLS, highest)
-    inflow = dense_inflow(layers.dense, scratch.pooled[: len(layers.dense)])
-    return activate(layers.head, inflow, outputs)
+    preactivation = dense_product(layers.dense, scratch.pooled[: len(layers.dense)])
+    return forward(layers.head, preactivation, outputs)
 
 
 @inline
-def _back_through_dense(layers: Layers, scratch: Activations, gradient: Array, rate: float) -> None:
+def _dense_backward(layers: Layers, scratch: Activations, gradient: Array, rate: float) -> None:
     dense, pooled, size = layers.dense, scratch.pooled, len(layers.dense)
     squares = F(0)
     for pool in range(POOLS):
@@ -113,32 +102,32 @@ def _back_through_dense(layers: Layers, scratch: Activations, gradient: Array, r
 
 
 @inline
-def _back_through_words(
+def _recurrent_backward(
     table: Array, scratch: Activations, count: U, keep: float, rates: Floats, into: Array
 ) -> Array:
     """Subtract each word's gradient, times its rate, from `into`. Return the bias's gradient."""
     trace, pools = scratch.trace, scratch.pools
-    by_sum = load(pools, POOLS) * _sum_scale(count, keep)
-    by_maximum, highest = load(pools, POOLS + 1) * _MAXIMUM_SCALE, load(pools, 2 * POOLS)
-    by_ending = load(pools, POOLS + 2) * _ENDING_SCALE
-    by_context = by_bias = zero(table)
+    d_sum = load(pools, POOLS) * _sum_scale(count, keep)
+    d_maximum, highest = load(pools, POOLS + 1) * _MAXIMUM_SCALE, load(pools, 2 * POOLS)
+    d_ending = load(pools, POOLS + 2) * _ENDING_SCALE
+    d_context = d_bias = zero(table)
     for back in range(count):
         at = count - U(1) - back
         word, rate = scratch.words[at] * VECTORS, rates[scratch.words[at]]
         context, signal = load(trace, U(2) * at), load(trace, U(2) * at + U(1))
         gate, sensitivity = load(table, word + GATE), load(table, word + SENSITIVITY)
-        pooled = by_sum + by_ending + by_maximum * (1.0 - greater(highest, signal))
-        by_signal = pooled * greater(signal, 0.0)
-        store(into, word + VALUE, load(into, word + VALUE) - by_signal * rate)
-        store(into, word + MESSAGE, load(into, word + MESSAGE) - by_context * rate)
-        moved = load(into, word + GATE) - by_context * context * (rate * _GATE_RATE)
+        pooled = d_sum + d_ending + d_maximum * (1.0 - greater(highest, signal))
+        d_signal = pooled * greater(signal, 0.0)
+        store(into, word + VALUE, load(into, word + VALUE) - d_signal * rate)
+        store(into, word + MESSAGE, load(into, word + MESSAGE) - d_context * rate)
+        moved = load(into, word + GATE) - d_context * context * (rate * _GATE_RATE)
         store(into, word + GATE, _clip(moved, 0.0, 1.0))
-        moved = load(into, word + SENSITIVITY) - by_signal * context * (rate * _SENSITIVITY_RATE)
+        moved = load(into, word + SENSITIVITY) - d_signal * context * (rate * _SENSITIVITY_RATE)
         store(into, word + SENSITIVITY, _clip(moved, -_MAX_SENSITIVITY, _MAX_SENSITIVITY))
-        by_context = by_context * gate + by_signal * (sensitivity + 0.5)
-        by_context = _clip(by_context, -_MAX_GRADIENT, _MAX_GRADIENT)
-        by_bias, by_ending = by_bias + by_signal, by_ending * _FADE
-    return by_bias  # type: ignore[no-any-return]
+        d_context = d_context * gate + d_signal * (sensitivity + 0.5)
+        d_context = _clip(d_context, -_MAX_GRADIENT, _MAX_GRADIENT)
+        d_bias, d_ending = d_bias + d_signal, d_ending * _FADE
+    return d_bias  # type: ignore[no-any-return]
 
 
 @inline
@@ -172,49 +161,50 @@ def run(
 @kernel
 def train(
     text: TokenSequences,
-    stretch: Epoch,
+    epoch: Epoch,
     backward: bool,
     layers: Layers,
     scratch: Activations,
     targets: Targets,
     word_rates: Floats,
 ) -> None:
-    random, errors = stretch.seed, np.empty(len(targets.loss_weights), F)
+    random, deltas = epoch.seed, np.empty(len(targets.loss_weights), F)
     shifts = layers.shifts
-    for step, row in enumerate(stretch.rows):
-        rate = stretch.rate - stretch.fall * step
+    for step, row in enumerate(epoch.rows):
+        rate = epoch.rate - epoch.decrement * step
         count, random = _read(text, row, backward, _KEEP, random, scratch.words)
-        units = _forward(layers, scratch, count, _KEEP, errors)
-        to_errors(errors, targets.values[row], targets.loss_weights)
-        gradient = learn(layers.head, units, errors, rate * _DENSE_RATE) * rate
-        _back_through_dense(layers, scratch, gradient, _DENSE_RATE)
-        by_bias = _back_through_words(layers.table, scratch, count, _KEEP, word_rates, layers.table)
-        store(shifts, 0, load(shifts, 0) - by_bias * (_DENSE_RATE / 10))
+        hidden = _forward(layers, scratch, count, _KEEP, deltas)
+        huber_gradient(deltas, targets.values[row], targets.loss_weights)
+        gradient = backward_step(layers.head, hidden, deltas, rate * _DENSE_RATE) * rate
+        _dense_backward(layers, scratch, gradient, _DENSE_RATE)
+        d_bias = _recurrent_backward(layers.table, scratch, count, _KEEP, word_rates, layers.table)
+        store(shifts, 0, load(shifts, 0) - d_bias * (_DENSE_RATE / 10))
         for pool in range(POOLS):
-            store(
-                shifts, pool + 1, load(shifts, pool + 1) + load(scratch.pools, pool) * (rate / 300)
-            )
+            mean = load(shifts, pool + 1) + load(scratch.pools, pool) * (rate / 300)
+            store(shifts, pool + 1, mean)
 
 
 @kernel
-def _slopes(layers: Layers, scratch: Activations, mix: Floats, ones: Floats, into: Array) -> None:
+def _gradient(
+    layers: Layers, scratch: Activations, output_weights: Floats, ones: Floats, into: Array
+) -> None:
     count = U(len(ones))
-    units = _forward(layers, scratch, count, 1.0, np.empty(len(mix), F))
-    _back_through_dense(layers, scratch, learn(layers.head, units, mix, 0.0), 0.0)
-    _back_through_words(layers.table, scratch, count, 1.0, ones, into)
+    hidden = _forward(layers, scratch, count, 1.0, np.empty(len(output_weights), F))
+    _dense_backward(layers, scratch, backward_step(layers.head, hidden, output_weights, 0.0), 0.0)
+    _recurrent_backward(layers.table, scratch, count, 1.0, ones, into)
 
 
-def slopes(layers: Layers, scratch: Activations, mix: Floats) -> Floats:
-    """The gradient of the outputs, weighted by `mix`, for a text whose word `i` is at place `i`.
+def table_gradient(layers: Layers, scratch: Activations, output_weights: Floats) -> Floats:
+    """The gradient of a weighted sum of the outputs, for a text of the table's words in order.
 
     It reuses the training step: a step too small to be clipped, taken on a blank table.
     """
-    count, small = len(layers.table) // int(VECTORS), 1e-3 / (np.abs(mix).sum() or 1)
+    count, small = len(layers.table) // int(VECTORS), 1e-3 / (np.abs(output_weights).sum() or 1)
     blank = np.zeros((count, VECTORS, len(layers.dense) // POOLS), F)
     blank[:, GATE] = 1e-2
     moved = blank.copy()
     scratch.words[:count] = np.arange(count)
     into = as_lanes(moved.reshape(len(layers.table), -1))
-    _slopes(layers, scratch, (mix * small).astype(F), np.ones(count, F), into)
+    _gradient(layers, scratch, (output_weights * small).astype(F), np.ones(count, F), into)
     rates = np.array([1, 1, _GATE_RATE, _SENSITIVITY_RATE], F)[:, None]
     return (blank - moved) / (rates * F(small))

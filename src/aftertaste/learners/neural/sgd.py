@@ -1,4 +1,4 @@
-"""What the networks learn, and in what order."""
+"""The networks' targets, and the schedule of their stochastic gradient descent."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,8 +15,8 @@ _AUXILIARY_LOSS_WEIGHT = 0.5
 class Targets(NamedTuple):
     """What a text network predicts, in standard deviations.
 
-    First the rating, then each aspect, then the rating's surprise. The extra outputs steady the
-    shared layers, and are inputs to the blend in their own right.
+    First the rating, then each aspect, then the residual of the user and item offsets. The extra
+    outputs steady the shared layers, and are inputs to the blend in their own right.
     """
 
     values: Floats
@@ -27,9 +27,8 @@ class Targets(NamedTuple):
         """From `rows` alone. The other rows' values are NaN."""
         own, rated = features.take(rows), ratings[rows]
         aspects = own.matrix(features.schema.aspects).T
-        # What the user's habit and the item's standing leave over is what text can add to them.
-        surprise = rated - Offsets().fit(own, rated).predict(own)
-        columns = [rated, *aspects, surprise]
+        residual = rated - Offsets().fit(own, rated).predict(own)
+        columns = [rated, *aspects, residual]
         values = np.full((len(features), len(columns)), np.nan, np.float32)
         for position, column in enumerate(columns):
             values[rows, position] = _standardised(column)
@@ -43,17 +42,17 @@ def _standardised(values: Floats) -> Floats:
 
 
 class Epoch(NamedTuple):
-    """Rows to visit, with a learning rate that falls at each."""
+    """Rows to visit, with a learning rate that falls by `decrement` at each."""
 
     rows: Ints
     rate: float
-    fall: float
+    decrement: float
     seed: np.uint64
 
 
 def schedule(rows: Ints, epochs: int, rate: float, random: np.random.Generator) -> Iterator[Epoch]:
     """Shuffled epochs, over which the rate falls linearly to zero."""
-    fall = rate / max(epochs * len(rows), 1)
+    decrement = rate / max(epochs * len(rows), 1)
     for epoch in range(epochs):
         seed = random.integers(2**63, dtype=np.uint64)
-        yield Epoch(random.permutation(rows), rate * (1 - epoch / epochs), fall, seed)
+        yield Epoch(random.permutation(rows), rate * (1 - epoch / epochs), decrement, seed)

@@ -1,4 +1,7 @@
-"""Fine-tuning a Hugging Face encoder to predict a standardised rating."""
+"""Fine-tuning a Hugging Face encoder (Devlin and others, 2019) to predict a standardised rating.
+
+prediction = w·mean(token vectors) + b, trained on the squared error with AdamW.
+"""
 
 import json
 from collections.abc import Iterator
@@ -22,8 +25,6 @@ _INTEGRATION_STEPS = 8
 
 
 class Transformer:
-    """The mean of the encoder's token vectors, through one linear layer."""
-
     def __init__(self, encoder: Any, tokenizer: Any) -> None:
         head = torch.nn.Linear(encoder.config.hidden_size, 1)
         for parameter in head.parameters():
@@ -108,16 +109,16 @@ class Transformer:
         return predictions
 
     def attribute(self, text: str) -> tuple[Ints, Floats]:
-        """Integrated gradients from blank word vectors: where each piece starts, and its amount."""
+        """Integrated gradients from blank word vectors: each piece's start and contribution."""
         encoding = self._tokenizer.encode(text)
         vectors, mask = self._padded([_shortened(encoding.ids)], np.zeros(_INTEGRATION_STEPS, int))
         is_word = 1 - torch.tensor(_shortened(encoding.special_tokens_mask), device=self._device)
         words = vectors.detach() * is_word[:, None]
-        hidden = torch.arange(0.5, _INTEGRATION_STEPS, device=self._device) / _INTEGRATION_STEPS
-        path = (vectors.detach() - hidden[:, None, None] * words).requires_grad_()
-        (slopes,) = torch.autograd.grad(self._forward(path, mask).sum(), path)
-        amounts = (slopes * words).sum(dim=2).mean(dim=0).cpu().numpy()
-        return np.array([start for start, _ in _shortened(encoding.offsets)]), amounts
+        faded = torch.arange(0.5, _INTEGRATION_STEPS, device=self._device) / _INTEGRATION_STEPS
+        path = (vectors.detach() - faded[:, None, None] * words).requires_grad_()
+        (gradient,) = torch.autograd.grad(self._forward(path, mask).sum(), path)
+        contributions = (gradient * words).sum(dim=2).mean(dim=0).cpu().numpy()
+        return np.array([start for start, _ in _shortened(encoding.offsets)]), contributions
 
     def _encode(self, texts: list[str]) -> list[list[int]]:
         return [_shortened(encoding.ids) for encoding in self._tokenizer.encode_batch_fast(texts)]
@@ -126,9 +127,8 @@ class Transformer:
         """Word vectors, and the mask of those that are not padding."""
         ids = [torch.tensor(encodings[row] or [0]) for row in rows]
         padded = torch.nn.utils.rnn.pad_sequence(ids, True, -1).to(self._device)
-        return self._net["encoder"].get_input_embeddings()(padded.clamp(min=0)), (
-            padded >= 0
-        ).long()
+        embed = self._net["encoder"].get_input_embeddings()
+        return embed(padded.clamp(min=0)), (padded >= 0).long()
 
     def _forward(self, vectors: Any, mask: Any) -> Any:
         hidden = self._net["encoder"](inputs_embeds=vectors, attention_mask=mask).last_hidden_state

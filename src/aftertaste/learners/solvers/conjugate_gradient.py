@@ -1,7 +1,7 @@
-"""Sparse ridge regression by conjugate gradients, for several problems in one pass over the rows.
+"""Sparse ridge regression by conjugate gradients (Hestenes and Stiefel, 1952).
 
-Each problem is a lane with its own choice of rows, and an intercept that is not penalised. The
-matrix is centred implicitly, so it stays sparse.
+Minimises |Xw + b − target|² + penalty·|w|². One pass over the rows serves several problems, each
+a SIMD lane with its own choice of rows. The matrix is centred implicitly, so it stays sparse.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Step:
     """What one iteration did, for each lane."""
 
     length: Floats
-    carry: Floats
+    beta: Floats
     """The share of this direction that the next one keeps."""
     error: Floats
     """The residual's norm, relative to the first."""
@@ -44,10 +44,9 @@ class _Rows(NamedTuple):
 
 
 class RidgeSolver:
-    """Minimises |Xw + b − target|² + penalty·|w|².
+    """Lane `k` leaves out the rows of fold `k`, and the last lane leaves out nothing.
 
-    Lane `k` leaves out the rows of fold `k`, and the last lane leaves out nothing. A row whose
-    fold is negative is in every lane.
+    A row whose fold is negative is in every lane.
     """
 
     def __init__(self, matrix: Matrix, target: Floats, penalty: float, folds: Ints | None = None):
@@ -98,11 +97,11 @@ class RidgeSolver:
             if precondition:
                 _scale_rows(as_lanes(residual), scales, as_lanes(scaled))
             previous, squares = squares, _dot(residual, scaled)
-            carry, error = _ratio(squares, previous), np.sqrt(_ratio(squares, first))
-            yield Step(length, carry, error, np.concatenate(held_out))
+            beta, error = _ratio(squares, previous), np.sqrt(_ratio(squares, first))
+            yield Step(length, beta, error, np.concatenate(held_out))
             if error.max() <= tolerance:
                 return
-            _combine(direction, carry, scaled, 1.0)
+            _combine(direction, beta, scaled, 1.0)
 
 
 class PenaltyPath:
@@ -110,7 +109,7 @@ class PenaltyPath:
 
     Adding a multiple of the identity to a matrix leaves its Krylov space as it is, so each larger
     penalty's iterates follow from the same steps by a scalar recurrence (multi-shift conjugate
-    gradients). Only their products with the held-out rows are kept, never their weights.
+    gradients: Jegerlehner, 1996). Only their products with the held-out rows are kept.
     """
 
     def __init__(self, solver: RidgeSolver, folds: Ints, extra_penalties: Floats) -> None:
@@ -128,11 +127,11 @@ class PenaltyPath:
 
     def follow(self, step: Step) -> None:
         before, folds = self._previous, self._folds
-        residual = step.held_out - before.carry[folds] * before.held_out
-        carry = before.carry * self._scale_change**2
-        pull = step.length * _ratio(before.carry, before.length) * (1 - self._scale_change)
-        self._scale_change = 1 / (1 + self._extra * step.length + pull)
-        per_lane = np.stack([carry.T, self._scale.T, (step.length * self._scale_change).T], axis=1)
+        residual = step.held_out - before.beta[folds] * before.held_out
+        beta = before.beta * self._scale_change**2
+        correction = step.length * _ratio(before.beta, before.length) * (1 - self._scale_change)
+        self._scale_change = 1 / (1 + self._extra * step.length + correction)
+        per_lane = np.stack([beta.T, self._scale.T, (step.length * self._scale_change).T], axis=1)
         _advance_path(per_lane, folds.astype(np.int8), residual, self._directions, self.predictions)
         self._scale *= self._scale_change
         self.errors = (self._scale * step.error).max(axis=1)
@@ -143,7 +142,7 @@ class PenaltyPath:
 def _advance_path(
     per_lane: Floats, folds: Ints, residual: Floats, directions: Floats, predictions: Floats
 ) -> None:
-    """`per_lane[fold]` holds each penalty's carry, residual scale and step length."""
+    """`per_lane[fold]` holds each penalty's beta, residual scale and step length."""
     for row in range(len(folds)):
         fold = folds[row]
         for penalty in range(directions.shape[1]):

@@ -1,6 +1,7 @@
-"""The elastic net by coordinate descent, for all folds in one pass over the columns.
+"""The elastic net by coordinate descent (Friedman, Hastie and Tibshirani, 2010).
 
-As in `conjugate`, each lane has its own choice of rows, and the matrix is centred implicitly.
+Minimises |Xw + b − target|² / 2n + l1·|w|₁ + l2·|w|² / 2. As in `conjugate_gradient`, each fold is
+a SIMD lane, and the matrix is centred implicitly.
 """
 
 from typing import NamedTuple
@@ -38,7 +39,7 @@ class _Problem(NamedTuple):
 
 
 class ElasticNetSolver:
-    """Minimises |Xw + b − target|² / 2n + l1·|w|₁ + l2·|w|² / 2, starting from its last answer.
+    """Each solve is warm-started from the last.
 
     With `folds`, lane `k` leaves out the rows of fold `k`, and the last lane leaves out nothing.
     """
@@ -60,8 +61,8 @@ class ElasticNetSolver:
         self._square_sum = float(np.square(centred).sum()) * lanes
         self._residuals = aligned_copy(np.repeat(centred, lanes, axis=1))
         self.weights = aligned_zeros(matrix.width, lanes)
-        pulls = np.abs(matrix.transposed_times(centred)) / len(target)
-        self.largest_l1 = float(pulls.max(initial=0))
+        correlations = np.abs(matrix.transposed_times(centred)) / len(target)
+        self.largest_l1 = float(correlations.max(initial=0))
         """From this penalty up, every weight is zero."""
 
     @property
@@ -118,9 +119,9 @@ def _column_moments(
 
 
 @inline
-def soft_threshold(value: Array, amount: Array) -> Array:
-    """Move towards zero by `amount`, and no further."""
-    result: Array = maximum(value - amount, 0) - maximum(0 - value - amount, 0)
+def soft_threshold(value: Array, threshold: Array) -> Array:
+    """Move towards zero by `threshold`, and no further."""
+    result: Array = maximum(value - threshold, 0) - maximum(0 - value - threshold, 0)
     return result
 
 
@@ -137,15 +138,14 @@ def _sweep(
     columns, folds, included, means, squares = problem
     gain, centre = 0.0, load(mean, 0)
     for column in visited:
-        pull = zero(weights)
+        correlation = zero(weights)
         for at in range(columns.offsets[column], columns.offsets[column + 1]):
             row = columns.columns[at]
             value = load(included, folds[row]) * columns.values[at]
-            pull += (load(residuals, row) - centre) * value
+            correlation += (load(residuals, row) - centre) * value
         old, square = load(weights, column), load(squares, column)
-        new = soft_threshold(pull + square * old, load(penalties, 0)) / (
-            square + load(penalties, 1)
-        )
+        shrunk = soft_threshold(correlation + square * old, load(penalties, 0))
+        new = shrunk / (square + load(penalties, 1))
         change = old - new
         step = total(change * change * square)
         if step > 0:

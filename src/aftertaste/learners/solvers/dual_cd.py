@@ -1,9 +1,10 @@
-"""Support vector machines by coordinate descent on the dual, several at once as lanes.
+"""Support vector machines by dual coordinate descent (Hsieh and others, 2008; Ho and Lin, 2012).
 
 Classifying and regressing are one problem. Each row has a coefficient β between two bounds, the
 weights are Σβx, and we minimise |Σβx|²/2 − Σβ·target + ε·Σ|β|. Regression has bounds ±C. A
 classifier has targets ±1, ε = 0, and lets β take the sign of its target only. A row whose bounds
 are both zero plays no part. As in LIBLINEAR, the intercept is the weight of a constant column.
+Each SIMD lane solves its own problem.
 """
 
 from typing import NamedTuple
@@ -51,15 +52,17 @@ class DualProblem(NamedTuple):
 
 
 def solve_dual(
-    design: Design, goals: DualProblem, epsilon: float, tolerance: float, seed: int
+    design: Design, problem: DualProblem, epsilon: float, tolerance: float, seed: int
 ) -> tuple[Floats, Floats]:
     """The weights of the sparse and the dense columns, each with a column for every lane."""
-    lanes = goals.lows.shape[1]
+    lanes = problem.lows.shape[1]
     weights = aligned_zeros(design.width, lanes), aligned_zeros(design.dense.shape[1], lanes)
-    state = *map(as_lanes, weights), as_lanes(aligned_zeros(len(goals.groups), lanes))
-    tables = tuple(as_lanes(aligned_copy(table)) for table in goals[2:])
-    packed = DualProblem(goals.groups.astype(np.int32), goals.targets.astype(np.float32), *tables)
-    order = np.flatnonzero((goals.highs - goals.lows).sum(axis=1)[goals.groups])
+    state = *map(as_lanes, weights), as_lanes(aligned_zeros(len(problem.groups), lanes))
+    tables = tuple(as_lanes(aligned_copy(table)) for table in problem[2:])
+    packed = DualProblem(
+        problem.groups.astype(np.int32), problem.targets.astype(np.float32), *tables
+    )
+    order = np.flatnonzero((problem.highs - problem.lows).sum(axis=1)[problem.groups])
     random, gained = np.random.default_rng(seed), 0.0
     for _ in range(MAX_EPOCHS):
         gain = _epoch(design, packed, random.permutation(order), float(epsilon), *state)
@@ -72,7 +75,7 @@ def solve_dual(
 @kernel
 def _epoch(
     design: Design,
-    goals: DualProblem,
+    problem: DualProblem,
     order: Ints,
     epsilon: float,
     weights: Array,
@@ -82,16 +85,16 @@ def _epoch(
     """Update each row's coefficients once, and return how far the objective fell."""
     gain, dense = 0.0, design.dense
     for row in order:
-        group, square = goals.groups[row], design.squares[row]
+        group, square = problem.groups[row], design.squares[row]
         fit = dot_row(design.sparse, row, weights) * design.scales[row]
         for column in range(dense.shape[1]):
             fit += load(dense_weights, column) * dense[row, column]
-        miss = load(goals.offsets, group) + goals.targets[row] - fit
+        residual = load(problem.offsets, group) + problem.targets[row] - fit
         old = load(coefficients, row)
         new = maximum(
-            soft_threshold(old + miss / square, epsilon / square), load(goals.lows, group)
+            soft_threshold(old + residual / square, epsilon / square), load(problem.lows, group)
         )
-        new = minimum(new, load(goals.highs, group))
+        new = minimum(new, load(problem.highs, group))
         change = new - old
         if total(change * change) > 0:
             store(coefficients, row, new)
@@ -100,5 +103,5 @@ def _epoch(
                 moved = load(dense_weights, column) + change * dense[row, column]
                 store(dense_weights, column, moved)
             growth = maximum(new, 0 - new) - maximum(old, 0 - old)
-            gain += total(change * (miss - change * square / 2) - growth * epsilon)
+            gain += total(change * (residual - change * square / 2) - growth * epsilon)
     return gain

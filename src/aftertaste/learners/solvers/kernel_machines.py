@@ -1,4 +1,4 @@
-"""The space in which support vector machines are fitted, and the machines that result."""
+"""The feature space φ of a support vector machine, and its decision function f(x) = w·φ(x)."""
 
 from dataclasses import dataclass
 
@@ -47,7 +47,7 @@ class KernelFeatureMap:
 
     matrix: Matrix
     design: Design
-    mix: Floats
+    projection: Floats
     """Turns the weights of the dense columns into `DecisionFunctions.dense`."""
     landmarks: Landmarks | None = None
 
@@ -66,10 +66,13 @@ class KernelFeatureMap:
         count = count or (len(matrix) if len(matrix) <= EXACT_ROWS else LANDMARKS)
         chosen = np.random.default_rng(seed).permutation(len(matrix)) < count
         landmarks = Landmarks.of(matrix, chosen, gamma or 0.5 / (float(squares.mean()) or 1))
-        mix = landmarks.whitening(matrix.take(chosen))
-        dense = landmarks.remainders(matrix, mix)
+        projection = landmarks.whitening(matrix.take(chosen))
+        dense = landmarks.remainders(matrix, projection)
         return cls(
-            matrix, _design(matrix, squares, landmarks.scales(squares), dense), mix, landmarks
+            matrix,
+            _design(matrix, squares, landmarks.scales(squares), dense),
+            projection,
+            landmarks,
         )
 
     @property
@@ -78,18 +81,18 @@ class KernelFeatureMap:
         return float(self.design.squares.mean())
 
     def solve(
-        self, goals: DualProblem, epsilon: float, tolerance: float, seed: int
+        self, problem: DualProblem, epsilon: float, tolerance: float, seed: int
     ) -> tuple[Floats, Floats]:
         """`solve_dual` for any number of problems, a block of lanes on each thread."""
-        count = goals.lows.shape[1]
+        count = problem.lows.shape[1]
         width = 1 if count == 1 else BLOCK
-        tables = [np.pad(table, [(0, 0), (0, -count % width)]) for table in goals[2:]]
+        tables = [np.pad(table, [(0, 0), (0, -count % width)]) for table in problem[2:]]
         weights = np.empty((self.matrix.width, count), np.float32)
-        dense = np.empty((len(self.mix), count), np.float32)
+        dense = np.empty((len(self.projection), count), np.float32)
 
         def solve_block(start: int) -> None:
             block = DualProblem(
-                goals.groups, goals.targets, *(t[:, start : start + width] for t in tables)
+                problem.groups, problem.targets, *(t[:, start : start + width] for t in tables)
             )
             solved = solve_dual(self.design, block, epsilon, tolerance, seed)
             for out, part in zip((weights, dense), solved, strict=True):
@@ -104,7 +107,7 @@ class KernelFeatureMap:
         return np.asarray(linear + self.design.dense[rows] @ dense)
 
     def machines(self, weights: Floats, dense: Floats) -> DecisionFunctions:
-        return DecisionFunctions(weights, self.mix @ dense, self.landmarks)
+        return DecisionFunctions(weights, self.projection @ dense, self.landmarks)
 
 
 def _design(matrix: Matrix, squares: Floats, scales: Floats, dense: Floats) -> Design:

@@ -2,8 +2,8 @@
 
 With g(x) = exp(−γ|x|²), the kernel is g(x)·g(y)·exp(2γ x·y). The series' linear term,
 2γ·g(x)·g(y)·x·y, is kept exactly, because a few hundred landmarks cannot stand in for thousands of
-words. Only the remainder is approximated, by Nyström's method. Where every row is a landmark,
-the kernel is exact.
+words. Only the remainder is approximated, by Nyström's method (Williams and Seeger, 2001). Where
+every row is a landmark, the kernel is exact.
 """
 
 from dataclasses import dataclass
@@ -44,16 +44,16 @@ class Landmarks(State, tag="nystrom_landmarks"):
         """The factor on each row that gives the kernel's linear term."""
         return np.asarray(np.sqrt(2 * self.gamma) * np.exp(-self.gamma * squares), np.float32)
 
-    def remainders(self, matrix: Matrix, mix: Floats) -> Floats:
-        """Each row's kernel with each landmark, less the linear term, times `mix`."""
-        out, start = np.empty((len(matrix), mix.shape[1]), np.float32), 0
-        for piece in matrix.shards.gather(_remainders, self, mix.astype(np.float32)):
+    def remainders(self, matrix: Matrix, projection: Floats) -> Floats:
+        """Each row's kernel with each landmark, less the linear term, times `projection`."""
+        out, start = np.empty((len(matrix), projection.shape[1]), np.float32), 0
+        for piece in matrix.shards.gather(_remainders, self, projection.astype(np.float32)):
             out[start : start + len(piece)] = piece
             start += len(piece)
         return out
 
     def whitening(self, own_rows: Matrix) -> Floats:
-        """The mix that turns remainders into features whose products are the remainder kernel."""
+        """Turns remainders into features whose products are the remainder kernel."""
         from scipy.linalg import cholesky, solve_triangular
 
         gram = np.concatenate(list(own_rows.shards.gather(_remainders, self))).astype(float)
@@ -62,13 +62,13 @@ class Landmarks(State, tag="nystrom_landmarks"):
         return np.asarray(solve_triangular(cholesky(gram), np.eye(len(gram))), np.float32)
 
 
-def _remainders(rows: Csr, landmarks: Landmarks, mix: Floats | None = None) -> Floats:
+def _remainders(rows: Csr, landmarks: Landmarks, projection: Floats | None = None) -> Floats:
     squares, gamma = row_squares(rows), landmarks.gamma
     products = np.zeros((len(squares), len(landmarks)), np.float32)
     _add_products(rows, Csr(landmarks.offsets, landmarks.rows, landmarks.values), products)
     whole = np.exp(gamma * (2 * products - squares[:, None] - landmarks.squares))
     whole -= products * landmarks.scales(squares)[:, None] * landmarks.scales(landmarks.squares)
-    return np.asarray(whole if mix is None else whole @ mix)
+    return np.asarray(whole if projection is None else whole @ projection)
 
 
 @kernel
