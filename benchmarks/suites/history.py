@@ -14,7 +14,7 @@ import polars as pl
 from benchmarks.harness import Comparison, Contender, Work
 
 PAPER_ROWS = 900_000
-CATALOGUE = 100_000
+CATALOG = 100_000
 LISTS = 1000
 SAME_AS_SURPRISE = {"similarity": "shared-cosine", "min_common": 1, "neighbors": 40}
 PAPER = {"similarity": "cosine", "min_common": 10, "neighbors": 5, "chosen": "once"}
@@ -50,7 +50,7 @@ def cases(data: Path) -> list[Comparison]:
             [contender("aftertaste", _paper_neighbors, repeats=2)],
         ),
         Comparison(
-            f"Top 10 of {CATALOGUE:,} generated items, {LISTS:,} times (so seconds are ms each)",
+            f"Top 10 of {CATALOG:,} generated items, {LISTS:,} times (so seconds are ms each)",
             [contender(who, _top_ten, who, repeats=2) for who in ("known user", "new user")],
         ),
         Comparison(
@@ -214,10 +214,10 @@ def _sklearn_forest(data: Path) -> Work:
 def _top_ten(data: Path, who: str) -> Work:
     import aftertaste as at
 
-    # Every item is rated at least once, so that the catalogue has its full size.
-    table = at.generate(4 * CATALOGUE, items=CATALOGUE // 4, words=0).table
+    # Every item is rated at least once, so that the catalog has its full size.
+    table = at.generate(4 * CATALOG, items=CATALOG // 4, words=0).table
     table = table.select("user", "maker", "style", "abv", "time", "rating").with_columns(
-        item=(pl.int_range(pl.len()) % CATALOGUE).cast(pl.String)
+        item=(pl.int_range(pl.len()) % CATALOG).cast(pl.String)
     )
     table = table.with_columns(pl.col("maker", "style", "abv").first().over("item"))
     model = at.train(table, holdout=0)
@@ -248,9 +248,9 @@ class _Lists:
                 pl.col("user").is_in(self.users.implode()),
                 pl.col("item").is_in(self.items.implode()),
             )
-            places = self.users.search_sorted(rows["user"]), self.items.search_sorted(rows["item"])
+            indices = self.users.search_sorted(rows["user"]), self.items.search_sorted(rows["item"])
             shape = len(self.users), len(self.items)
-            return csr_matrix((np.ones(len(rows), np.float32), places), shape).sign()
+            return csr_matrix((np.ones(len(rows), np.float32), indices), shape).sign()
 
         self.rated, self.liked = (
             matrix(self.training),
@@ -260,7 +260,7 @@ class _Lists:
         self.tested = np.flatnonzero(self.wanted.getnnz(axis=1))
 
     def shortfall(self, lists) -> float:
-        """`lists` has the places of ten items for each tested user."""
+        """`lists` has the indices of ten items for each tested user."""
         gains, scores = 1 / np.log2(np.arange(2, 12)), []
         for user, listed in zip(self.tested, lists, strict=True):
             wanted = self.wanted[user].indices

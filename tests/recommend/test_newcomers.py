@@ -46,9 +46,9 @@ def test_unmatched_items_are_counted_and_inform_through_style(model, caplog, ran
     ],
 )
 def test_matching(model, row, expected):
-    catalogue = model.recommender.catalogue
-    (place,) = catalogue.matcher.match(pl.DataFrame([row]))
-    assert (catalogue.facts.index.names[place] if place >= 0 else None) == expected
+    catalog = model.recommender.catalog
+    (index,) = catalog.matcher.match(pl.DataFrame([row]))
+    assert (catalog.facts.index.names[index] if index >= 0 else None) == expected
 
 
 def test_another_scale_is_converted(model, tmp_path):

@@ -78,15 +78,15 @@ def recommend(
             frames = trained.recommend_all(n, aspect=aspects, rank_by=rank_by, **filters)
             at.write_table(frames, output, format="json" if json and not output else None)
         elif like:
-            _give(trained.similar(like, n, **filters), output, json)
+            _output_table(trained.similar(like, n, **filters), output, json)
         elif user and neighbors:
-            _give(trained.neighbors(user, n), output, json)
+            _output_table(trained.neighbors(user, n), output, json)
         else:
             table = trained.recommend(
                 user, n, ratings=ratings, candidates=candidates, aspect=aspects,
                 rank_by=rank_by, reading=reading, **filters,
             )  # fmt: skip
-            _give(table, output, json)
+            _output_table(table, output, json)
     if output:
         say(f"Wrote {output}.")
 
@@ -108,7 +108,7 @@ def _check_flags(values: dict[str, object]) -> None:
         raise OptionError("--neighbors needs --user.")
 
 
-def _give(table: "pl.DataFrame", output: Path | None, json: bool) -> None:
+def _output_table(table: "pl.DataFrame", output: Path | None, json: bool) -> None:
     if output:
         at.write_table(table, output)
     elif json:

@@ -1,4 +1,4 @@
-"""How often the top of a list holds what a person went on to like."""
+"""How often the top of a list holds what a user went on to like."""
 
 from collections import defaultdict
 
@@ -21,12 +21,12 @@ def liked_items(
     known, later = recommender.histories, Histories.of(held, ratings)
     users, items = known.users.find(later.users.names), known.items.find(later.items.names)
     liked = {}
-    for place in np.random.default_rng(seed).permutation(np.flatnonzero(users >= 0)).tolist():
-        rated, values = later.of_user(place)
-        wanted = items[rated[values >= np.float32(recommender.picks.liked_from)]]
-        wanted = np.setdiff1d(wanted[wanted >= 0], known.of_user(users[place])[0])
+    for index in np.random.default_rng(seed).permutation(np.flatnonzero(users >= 0)).tolist():
+        rated, values = later.of_user(index)
+        wanted = items[rated[values >= np.float32(recommender.als.liked_from)]]
+        wanted = np.setdiff1d(wanted[wanted >= 0], known.of_user(users[index])[0])
         if len(wanted):
-            liked[int(users[place])] = wanted
+            liked[int(users[index])] = wanted
         if len(liked) == _MOST_USERS:
             break
     return liked
@@ -48,16 +48,16 @@ class RankingCard:
     def add(
         self, recommender: Recommender, held: Dataset, ratings: Floats, prefix: str = ""
     ) -> None:
-        n, popular = self._n, recommender.catalogue.by_popularity
+        n, popular = self._n, recommender.catalog.by_popularity
         allowed = np.ones(len(popular), bool)
         shown: defaultdict[str, set[int]] = defaultdict(set)
         for user, liked in liked_items(recommender, held, ratings).items():
-            person = recommender.member(user)
-            head = popular[: n + len(person.tried)]
+            profile = recommender.known_user(user)
+            head = popular[: n + len(profile.tried)]
             lists = {
-                f"{prefix}pick": recommender.best(person, n, allowed, "pick"),
-                f"{prefix}rating": recommender.best(person, n, allowed, "rating"),
-                f"{prefix}{MOST_POPULAR}": head[~np.isin(head, person.tried)][:n],
+                f"{prefix}pick": recommender.best(profile, n, allowed, "pick"),
+                f"{prefix}rating": recommender.best(profile, n, allowed, "rating"),
+                f"{prefix}{MOST_POPULAR}": head[~np.isin(head, profile.tried)][:n],
             }
             for name, listed in lists.items():
                 self._scores[name].append(ndcg_and_recall(listed, liked, n))

@@ -1,4 +1,4 @@
-"""A sparse matrix held as shards of rows."""
+"""Sparse matrices as compressed rows, whole or in shards."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 
 class Csr(NamedTuple):
-    """Compressed rows. Unsigned indices spare kernels a test for negative ones."""
+    """Compressed sparse rows.
+
+    Unsigned indices spare kernels a test for negative ones. Cast an offset before adding a signed
+    number to it: in NumPy and Numba, uint64 with int64 gives float64.
+    """
 
     offsets: Ints  # uint64
     columns: Ints  # uint32, in no particular order within a row
@@ -30,6 +34,32 @@ class Csr(NamedTuple):
 
     def lengths(self) -> Ints:
         return np.diff(self.offsets).astype(np.int64)
+
+    def entry_rows(self) -> Ints:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.uint32), self.lengths())
+
+    def take(self, chosen: Mask) -> "Csr":
+        """The chosen rows, numbered anew."""
+        lengths = self.lengths()
+        kept = np.repeat(chosen, lengths)
+        return Csr.of(row_offsets(lengths[chosen]), self.columns[kept], self.values[kept])
+
+    def transposed(self, width: int) -> "Csr":
+        """Within each row of the result, entries keep their order. Repeated ones stay apart."""
+        sparse = self.to_scipy(width).tocsc()
+        return Csr.of(sparse.indptr, sparse.indices, sparse.data)
+
+    def to_scipy(self, width: int) -> "csr_matrix":
+        from scipy.sparse import csr_matrix
+
+        arrays = self.values, self.columns.view(np.int32), self.offsets.astype(np.int64)
+        return csr_matrix(arrays, shape=(len(self.offsets) - 1, width))
+
+
+def row_offsets(lengths: Ints | Mask) -> Ints:
+    """Where rows of these lengths start, and where the last ends."""
+    return np.append(0, np.cumsum(lengths))
 
 
 @inline
@@ -81,12 +111,6 @@ def add_transposed_product(rows: Csr, per_row: Floats, out: Floats) -> None:
     _add_transposed(rows, as_lanes(np.ascontiguousarray(per_row, np.float32)), as_lanes(out))
 
 
-def _take_rows(rows: Csr, chosen: Mask) -> Csr:
-    lengths = rows.lengths()
-    kept = np.repeat(chosen, lengths)
-    return Csr.of(np.append(0, np.cumsum(lengths[chosen])), rows.columns[kept], rows.values[kept])
-
-
 @dataclass(frozen=True)
 class Matrix:
     """Products are compiled once for each number of dense columns, so keep to 1, 2, 8 or 16."""
@@ -128,8 +152,8 @@ class Matrix:
         return self.shards.accumulate(_add_squares, partial(np.zeros, self.width, np.float32))[0]
 
     def take(self, chosen: Mask) -> "Matrix":
-        bounds = np.append(0, np.cumsum(chosen))[self.bounds]
-        return Matrix(self.shards.map(_take_rows, self.colocate(chosen)), bounds, self.width)
+        bounds = row_offsets(chosen)[self.bounds]
+        return Matrix(self.shards.map(Csr.take, self.colocate(chosen)), bounds, self.width)
 
     def joined(self, *, use_up: bool = False) -> Csr:
         """All shards as one, in this process, for learners that visit rows in random order.
@@ -138,7 +162,7 @@ class Matrix:
         """
         if len(self.shards) == 1:
             return next(self.shards.gather(Csr._make))
-        offsets = np.append(0, np.cumsum(np.concatenate(list(self.shards.gather(Csr.lengths)))))
+        offsets = row_offsets(np.concatenate(list(self.shards.gather(Csr.lengths))))
         columns, values = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.float32)
         shards = (self.shards.gather_consuming if use_up else self.shards.gather)(Csr._make)
         for (start, stop), shard in zip(pairwise(offsets[self.bounds]), shards, strict=True):
@@ -146,11 +170,7 @@ class Matrix:
         return Csr.of(offsets, columns, values)
 
     def to_scipy(self) -> "csr_matrix":
-        from scipy.sparse import csr_matrix
-
-        offsets, columns, values = self.joined()
-        arrays = values, columns.view(np.int32), offsets.astype(np.int64)
-        return csr_matrix(arrays, shape=(len(self), self.width))
+        return self.joined().to_scipy(self.width)
 
 
 BLOCK = 16
@@ -175,8 +195,7 @@ def times_wide(matrix: Matrix, weights: Floats) -> Floats:
 
 def by_column(matrix: Matrix) -> Csr:
     """The transpose, in this process."""
-    sparse = matrix.to_scipy().tocsc()
-    return Csr.of(sparse.indptr, sparse.indices, sparse.data)
+    return matrix.joined().transposed(matrix.width)
 
 
 def square_lengths(matrix: Matrix) -> Floats:

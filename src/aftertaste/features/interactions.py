@@ -2,38 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.serialization import State
+from aftertaste.features.csr import Csr, row_offsets
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Index
-
-
-class Lists(NamedTuple):
-    """The rows of a sparse matrix. Each row's `others` rise."""
-
-    starts: Ints
-    others: Ints
-    ratings: Floats
-
-    @property
-    def counts(self) -> Ints:
-        return np.diff(self.starts)
-
-    @property
-    def owners(self) -> Ints:
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.uint32), self.counts)
-
-    def take(self, kept: Mask) -> "Lists":
-        starts = group_starts(self.owners[kept], len(self.starts) - 1)
-        return Lists(starts, self.others[kept], self.ratings[kept])
-
-    def transposed(self, count: int) -> "Lists":
-        order = np.argsort(self.others, kind="stable")
-        return Lists(group_starts(self.others, count), self.owners[order], self.ratings[order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,16 +40,14 @@ class Histories(State, tag="histories"):
         if not is_last.all() and features.any_present("time"):
             order = np.lexsort((np.nan_to_num(features.numbers("time")[rows], nan=-np.inf), pairs))
         rows = rows[order[is_last]]
-        starts, rated = group_starts(user_of[rows], len(users)), item_of[rows].astype(np.uint32)
+        starts = row_offsets(np.bincount(user_of[rows], minlength=len(users)))
+        rated = item_of[rows].astype(np.uint32)
         return cls(users, items, starts, rated, ratings[rows].astype(np.float32))
 
-    @property
-    def by_user(self) -> Lists:
-        return Lists(self.starts, self.rated, self.ratings)
-
     @cached_property
-    def by_item(self) -> Lists:
-        return self.by_user.transposed(len(self.items))
+    def by_user(self) -> Csr:
+        """Users by items. Each row's items rise."""
+        return Csr.of(self.starts, self.rated, self.ratings)
 
     def of_user(self, user: int) -> tuple[Ints, Floats]:
         own = slice(self.starts[user], self.starts[user + 1])
@@ -82,8 +56,3 @@ class Histories(State, tag="histories"):
     def emptied(self) -> "Histories":
         nobody = Index([]), self.items, self.starts[:1].copy()
         return Histories(*nobody, self.rated[:0].copy(), self.ratings[:0].copy())
-
-
-def group_starts(owners: Ints, count: int) -> Ints:
-    """Where each owner's entries start, and the last one's end, once sorted by owner."""
-    return np.append(0, np.cumsum(np.bincount(owners, minlength=count)))

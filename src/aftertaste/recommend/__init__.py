@@ -1,1 +1,1 @@
-"""Lists of items for a person: what to try next, what is like this, who is like me."""
+"""Lists of items for a user: what to try next, what is like this, who is like me."""

@@ -11,7 +11,7 @@ import polars as pl
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste._core.wording import quoted
-from aftertaste.data.schema import Schema
+from aftertaste.data.schema import LABEL_FACTS, NUMBER_FACTS, Schema
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Labels
@@ -60,14 +60,14 @@ class Catalog(State, tag="catalog"):
     def by_popularity(self) -> Ints:
         return np.argsort(-self.counts, kind="stable")
 
-    def take(self, places: Ints) -> Dataset:
-        labels = {name: each.take(places) for name, each in self.features.label_columns.items()}
-        numbers = {name: each[places] for name, each in self.features.number_columns.items()}
-        return Dataset(len(places), self.schema, labels, numbers)
+    def take(self, indices: Ints) -> Dataset:
+        labels = {name: each.take(indices) for name, each in self.features.label_columns.items()}
+        numbers = {name: each[indices] for name, each in self.features.number_columns.items()}
+        return Dataset(len(indices), self.schema, labels, numbers)
 
-    def rows(self, places: Ints) -> pl.DataFrame:
-        """As `table[places]`, without waking Polars' threads for a few rows."""
-        return facts_table(self.take(places))
+    def rows(self, indices: Ints) -> pl.DataFrame:
+        """As `table[indices]`, without waking Polars' threads for a few rows."""
+        return facts_table(self.take(indices))
 
     def search(self, query: str, n: int, *, whole_words: bool = False) -> Ints:
         """The most rated items whose id, name, maker and style have every word of the query."""
@@ -93,10 +93,10 @@ def facts_table(items: Dataset) -> pl.DataFrame:
     """The columns that describe items to a reader."""
     columns = [
         pl.Series(name, items.labels(name).values(), pl.String)
-        for name in ("item", "item_name", "maker", "style")
+        for name in ("item", *LABEL_FACTS)
         if name == "item" or name in items.label_columns
     ]
-    for name in ("abv", "price", "year"):
+    for name in NUMBER_FACTS:
         if name in items.number_columns:
             column = pl.Series(name, items.numbers(name), nan_to_null=True)
             columns.append(column.cast(pl.Int32) if name == "year" else column)

@@ -11,6 +11,7 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.progress import log
 from aftertaste._core.wording import counted
 from aftertaste.data.scale import Scale
+from aftertaste.data.schema import CATEGORY_FACTS, FACTS
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Labels
@@ -27,8 +28,8 @@ _IDENTITY = ("item", "item_name", "maker", "year")
 class MatchedItems(NamedTuple):
     table: pl.DataFrame
     """As the caller wrote them, once each."""
-    places: Ints
-    """In the catalogue; negative for an item that it lacks."""
+    indices: Ints
+    """In the catalog; negative for an item that it lacks."""
     features: Dataset
     """With the model's ids and spellings, and with no user or time."""
     has_names: bool
@@ -43,23 +44,23 @@ class MatchedItems(NamedTuple):
             name: self.table[name].is_not_null() for name in ours.columns if name in self.table
         }
         if "item" in usable and "item_name" not in self.table:
-            usable["item"] &= pl.Series(self.places < 0)  # It may well be a name, not an id.
+            usable["item"] &= pl.Series(self.indices < 0)  # It may well be a name, not an id.
         return ours.with_columns(
             self.table[n].zip_with(rows, ours[n]) for n, rows in usable.items()
         )
 
 
 def read_ratings(
-    given: Ratings, catalogue: Catalog, typical: float, reading: ReadOptions
+    given: Ratings, catalog: Catalog, typical: float, reading: ReadOptions
 ) -> tuple[MatchedItems, Floats]:
     """The items, and their ratings on the model's scale: NaN for one that was tried, not rated."""
-    ours = catalogue.schema.scale
+    ours = catalog.schema.scale
     assert ours is not None
     if isinstance(given, Mapping):
         given = [{"item": item, "rating": rating} for item, rating in given.items()]
     if _is_list_of(given, Mapping):
         scale = check_options(reading).scales.get("rating", ours)
-        table = clean_rows(given, replace(catalogue.schema, scale=scale))
+        table = clean_rows(given, replace(catalog.schema, scale=scale))
     else:
         reviews = read(given, **reading)
         if reviews.reading.problems and "rating" not in reviews.table:
@@ -73,68 +74,68 @@ def read_ratings(
     if "time" in table or table["rating"].has_nulls():
         order = [pl.col("rating").is_not_null(), *(["time"] if "time" in table else [])]
         table = table.sort(order, maintain_order=True)
-    brought = _bring(table, catalogue)
-    ratings = _converted(brought.table["rating"].to_numpy(), scale, ours, typical)
-    matched, count = np.count_nonzero(brought.places >= 0), len(ratings)
-    others = " The others count through their style and maker." if matched < count else ""
-    log.info(f"The model knows {matched:,} of your {counted(count, 'item')}.{others}")
-    return brought, ratings
+    matched = _match_items(table, catalog)
+    ratings = _converted(matched.table["rating"].to_numpy(), scale, ours, typical)
+    known, count = np.count_nonzero(matched.indices >= 0), len(ratings)
+    others = " The others count through their style and maker." if known < count else ""
+    log.info(f"The model knows {known:,} of your {counted(count, 'item')}.{others}")
+    return matched, ratings
 
 
-def read_candidates(given: Candidates, catalogue: Catalog, reading: ReadOptions) -> MatchedItems:
+def read_candidates(given: Candidates, catalog: Catalog, reading: ReadOptions) -> MatchedItems:
     if _is_list_of(given, Mapping, str, int):
         rows = [row if isinstance(row, Mapping) else {"item": row} for row in given]
-        return _bring(clean_rows(rows or [{"item": None}], catalogue.schema), catalogue)
+        return _match_items(clean_rows(rows or [{"item": None}], catalog.schema), catalog)
     # A menu's own ratings, such as a site's averages, play no part.
-    reviews = read(given, like=replace(catalogue.schema, personal=False), **reading)
-    return _bring(reviews.table, catalogue)
+    reviews = read(given, like=replace(catalog.schema, personal=False), **reading)
+    return _match_items(reviews.table, catalog)
 
 
 def _is_list_of(given: object, *kinds: type) -> TypeGuard[Sequence[Any]]:
     return isinstance(given, list | tuple) and all(isinstance(each, kinds) for each in given)
 
 
-def _bring(table: pl.DataFrame, catalogue: Catalog) -> MatchedItems:
+def _match_items(table: pl.DataFrame, catalog: Catalog) -> MatchedItems:
     identity = [name for name in _IDENTITY if name in table]
     if not {"item", "item_name"} & {*identity}:
         raise InputError("No column names the items. Say which one does with --item.")
     # Rows that differ in spelling may be one item of the model's, so match first.
-    places = catalogue.matcher.match(table)
+    indices = catalog.matcher.match(table)
     rows = enumerate(
-        zip(zip(*(table[name] for name in identity), strict=True), places.tolist(), strict=True)
+        zip(zip(*(table[name] for name in identity), strict=True), indices.tolist(), strict=True)
     )
-    last = {row if place < 0 else place: at for at, (row, place) in rows if any(row)}
+    last = {row if index < 0 else index: at for at, (row, index) in rows if any(row)}
     kept = np.array(sorted(last.values()), np.intp)
     if len(kept) < table.height:
-        table, places = table[kept], places[kept]
+        table, indices = table[kept], indices[kept]
     return MatchedItems(
         table,
-        places,
-        _in_our_terms(table, places, catalogue),
-        "item_name" in catalogue.facts.label_codes,
+        indices,
+        _with_model_facts(table, indices, catalog),
+        "item_name" in catalog.facts.label_codes,
     )
 
 
-def _in_our_terms(table: pl.DataFrame, places: Ints, catalogue: Catalog) -> Dataset:
+def _with_model_facts(table: pl.DataFrame, indices: Ints, catalog: Catalog) -> Dataset:
     """Known items take the model's facts, but for a price or year of their own."""
-    schema, ours, is_new = catalogue.schema, catalogue.features, places < 0
-    used = ["item", "item_name", "maker", "style", "abv", "price", "year", *schema.features]
+    schema, ours, is_new = catalog.schema, catalog.features, indices < 0
+    used = ["item", *FACTS, *schema.features]
     given = Dataset.of(pl.DataFrame([table[name] for name in used if name in table]), schema)
     labels, numbers = dict(given.label_columns), dict(given.number_columns)
     # A new item loses its id, which may be one of ours. Its words still count, as a name.
     labels.setdefault("item_name", given.labels("item"))
     for name, own in ours.label_columns.items():
-        codes, names = np.where(is_new, -1, own.codes[places]), own.names
+        codes, names = np.where(is_new, -1, own.codes[indices]), own.names
         if name != "item" and is_new.any():
             theirs = labels.get(name) or Labels.unknown(table.height)
-            if name in ("maker", "style"):
-                theirs = Labels(catalogue.matcher.relabel(name, theirs.names), theirs.codes)
+            if name in CATEGORY_FACTS:
+                theirs = Labels(catalog.matcher.relabel(name, theirs.names), theirs.codes)
             both = zip(Labels(names, codes).values(), theirs.values(), strict=True)
             labels[name] = Labels.of(known or new for known, new in both)
         else:
             labels[name] = Labels(names, codes)
     for name, values in ours.number_columns.items():
-        numbers[name] = np.where(given.notnull(name) | is_new, given.numbers(name), values[places])
+        numbers[name] = np.where(given.notnull(name) | is_new, given.numbers(name), values[indices])
     return Dataset(table.height, schema, labels, numbers)
 
 

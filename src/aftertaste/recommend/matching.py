@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Ints
+from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.features.ids import UNKNOWN, Index
 
 Words = frozenset[str]
@@ -28,7 +29,7 @@ _TRADE_WORDS = frozenset(
     | {"breweries", "brewers", "brouwerij", "brasserie", "brauerei", "birrificio", "cerveceria"}
     | {"beer", "winery", "wines", "vineyard", "vineyards", "cellars"}
 )
-_ALIKE_STYLES = 0.5
+_MIN_STYLE_JACCARD = 0.5
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -76,7 +77,7 @@ class Matcher:
         self._table, self._ids, self._counts = table, ids, counts
 
     def match(self, table: pl.DataFrame) -> Ints:
-        """Each row's place among the model's items, or UNKNOWN."""
+        """Each row's index among the model's items, or UNKNOWN."""
         return np.fromiter(map(self._match, table.iter_rows(named=True)), np.intp, table.height)
 
     def relabel(self, column: str, labels: list[str]) -> list[str]:
@@ -86,22 +87,22 @@ class Matcher:
         for label in dict.fromkeys(labels):
             words = _words(label)
             if column == "style" and words and words not in ours:
-                likeness = {own: len(words & own) / len(words | own) for own in ours}
-                nearest = max(likeness, key=likeness.__getitem__, default=words)
-                words = nearest if likeness.get(nearest, 0) >= _ALIKE_STYLES else words
+                jaccard = {own: len(words & own) / len(words | own) for own in ours}
+                nearest = max(jaccard, key=jaccard.__getitem__, default=words)
+                words = nearest if jaccard.get(nearest, 0) >= _MIN_STYLE_JACCARD else words
             spelled[label] = ours.get(words, label) if words else label
         return [spelled[label] for label in labels]
 
     def _match(self, row: Mapping[str, Any]) -> int:
-        place = self._ids.positions.get(row.get("item") or "", UNKNOWN)
-        if place >= 0 and not row.get("item_name") and not row.get("maker"):
-            return place
+        index = self._ids.positions.get(row.get("item") or "", UNKNOWN)
+        if index >= 0 and not row.get("item_name") and not row.get("maker"):
+            return index
         given = _Identity.of(row)
-        if place >= 0 and given.allows(self._identity(place)):
-            return place
+        if index >= 0 and given.allows(self._identity(index)):
+            return index
         if not given.name:
             return UNKNOWN
-        whole, by_name = self._places
+        whole, by_name = self._indices
         found = whole.get(given.whole, [])
         if not found:
             found = [at for at in by_name.get(given.name, []) if given.allows(self._identity(at))]
@@ -114,22 +115,22 @@ class Matcher:
             return UNKNOWN
         return max(found, key=lambda at: (self._identity(at).year == given.year, self._counts[at]))
 
-    def _identity(self, place: int) -> _Identity:
-        return _Identity.of(self._table.row(place, named=True))
+    def _identity(self, index: int) -> _Identity:
+        return _Identity.of(self._table.row(index, named=True))
 
     @cached_property
-    def _places(self) -> tuple[dict[Words, list[int]], dict[Words, list[int]]]:
+    def _indices(self) -> tuple[dict[Words, list[int]], dict[Words, list[int]]]:
         whole, by_name = defaultdict(list), defaultdict(list)
-        for place, own in enumerate(map(_Identity.of, self._table.iter_rows(named=True))):
+        for index, own in enumerate(map(_Identity.of, self._table.iter_rows(named=True))):
             if own.name:
-                whole[own.whole].append(place)
-                by_name[own.name].append(place)
+                whole[own.whole].append(index)
+                by_name[own.name].append(index)
         return whole, by_name
 
     @cached_property
     def _spellings(self) -> dict[str, dict[Words, str]]:
         """Where two labels have the same words, the one with more items stands for both."""
-        spellings: dict[str, dict[Words, str]] = {"maker": {}, "style": {}}
+        spellings: dict[str, dict[Words, str]] = {name: {} for name in CATEGORY_FACTS}
         for column in spellings.keys() & self._table.columns:
             tally = self._table[column].drop_nulls().value_counts().sort("count", column)
             spellings[column] = {_words(label): label for label in tally[column]}

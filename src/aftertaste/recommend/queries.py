@@ -70,15 +70,15 @@ class RecommendationService:
         user: Id | None,
         ratings: "Ratings | None",
         candidates: "Candidates | None",
-        wish: RecommendQuery,
+        query: RecommendQuery,
         reading: ReadOptions,
     ) -> pl.DataFrame:
-        self._check_aspect(wish.aspect)
-        recommender, catalogue = self.recommender, self.recommender.catalogue
+        self._check_aspect(query.aspect)
+        recommender, catalog = self.recommender, self.recommender.catalog
         if ratings is None:
-            person = recommender.member(self._find_user(user))
-            name_of = self._namer(person, None)
-            if person.user < 0:
+            profile = recommender.known_user(self._find_user(user))
+            name_of = self._namer(profile, None)
+            if profile.user < 0:
                 whom = (
                     "No user was named"
                     if user is None
@@ -88,43 +88,45 @@ class RecommendationService:
         elif user is not None:
             raise OptionError("Give either a user of the model or someone's ratings, not both.")
         else:
-            own, values = read_ratings(ratings, catalogue, recommender.factors.mean, reading)
-            person = recommender.newcomer(own.features, own.places, values)
-            name_of = self._namer(person, own)
+            own, values = read_ratings(ratings, catalog, recommender.factors.mean, reading)
+            profile = recommender.new_user(own.features, own.indices, values)
+            name_of = self._namer(profile, own)
         if candidates is None:
-            table = self._from_catalogue(person, name_of, wish)
+            table = self._from_catalog(profile, name_of, query)
         else:
-            menu = read_candidates(candidates, catalogue, reading if ratings is None else {})
-            table = self._from_menu(person, name_of, menu, wish)
+            matched = read_candidates(candidates, catalog, reading if ratings is None else {})
+            table = self._from_candidates(profile, name_of, matched, query)
         if not table.height:
-            log.info(self._why_empty(wish, has_menu=candidates is not None))
+            log.info(self._why_empty(query, has_candidates=candidates is not None))
         return table
 
-    def for_everyone(self, wish: RecommendQuery) -> Iterator[pl.DataFrame]:
-        self._check_aspect(wish.aspect)
+    def for_everyone(self, query: RecommendQuery) -> Iterator[pl.DataFrame]:
+        self._check_aspect(query.aspect)
         recommender, users = self.recommender, self.recommender.histories.users
         if not len(users):
             raise InputError("This model holds no users. Give someone's --ratings instead.")
-        allowed = wish.filters.passed_by(recommender.catalogue.features)
-        step = max(_ROWS_A_FRAME // wish.n, 1)
+        allowed = query.filters.passed_by(recommender.catalog.features)
+        step = max(_ROWS_A_FRAME // query.n, 1)
 
         def frame(start: int) -> pl.DataFrame:
             chosen, texts = [], []
-            for person in map(recommender.member, range(start, min(start + step, len(users)))):
-                places = recommender.best(person, wish.n, allowed, wish.order, wish.aspect)
-                shelf = recommender.shelf.take(places)
-                texts += reasons(recommender, person, places, shelf, self._namer(person, None))
-                chosen.append(places)
-            owners = np.repeat(np.arange(len(chosen)) + start, [len(each) for each in chosen])
-            places = np.concatenate(chosen)
-            predictions = self._predict(recommender.catalogue.take(places), owners, wish.aspect)
-            table = recommender.catalogue.rows(places).with_columns(
+            for profile in map(recommender.known_user, range(start, min(start + step, len(users)))):
+                indices = recommender.best(profile, query.n, allowed, query.order, query.aspect)
+                embeddings = recommender.embeddings.take(indices)
+                texts += reasons(
+                    recommender, profile, indices, embeddings, self._namer(profile, None)
+                )
+                chosen.append(indices)
+            user_codes = np.repeat(np.arange(len(chosen)) + start, [len(each) for each in chosen])
+            indices = np.concatenate(chosen)
+            predictions = self._predict(recommender.catalog.take(indices), user_codes, query.aspect)
+            table = recommender.catalog.rows(indices).with_columns(
                 prediction=predictions, reason=pl.Series(texts, dtype=pl.String)
             )
-            if wish.order == "rating":
-                table = table[np.lexsort((-predictions, owners))]
-            ranks = np.arange(len(owners)) - np.searchsorted(owners, owners) + 1
-            names = pl.Series(Labels(users.names, owners).values(), dtype=pl.String)
+            if query.order == "rating":
+                table = table[np.lexsort((-predictions, user_codes))]
+            ranks = np.arange(len(user_codes)) - np.searchsorted(user_codes, user_codes) + 1
+            names = pl.Series(Labels(users.names, user_codes).values(), dtype=pl.String)
             return pl.DataFrame({"user": names, "rank": ranks}).hstack(table)
 
         starts = range(0, len(users), step)
@@ -132,90 +134,100 @@ class RecommendationService:
 
     def similar(self, item: Id, n: int, filters: Filters) -> pl.DataFrame:
         check_length(n)
-        recommender, catalogue = self.recommender, self.recommender.catalogue
-        own, allowed = self._find_item(item), filters.passed_by(catalogue.features)
+        recommender, catalog = self.recommender, self.recommender.catalog
+        own, allowed = self._find_item(item), filters.passed_by(catalog.features)
         if is_known := len(own):
-            shelf = recommender.shelf
-            alike = item_similarity(recommender, own, shelf.take(own), None, shelf)[:, 0]
+            embeddings = recommender.embeddings
+            similarities = item_similarity(
+                recommender, own, embeddings.take(own), None, embeddings
+            )[:, 0]
             allowed[own] = False
-            places = top_k(np.where(allowed, alike, -np.inf), n)
-            similarity = alike[places]
+            indices = top_k(np.where(allowed, similarities, -np.inf), n)
+            similarity = similarities[indices]
         else:
             log.info(f"The model has no item {quoted([str(item)])}, so this list is for anyone.")
-            places = recommender.best(recommender.member(-1), n, allowed, "pick")
-            similarity = np.full(len(places), np.nan)
-        return catalogue.rows(places).hstack(
+            indices = recommender.best(recommender.known_user(-1), n, allowed, "pick")
+            similarity = np.full(len(indices), np.nan)
+        return catalog.rows(indices).hstack(
             [
                 pl.Series("similarity", similarity.astype(np.float64), nan_to_null=True),
-                pl.Series("prediction", self._predict(catalogue.take(places), -1, None)),
-                pl.Series("flag", [None if is_known else "new item"] * len(places), pl.String),
+                pl.Series("prediction", self._predict(catalog.take(indices), -1, None)),
+                pl.Series("flag", [None if is_known else "new item"] * len(indices), pl.String),
             ]
         )
 
     def neighbors(self, user: Id, n: int) -> pl.DataFrame:
         check_length(n)
-        histories, place = self.recommender.histories, self._find_user(user)
-        if place < 0:
+        histories, index = self.recommender.histories, self._find_user(user)
+        if index < 0:
             raise InputError(f"The model has no user {quoted([str(user)])} to find neighbours for.")
-        if not len(histories.of_user(place)[0]):
+        if not len(histories.of_user(index)[0]):
             raise InputError(f"The user {quoted([str(user)])} has rated no item that has an id.")
-        return self.recommender.neighbors.nearest(histories.users.names[place], n)
+        return self.recommender.neighbors.nearest(histories.users.names[index], n)
 
     def find(self, query: str, n: int) -> pl.DataFrame:
         check_length(n)
-        catalogue = self.recommender.catalogue
-        places = catalogue.search(str(query), n)
-        return catalogue.rows(places).hstack([pl.Series("ratings", catalogue.counts[places])])
+        catalog = self.recommender.catalog
+        indices = catalog.search(str(query), n)
+        return catalog.rows(indices).hstack([pl.Series("ratings", catalog.counts[indices])])
 
-    def _from_catalogue(
-        self, person: UserProfile, name_of: Callable[[int], str], wish: RecommendQuery
+    def _from_catalog(
+        self, profile: UserProfile, name_of: Callable[[int], str], query: RecommendQuery
     ) -> pl.DataFrame:
         recommender = self.recommender
-        allowed = wish.filters.passed_by(recommender.catalogue.features)
-        places = recommender.best(person, wish.n, allowed, wish.order, wish.aspect)
-        shelf = recommender.shelf.take(places)
+        allowed = query.filters.passed_by(recommender.catalog.features)
+        indices = recommender.best(profile, query.n, allowed, query.order, query.aspect)
+        embeddings = recommender.embeddings.take(indices)
         predictions = self._predict_for(
-            person, recommender.catalogue.take(places), shelf, wish.aspect
+            profile, recommender.catalog.take(indices), embeddings, query.aspect
         )
-        if wish.order == "rating":
+        if query.order == "rating":
             order = np.argsort(-predictions, kind="stable")
-            places, shelf, predictions = places[order], shelf.take(order), predictions[order]
-        texts = reasons(recommender, person, places, shelf, name_of)
-        table = recommender.catalogue.rows(places)
-        return _with_answers(table, predictions, texts, [_flags(person)] * len(places))
+            indices, embeddings, predictions = (
+                indices[order],
+                embeddings.take(order),
+                predictions[order],
+            )
+        texts = reasons(recommender, profile, indices, embeddings, name_of)
+        table = recommender.catalog.rows(indices)
+        return _with_answers(table, predictions, texts, [_flags(profile)] * len(indices))
 
-    def _from_menu(
+    def _from_candidates(
         self,
-        person: UserProfile,
+        profile: UserProfile,
         name_of: Callable[[int], str],
-        menu: MatchedItems,
-        wish: RecommendQuery,
+        matched: MatchedItems,
+        query: RecommendQuery,
     ) -> pl.DataFrame:
         recommender = self.recommender
-        shelf = ItemEmbeddings.of(recommender.factors, menu.features)
-        predictions = scores = self._predict_for(person, menu.features, shelf, wish.aspect)
-        if wish.rank_by == "pick":
-            chances = recommender.chances(person)
-            chances = np.append(chances, chances.min())[menu.places]
-            scores = chances * recommender.liking(person.taste.predict(shelf))
-        table = menu.described()
-        allowed = wish.filters.passed_by(Dataset.of(table, menu.features.schema))
-        rows = top_k(np.where(allowed, scores, -np.inf), wish.n)
-        places = menu.places[rows]
-        texts = reasons(recommender, person, places, shelf.take(rows), name_of)
-        tried = set(person.tried.tolist())
+        embeddings = ItemEmbeddings.of(recommender.factors, matched.features)
+        predictions = scores = self._predict_for(
+            profile, matched.features, embeddings, query.aspect
+        )
+        if query.rank_by == "pick":
+            chances = recommender.chances(profile)
+            chances = np.append(chances, chances.min())[matched.indices]
+            scores = chances * recommender.liking(profile.embedding.predict(embeddings))
+        table = matched.described()
+        allowed = query.filters.passed_by(Dataset.of(table, matched.features.schema))
+        rows = top_k(np.where(allowed, scores, -np.inf), query.n)
+        indices = matched.indices[rows]
+        texts = reasons(recommender, profile, indices, embeddings.take(rows), name_of)
+        tried = set(profile.tried.tolist())
         flags = [
-            _flags(person, "new item" if place < 0 else "already rated" if place in tried else None)
-            for place in places.tolist()
+            _flags(
+                profile, "new item" if index < 0 else "already rated" if index in tried else None
+            )
+            for index in indices.tolist()
         ]
         return _with_answers(table[rows], predictions[rows], texts, flags)
 
     def _predict_for(
-        self, person: UserProfile, items: Dataset, shelf: ItemEmbeddings, aspect: str | None
+        self, profile: UserProfile, items: Dataset, embeddings: ItemEmbeddings, aspect: str | None
     ) -> Floats:
-        if person.user >= 0 or not len(person.tried):
-            return self._predict(items, person.user, aspect)
-        return self._finish(person.taste.predict(shelf).astype(np.float64), items, aspect)
+        if profile.user >= 0 or not len(profile.tried):
+            return self._predict(items, profile.user, aspect)
+        return self._finish(profile.embedding.predict(embeddings).astype(np.float64), items, aspect)
 
     def _predict(self, items: Dataset, users: Ints | int, aspect: str | None) -> Floats:
         """What `Model.predict` gives for these users and items."""
@@ -234,28 +246,28 @@ class RecommendationService:
         return self.recommender.aspects[aspect].apply(overall, rows).clip(scale.low, scale.high)
 
     def _find_user(self, user: Id | None) -> int:
-        """Negative for a stranger. A model of one person's ratings needs no name."""
+        """Negative for an unknown user. A model of one person's ratings needs no name."""
         users = self.recommender.histories.users
         if user is None:
             return 0 if len(users) == 1 else -1
         return int(users.find(clean_rows([{"user": user}], Schema())["user"])[0])
 
     def _find_item(self, item: Id) -> Ints:
-        """One place, or none."""
-        catalogue = self.recommender.catalogue
-        places = read_candidates([item], catalogue, {}).places
-        if (places >= 0).any() or not any(map(str.isalpha, str(item))):
-            return places[places >= 0]
-        places = catalogue.search(str(item), 1, whole_words=True)
-        for row in catalogue.rows(places).select(pl.col(pl.String)).rows():
+        """One index, or none."""
+        catalog = self.recommender.catalog
+        indices = read_candidates([item], catalog, {}).indices
+        if (indices >= 0).any() or not any(map(str.isalpha, str(item))):
+            return indices[indices >= 0]
+        indices = catalog.search(str(item), 1, whole_words=True)
+        for row in catalog.rows(indices).select(pl.col(pl.String)).rows():
             log.info(f"Took {quoted([str(item)])} to mean {quoted([*filter(None, row)])}.")
-        return places
+        return indices
 
-    def _namer(self, person: UserProfile, own: MatchedItems | None) -> Callable[[int], str]:
+    def _namer(self, profile: UserProfile, own: MatchedItems | None) -> Callable[[int], str]:
         def name_of(position: int) -> str:
-            place = int(person.tried[position])
-            if own is None or place >= 0:
-                return self.recommender.catalogue.titles[place]
+            index = int(profile.tried[position])
+            if own is None or index >= 0:
+                return self.recommender.catalog.titles[index]
             row = own.table.row(position, named=True)
             return str(row.get("item_name") or row.get("item") or row.get("maker"))
 
@@ -268,10 +280,10 @@ class RecommendationService:
                 f"There is no aspect {quoted([str(aspect)])}. The model has: {known}."
             )
 
-    def _why_empty(self, wish: RecommendQuery, *, has_menu: bool) -> str:
-        if wish.filters != Filters():
+    def _why_empty(self, query: RecommendQuery, *, has_candidates: bool) -> str:
+        if query.filters != Filters():
             return "Nothing is left to recommend within these filters."
-        if has_menu:
+        if has_candidates:
             return "Nothing is left to recommend: there are no candidates."
         return (
             "Nothing is left to recommend: every item that the model knows has been rated. "
@@ -279,9 +291,9 @@ class RecommendationService:
         )
 
 
-def _flags(person: UserProfile, of_item: str | None = None) -> str | None:
-    is_stranger = person.user < 0 and not len(person.tried)
-    return ", ".join(filter(None, ["new user" if is_stranger else None, of_item])) or None
+def _flags(profile: UserProfile, of_item: str | None = None) -> str | None:
+    is_unknown = profile.user < 0 and not len(profile.tried)
+    return ", ".join(filter(None, ["new user" if is_unknown else None, of_item])) or None
 
 
 def _with_answers(

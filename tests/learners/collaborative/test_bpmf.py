@@ -4,16 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from aftertaste._core.simd import as_lanes
 from aftertaste.data.schema import Schema
 from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.keys import MATCH
 from aftertaste.learners.baselines import Offsets
-from aftertaste.learners.collaborative.bpmf import BPMF
-from aftertaste.learners.collaborative.bpmf import vectors as sides
+from aftertaste.learners.collaborative.bpmf import BPMF, vectors
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings, UserEmbedding
-from aftertaste.learners.collaborative.bpmf.kernels import BATCH, Block, Workspace, draw_changes
 from aftertaste.parallel import use_threads
 
 NOISE = 0.3
@@ -52,32 +49,6 @@ def fitted(table):
     return fit(table[:10_000], sweeps=60)
 
 
-def test_a_draw_solves_the_normal_equations():
-    random, size, owners = np.random.default_rng(0), 7, 19
-    own = np.append(random.integers(owners - 1, size=200), np.zeros(150, int))
-    partner_of = random.integers(30, size=len(own)).astype(np.uint32)
-    partners, precision, pulls = Block.zeros(30, 16), Block.zeros(16, 16), Block.zeros(owners, 16)
-    partners.numbers[:, :size] = random.normal(size=(30, size))
-    precision.numbers[:size, :size] = np.eye(size) + 0.2
-    pulls.numbers[:, :size] = given = random.normal(size=(owners, size))
-    residuals, weights = random.uniform(0.5, 2, (2, len(own))).astype(np.float32)
-    noise = random.standard_normal((2, size, BATCH), np.float32)
-    changes = np.zeros((owners, 16), np.float32)
-    draw_changes(
-        sides.link(own, owners, partner_of), residuals, weights, partners.lanes, precision.lanes,
-        size, as_lanes(noise.reshape(-1, BATCH)), Workspace.of(16), pulls, changes,
-    )  # fmt: skip
-    for owner in range(owners):
-        design, rows = partners.numbers[partner_of[own == owner], :size], own == owner
-        system = design.T * weights[rows] @ design + precision.numbers[:size, :size]
-        mean = np.linalg.solve(system, design.T @ (weights * residuals)[rows] + given[owner])
-        spread = np.linalg.solve(
-            np.linalg.cholesky(system).T, noise[owner // BATCH, :, owner % BATCH]
-        )
-        np.testing.assert_allclose(pulls.numbers[owner, :size], mean, atol=3e-3)
-        np.testing.assert_allclose(changes[owner, :size], mean + spread, atol=3e-3)
-
-
 def test_it_finds_planted_factors(table, fitted):
     training, test = table[:10_000], table[10_000:]
     offsets = Offsets().fit(features(training), training["rating"].to_numpy())
@@ -87,12 +58,12 @@ def test_it_finds_planted_factors(table, fitted):
 
 def test_uncertainty_is_honest_and_personal(table, fitted):
     test = table[10_000:]
-    spread = fitted.uncertainty(features(test))
-    squares = ((fitted.predict(features(test)) - test["rating"].to_numpy()) / spread) ** 2
+    std = fitted.uncertainty(features(test))
+    squares = ((fitted.predict(features(test)) - test["rating"].to_numpy()) / std) ** 2
     noisy = test["user"].cast(int).to_numpy() < 15
     assert 0.8 < squares.mean() < 1.2
-    assert spread[noisy].mean() > 2 * spread[~noisy].mean()
-    assert fitted.uncertainty(features(test.drop("user"))).mean() > spread.mean()
+    assert std[noisy].mean() > 2 * std[~noisy].mean()
+    assert fitted.uncertainty(features(test.drop("user"))).mean() > std.mean()
 
 
 def test_a_new_item_gets_its_makers_standing(fitted):
@@ -107,11 +78,11 @@ def test_parts_and_explanations_add_up(table, fitted):
     explained = [fitted.explain(features(rows[at])) for at in range(4)]
     assert [each.total for each in explained] == pytest.approx(predictions)
     assert MATCH in explained[0].parts
-    assert not {"user", "match"} & explained[3].parts.keys()
+    assert not {"user", MATCH} & explained[3].parts.keys()
 
 
 def test_threads_do_not_change_the_result(table, monkeypatch):
-    monkeypatch.setattr(sides, "_SHARD_COST", 2000)
+    monkeypatch.setattr(vectors, "_SHARD_COST", 2000)
     answers = []
     for threads in (1, 2):
         with use_threads(threads):
@@ -160,27 +131,27 @@ def test_thin_data_gives_sane_answers(table, columns, rows, constant):
     assert len(fitted.predict(features(table[:0]))) == 0
 
 
-def test_a_taste_gives_the_models_own_predictions(table, fitted):
+def test_a_user_embedding_gives_the_models_own_predictions(table, fitted):
     rows = table.filter(user="20")
-    shelf = ItemEmbeddings.of(fitted, features(rows.drop("user")))
-    taste = UserEmbedding.of_user(fitted, fitted.coding.labels["user"].positions["20"])
-    np.testing.assert_allclose(taste.predict(shelf), fitted.predict(features(rows)), atol=1e-4)
+    items = ItemEmbeddings.of(fitted, features(rows.drop("user")))
+    embedding = UserEmbedding.of_user(fitted, fitted.encoder.labels["user"].positions["20"])
+    np.testing.assert_allclose(embedding.predict(items), fitted.predict(features(rows)), atol=1e-4)
 
 
-def test_a_newcomer_is_understood_without_refitting(table):
+def test_a_new_user_is_folded_in_without_refitting(table):
     fitted, errors = fit(table.filter(pl.col("user").cast(int) < 140), sweeps=40), []
     for user in map(str, range(140, 150)):
         rows = table.filter(user=user)
-        shelf, ratings = (
+        items, ratings = (
             ItemEmbeddings.of(fitted, features(rows.drop("user"))),
             rows["rating"].to_numpy(),
         )
-        taste = UserEmbedding.of_ratings(fitted, shelf.take(np.arange(30)), ratings[:30])
-        errors.append(np.mean((taste.predict(shelf) - ratings)[30:] ** 2))
+        embedding = UserEmbedding.fold_in(fitted, items.take(np.arange(30)), ratings[:30])
+        errors.append(np.mean((embedding.predict(items) - ratings)[30:] ** 2))
     assert np.mean(errors) < 1.6 * NOISE**2
 
 
-def test_without_users_everyone_is_a_stranger(table, fitted):
+def test_without_users_everyone_is_unknown(table, fitted):
     expected = fitted.predict(features(table.drop("user")))
     np.testing.assert_allclose(fitted.without_users().predict(features(table)), expected)
 

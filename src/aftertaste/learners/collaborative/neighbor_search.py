@@ -1,6 +1,6 @@
-"""Finding neighbours one owner at a time, so that no owners-by-owners matrix is ever built.
+"""Finding neighbours one row at a time, so that no rows-by-rows matrix is ever built.
 
-An owner is a user and a key is an item, or the other way round for item neighbours.
+Rows are users and columns are items, or the other way round for item neighbours.
 """
 
 from collections.abc import Sequence
@@ -11,57 +11,59 @@ import numpy as np
 from aftertaste._core.arrays import Array, Floats, Ints
 from aftertaste._core.jit import inline, kernel
 from aftertaste._core.simd import as_lanes, lane, load, store
-from aftertaste.features.interactions import Lists
+from aftertaste.features.csr import Csr
 from aftertaste.parallel import map_ranges, thread_count
 
 Similarity = Literal["cosine", "shared-cosine", "centered"]
 
-# Each other owner has four sums over the shared keys: of x·y, x², y² and 1.
+# Each other row has four sums over the shared columns: of x·y, x², y² and 1.
 _UNIT_SUMS = as_lanes(np.eye(4, dtype=np.float32))
 
 
-class Graph(NamedTuple):
-    by_owner: Lists
-    by_key: Lists
-    """Without the owners who have too few keys to be anyone's neighbour."""
+class NeighborSearch(NamedTuple):
+    by_row: Csr
+    by_column: Csr
+    """Without the rows that have too few entries to be a neighbour."""
     norms: Floats
-    """Over all of an owner's keys. Empty where norms are taken over the shared keys."""
+    """Over all of a row's entries. Empty where norms are taken over the shared columns."""
     min_common: int
     shrinkage: float
 
     @classmethod
     def of(
-        cls, by_owner: Lists, keys: int, *, whole_norms: bool, min_common: int, shrinkage: float
-    ) -> "Graph":
-        counts, norms = by_owner.counts, np.zeros(0)
+        cls, by_row: Csr, width: int, *, whole_norms: bool, min_common: int, shrinkage: float
+    ) -> "NeighborSearch":
+        counts, norms = by_row.lengths(), np.zeros(0)
         if whole_norms:
-            squares = by_owner.ratings.astype(np.float64) ** 2
-            norms = np.sqrt(np.bincount(by_owner.owners, squares, len(counts)))
-        by_key = by_owner.take(np.repeat(counts >= min_common, counts)).transposed(keys)
-        return cls(by_owner, by_key, norms, min_common, float(shrinkage))
+            squares = by_row.values.astype(np.float64) ** 2
+            norms = np.sqrt(np.bincount(by_row.entry_rows(), squares, len(counts)))
+        eligible = counts >= min_common
+        offsets, renumbered, ratings = by_row.take(eligible).transposed(width)
+        by_column = Csr.of(offsets, np.flatnonzero(eligible)[renumbered], ratings)
+        return cls(by_row, by_column, norms, min_common, float(shrinkage))
 
-    def nearest(self, owner: int, count: int) -> "Neighbors":
-        work = _Work.of(self, count)
-        _measure(self, owner, work)
-        found = _choose(work.met[: work.met_count[0]], work)
-        others = work.met[work.best[:found]].astype(np.intp)
-        return Neighbors(others, work.similarities[others], work.shared[others])
+    def nearest(self, row: int, count: int) -> "Neighbors":
+        work = _Buffers.of(self, count)
+        _find_similarities(self, row, work)
+        found = _select_nearest(work.candidates[: work.candidate_count[0]], work)
+        other_rows = work.candidates[work.best[:found]].astype(np.intp)
+        return Neighbors(other_rows, work.similarities[other_rows], work.shared[other_rows])
 
     def vote(
-        self, owners: Ints, keys: Ints, centres: Floats, counts: Sequence[int], *, once: bool
+        self, rows: Ints, columns: Ints, means: Floats, counts: Sequence[int], *, once: bool
     ) -> list["Votes"]:
-        """What each row's neighbours make of its key, as departures from their `centres`.
+        """For each pair, what the row's neighbours gave the column, less their `means`.
 
         One pass serves each of `counts`, which rise.
         """
-        order = np.argsort(owners, kind="stable")
-        owners, keys = owners[order].astype(np.int64), keys[order].astype(np.int64)
+        order = np.argsort(rows, kind="stable")
+        rows, columns = rows[order].astype(np.int64), columns[order].astype(np.int64)
         sums = np.zeros((len(order), len(counts), 3))
         limits = np.array(counts, np.int64)
 
         def run(start: int, stop: int) -> None:
-            rows, work = slice(start, stop), _Work.of(self, counts[-1])
-            _vote(self, owners[rows], keys[rows], centres, limits, once, work, sums[rows])
+            part, work = slice(start, stop), _Buffers.of(self, counts[-1])
+            _vote(self, rows[part], columns[part], means, limits, once, work, sums[part])
 
         map_ranges(run, len(order), max(len(order) // (8 * thread_count()), 256))
         sums[order] = sums.cumsum(axis=1)
@@ -69,7 +71,7 @@ class Graph(NamedTuple):
 
 
 class Neighbors(NamedTuple):
-    others: Ints
+    rows: Ints
     similarities: Floats
     shared: Ints
 
@@ -77,85 +79,89 @@ class Neighbors(NamedTuple):
 class Votes(NamedTuple):
     weighted: Floats
     weights: Floats
-    voters: Ints
+    support: Ints
 
 
-class _Work(NamedTuple):
+class _Buffers(NamedTuple):
     units: Array
     sums: Array
     similarities: Floats
-    """Of the present owner to each other; 0 for one who cannot be a neighbour."""
+    """Of the present row to each other; 0 for one that cannot be a neighbour."""
     shared: Ints
-    met: Ints
-    """The others whose similarity is above 0."""
-    met_count: Ints
+    candidates: Ints
+    """The rows whose similarity is above 0."""
+    candidate_count: Ints
     best: Ints
     best_similarities: Floats
 
     @classmethod
-    def of(cls, graph: Graph, count: int) -> "_Work":
-        owners = len(graph.by_owner.starts) - 1
-        count = min(count, owners)
+    def of(cls, search: NeighborSearch, count: int) -> "_Buffers":
+        size = len(search.by_row.offsets) - 1
+        count = min(count, size)
         return cls(
-            _UNIT_SUMS, as_lanes(np.zeros((owners, 4), np.float32)),
-            np.zeros(owners), np.zeros(owners, np.int64),
-            np.zeros(owners, np.uint32), np.zeros(1, np.int64),
+            _UNIT_SUMS, as_lanes(np.zeros((size, 4), np.float32)),
+            np.zeros(size), np.zeros(size, np.int64),
+            np.zeros(size, np.uint32), np.zeros(1, np.int64),
             np.zeros(count, np.int64), np.zeros(count),
         )  # fmt: skip
 
 
 @inline
-def _settle(graph: Graph, owner: int, other: int, work: _Work) -> None:
-    """Turn the sums for one other owner into a similarity, and clear them."""
+def _finish_similarity(search: NeighborSearch, row: int, other: int, work: _Buffers) -> None:
+    """Turn the sums for one other row into a similarity, and clear them."""
     sums = load(work.sums, other)
     store(work.sums, other, 0.0)
     shared, product = np.float64(lane(sums, 3)), np.float64(lane(sums, 0))
-    if shared < graph.min_common or product <= 0 or other == owner:
+    if shared < search.min_common or product <= 0 or other == row:
         return
-    if len(graph.norms):
-        similarity = product / (graph.norms[owner] * graph.norms[other])
+    if len(search.norms):
+        similarity = product / (search.norms[row] * search.norms[other])
     else:
         similarity = product / np.sqrt(np.float64(lane(sums, 1)) * np.float64(lane(sums, 2)))
-    if graph.shrinkage:
-        similarity *= shared / (shared + graph.shrinkage)
+    if search.shrinkage:
+        similarity *= shared / (shared + search.shrinkage)
     work.similarities[other], work.shared[other] = similarity, shared
-    work.met[work.met_count[0]] = other
-    work.met_count[0] += 1
+    work.candidates[work.candidate_count[0]] = other
+    work.candidate_count[0] += 1
 
 
 @kernel
-def _measure(graph: Graph, owner: int, work: _Work) -> None:
-    own, units, sums = graph.by_owner, work.units, work.sums
-    starts, others, ratings = graph.by_key
-    for at in range(work.met_count[0]):
-        work.similarities[work.met[at]] = 0
-    work.met_count[0] = visits = 0
-    if own.starts[owner + 1] - own.starts[owner] < graph.min_common:
+def _find_similarities(search: NeighborSearch, row: int, work: _Buffers) -> None:
+    by_row, units, sums = search.by_row, work.units, work.sums
+    offsets, other_rows, ratings = search.by_column
+    for at in range(work.candidate_count[0]):
+        work.similarities[work.candidates[at]] = 0
+    work.candidate_count[0], visits = 0, np.int64(0)
+    if np.int64(by_row.offsets[row + 1] - by_row.offsets[row]) < search.min_common:
         return
-    for link in range(own.starts[owner], own.starts[owner + 1]):
-        key, x = own.others[link], own.ratings[link]
+    for entry in range(by_row.offsets[row], by_row.offsets[row + 1]):
+        column, x = by_row.columns[entry], by_row.values[entry]
         linear, square = load(units, 0) * x, load(units, 2)
         constant = load(units, 1) * (x * x) + load(units, 3)
-        for at in range(np.uint64(starts[key]), np.uint64(starts[key + 1])):
+        for at in range(offsets[column], offsets[column + 1]):
             y = ratings[at]
-            store(sums, others[at], load(sums, others[at]) + ((square * y + linear) * y + constant))
-        visits += starts[key + 1] - starts[key]
+            store(
+                sums,
+                other_rows[at],
+                load(sums, other_rows[at]) + ((square * y + linear) * y + constant),
+            )
+        visits += np.int64(offsets[column + 1] - offsets[column])
     # Go over everyone, or over those just visited, whichever is shorter.
     if visits >= len(sums):
         for other in range(len(sums)):
-            _settle(graph, owner, other, work)
+            _finish_similarity(search, row, other, work)
         return
-    for link in range(own.starts[owner], own.starts[owner + 1]):
-        for at in range(starts[own.others[link]], starts[own.others[link] + 1]):
-            _settle(graph, owner, int(others[at]), work)
+    for entry in range(by_row.offsets[row], by_row.offsets[row + 1]):
+        for at in range(offsets[by_row.columns[entry]], offsets[by_row.columns[entry] + 1]):
+            _finish_similarity(search, row, int(other_rows[at]), work)
 
 
 @kernel
-def _choose(candidates: Ints, work: _Work) -> int:
-    """Put the places of the most similar candidates in `work.best`. Ties go to the lower owner."""
+def _select_nearest(candidates: Ints, work: _Buffers) -> int:
+    """Put the indices of the most similar candidates in `work.best`. Ties go to the lower row."""
     best, highest, found = work.best, work.best_similarities, 0
-    for place in range(len(candidates)):
-        other = candidates[place]
+    for index in range(len(candidates)):
+        other = candidates[index]
         similarity, at = work.similarities[other], found
         if similarity <= 0:
             continue
@@ -167,51 +173,51 @@ def _choose(candidates: Ints, work: _Work) -> int:
                 best[at], highest[at] = best[at - 1], highest[at - 1]
             at -= 1
         if at < len(best):
-            best[at], highest[at] = place, similarity
+            best[at], highest[at] = index, similarity
             found = min(found + 1, len(best))
     return found
 
 
 @inline
-def _find(others: Ints, wanted: int) -> int:
-    low, high = 0, len(others)
+def _find(other_rows: Ints, wanted: int) -> int:
+    low, high = 0, len(other_rows)
     while low < high:
         middle = (low + high) // 2
-        if others[middle] < wanted:
+        if other_rows[middle] < wanted:
             low = middle + 1
         else:
             high = middle
-    return low if low < len(others) and others[low] == wanted else -1
+    return low if low < len(other_rows) and other_rows[low] == wanted else -1
 
 
 @kernel
 def _vote(
-    graph: Graph,
-    owners: Ints,
-    keys: Ints,
-    centres: Floats,
+    search: NeighborSearch,
+    rows: Ints,
+    columns: Ints,
+    means: Floats,
     limits: Ints,
     once: bool,
-    work: _Work,
+    work: _Buffers,
     out: Floats,
 ) -> None:
-    starts, others, ratings = graph.by_key
+    offsets, other_rows, ratings = search.by_column
     found = 0
-    for row in range(len(owners)):
-        if row == 0 or owners[row] != owners[row - 1]:
-            _measure(graph, owners[row], work)
+    for pair in range(len(rows)):
+        if pair == 0 or rows[pair] != rows[pair - 1]:
+            _find_similarities(search, rows[pair], work)
             if once:
-                found = _choose(work.met[: work.met_count[0]], work)
-        first = starts[keys[row]]
-        raters = others[first : starts[keys[row] + 1]]
+                found = _select_nearest(work.candidates[: work.candidate_count[0]], work)
+        first = np.int64(offsets[columns[pair]])
+        raters = other_rows[first : np.int64(offsets[columns[pair] + 1])]
         if not once:
-            found = _choose(raters, work)
+            found = _select_nearest(raters, work)
         tier = 0
         for rank in range(found):
             tier += rank == limits[tier]
-            place = _find(raters, work.met[work.best[rank]]) if once else work.best[rank]
-            if place >= 0:
+            index = _find(raters, work.candidates[work.best[rank]]) if once else work.best[rank]
+            if index >= 0:
                 weight = work.best_similarities[rank]
-                out[row, tier, 0] += weight * (ratings[first + place] - centres[raters[place]])
-                out[row, tier, 1] += weight
-                out[row, tier, 2] += 1
+                out[pair, tier, 0] += weight * (ratings[first + index] - means[raters[index]])
+                out[pair, tier, 1] += weight
+                out[pair, tier, 2] += 1

@@ -1,4 +1,12 @@
-"""The neighbour models: their options, and their predictions."""
+"""Prediction from the k nearest users, or items.
+
+    rating[u, i] = m[u] + Σ s[u, v] (rating[v, i] - m[v]) / Σ s[u, v]
+
+The sums run over the neighbours v of u who rated i, s is a cosine similarity and m is a user's mean
+rating: equations 7 and 8 of Jiao and Fang, "Rating prediction for beer" (2015), after Resnick and
+others' GroupLens (1994). The centred form puts the offsets' prediction in place of m, shrinks s and
+damps the sum, as in Koren, "Factor in the neighbors" (2010). Item neighbours swap users and items.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +26,12 @@ from aftertaste.features.interactions import Histories
 from aftertaste.features.keys import MATCH
 from aftertaste.learners.base import Attribution, Fitted, Learner
 from aftertaste.learners.baselines import FittedOffsets, Offsets
-from aftertaste.learners.collaborative.neighbor_search import Graph, Similarity
+from aftertaste.learners.collaborative.neighbor_search import NeighborSearch, Similarity
 
 Choice = Literal["once", "each"]
 
 _SHRINKAGE = 100.0
-"""A centred similarity is pulled to zero as if by this many shared ratings that said nothing."""
+"""A centred similarity is shrunk to zero as if by this many shared ratings that said nothing."""
 _DAMPING = 0.3
 """And a prediction to the offsets, as if by a neighbour this similar who agreed with them."""
 
@@ -60,58 +68,61 @@ class FittedNeighbors(Fitted, tag="neighbors"):
         """The same for several numbers of neighbours, rising."""
         users = self.histories.users.encode(features.labels("user"))
         items = self.histories.items.encode(features.labels("item"))
-        (rows,) = np.nonzero((users >= 0) & (items >= 0))
-        owners, keys = (users, items) if self.between == "user" else (items, users)
-        (graph, centres), usual = self._graph, self.offsets.predict(features)
+        (known,) = np.nonzero((users >= 0) & (items >= 0))
+        rows, columns = (users, items) if self.between == "user" else (items, users)
+        (search, means), baseline = self._search, self.offsets.predict(features)
         answers: list[tuple[Floats, Ints]] = []
-        for votes in graph.vote(
-            owners[rows], keys[rows], centres, counts, once=self.chosen == "once"
+        for votes in search.vote(
+            rows[known], columns[known], means, counts, once=self.chosen == "once"
         ):
-            predictions, support = usual.copy(), np.zeros(len(features), np.int64)
-            support[rows], heard = votes.voters, votes.voters > 0
+            predictions, support = baseline.copy(), np.zeros(len(features), np.int64)
+            support[known], supported = votes.support, votes.support > 0
             if self.similarity == "centered":
-                predictions[rows] += votes.weighted / (votes.weights + _DAMPING)
+                predictions[known] += votes.weighted / (votes.weights + _DAMPING)
             else:
-                departures = votes.weighted[heard] / votes.weights[heard]
-                predictions[rows[heard]] = centres[owners[rows[heard]]] + departures
+                deviations = votes.weighted[supported] / votes.weights[supported]
+                predictions[known[supported]] = means[rows[known[supported]]] + deviations
             answers.append((predictions, support))
         return answers
 
     def nearest(self, name: str, count: int) -> pl.DataFrame:
         """The neighbours of one user or item, the most similar first."""
         index = self.histories.users if self.between == "user" else self.histories.items
-        others, similarities, shared = self._graph[0].nearest(index.positions[name], count)
-        names = pl.Series(Labels(index.names, others).values(), dtype=pl.String)
+        codes, similarities, shared = self._search[0].nearest(index.positions[name], count)
+        names = pl.Series(Labels(index.names, codes).values(), dtype=pl.String)
         return pl.DataFrame({self.between: names, "similarity": similarities, "shared": shared})
 
     def explain(self, row: Dataset) -> Attribution:
-        usual = self.offsets.explain(row)
-        match = float(self.predict(row)[0]) - usual.total
-        return Attribution(usual.base, parts=usual.parts | {MATCH: match})
+        baseline = self.offsets.explain(row)
+        match = float(self.predict(row)[0]) - baseline.total
+        return Attribution(baseline.base, parts=baseline.parts | {MATCH: match})
 
     def without_users(self) -> FittedOffsets:
         return self.offsets.without_users()
 
     @cached_property
-    def _graph(self) -> tuple[Graph, Floats]:
-        """And what each owner's ratings are measured from."""
+    def _search(self) -> tuple[NeighborSearch, Floats]:
+        """And what each user's or item's ratings are measured from."""
         histories, is_centered = self.histories, self.similarity == "centered"
-        lists, keys = histories.by_user, len(histories.items)
+        matrix, width = histories.by_user, len(histories.items)
         if is_centered:
             user_offsets, item_offsets = (self.offsets.offsets[name] for name in ("user", "item"))
-            usual = self.offsets.mean + user_offsets[lists.owners] + item_offsets[lists.others]
-            lists = lists._replace(ratings=(lists.ratings - usual).astype(np.float32))
+            baseline = (
+                self.offsets.mean + user_offsets[matrix.entry_rows()] + item_offsets[matrix.columns]
+            )
+            matrix = matrix._replace(values=(matrix.values - baseline).astype(np.float32))
         if self.between == "item":
-            lists, keys = lists.transposed(keys), len(histories.users)
-        graph = Graph.of(
-            lists,
-            keys,
+            matrix, width = matrix.transposed(width), len(histories.users)
+        search = NeighborSearch.of(
+            matrix,
+            width,
             whole_norms=self.similarity == "cosine",
             min_common=self.min_common,
             shrinkage=_SHRINKAGE * is_centered,
         )
-        sums = np.bincount(lists.owners, lists.ratings * (not is_centered), len(lists.counts))
-        return graph, sums / np.maximum(lists.counts, 1)
+        counts = matrix.lengths()
+        sums = np.bincount(matrix.entry_rows(), matrix.values * (not is_centered), len(counts))
+        return search, sums / np.maximum(counts, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,13 +132,8 @@ class _Neighbors(Learner):
 
     neighbors: int = 40
     min_common: int = 2
-    """A neighbour shares at least this many items (or, between items, users)."""
     similarity: Similarity = "centered"
-    """`cosine` is equation 7, with each norm over all of a user's ratings. `shared-cosine` takes
-    norms over shared items. Both predict by equation 8. `centered` works on what the offsets
-    leave unexplained, and trusts few shared items less."""
     chosen: Choice = "each"
-    """Once for each user, as in the paper, or each time among those who rated the item."""
 
     def __post_init__(self) -> None:
         require_positive(self, "neighbors", "min_common", most=2**31 - 1)
@@ -144,9 +150,30 @@ class _Neighbors(Learner):
 
 @dataclass(frozen=True, kw_only=True)
 class UserNeighbors(_Neighbors):
+    """Predicts from what the most similar users gave the item.
+
+    Parameters
+    ----------
+    neighbors
+        How many neighbours a prediction rests on, at most.
+    min_common
+        A neighbour shares at least this many items.
+    similarity
+        `cosine` takes each norm over all of a user's ratings, and `shared-cosine` over the shared
+        items. `centered` works on the offsets' residuals, and trusts few shared items less.
+    chosen
+        Neighbours are chosen `once` for each user, as in the paper, or `each` time among those who
+        rated the item.
+    """
+
     between = "user"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ItemNeighbors(_Neighbors):
+    """Predicts from what the user gave the most similar items.
+
+    It takes the options of `UserNeighbors`, with users and items swapped.
+    """
+
     between = "item"

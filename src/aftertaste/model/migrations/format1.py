@@ -70,7 +70,19 @@ _TAGS = {
 }
 
 
-_FIELDS: dict[str, dict[str, str]] = {}
+_FIELDS: dict[str, dict[str, str]] = {
+    "AspectShift": {"rest": "offsets"},
+    "Coding": {"debuts": "first_days"},
+    "FittedFactors": {
+        "amounts": "coefficients",
+        "coding": "encoder",
+        "item_doubts": "item_variances",
+        "peers": "cold_start",
+        "user_doubts": "user_variances",
+    },
+    "NameWords": {"amounts": "coefficients"},
+    "Recommender": {"catalogue": "catalog", "picks": "als"},
+}
 """By format 1 class: the fields that have another name in format 2."""
 _DERIVED = {"": "one", "@age": "item age", "@day": "day", "@month": "month", "@year": "year"}
 """Format 1 told our own columns from the user's by their spelling."""

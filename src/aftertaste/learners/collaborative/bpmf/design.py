@@ -29,7 +29,7 @@ _DAYS = {_DAY: 1.0, _MONTH: 30.0, _YEAR: 365.0}
 
 @dataclass(frozen=True)
 class Term(State, tag="bpmf_term"):
-    """One amount for each pair of codes in `first` and `second`, times the score of `slope`."""
+    """A coefficient for each pair of codes in `first` and `second`, times the score of `slope`."""
 
     part: Key
     first: Key = ONE
@@ -54,11 +54,13 @@ class DesignEncoder(State, tag="bpmf_design"):
     labels: dict[str, Index]
     knots: dict[Key, Floats]
     """For each number, shape (2, knots): its quantiles, and their normal scores."""
-    debuts: Floats
+    first_days: Floats
     """The day of each item's first rating, with a last NaN for a new item."""
 
     def __post_init__(self) -> None:
-        self.require(self.debuts.shape == (len(self.labels["item"]) + 1,), "a debut an item")
+        self.require(
+            self.first_days.shape == (len(self.labels["item"]) + 1,), "a first day for each item"
+        )
         self.require(all(k.ndim == len(k) == 2 for k in self.knots.values()), "knots in pairs")
 
     @classmethod
@@ -72,17 +74,17 @@ class DesignEncoder(State, tag="bpmf_design"):
         values: dict[Key, Floats] = {
             name: features.numbers(name) for name in numbers if features.any_present(name)
         }
-        debuts = np.full(len(labels["item"]) + 1, np.nan)
+        first_days = np.full(len(labels["item"]) + 1, np.nan)
         if "time" in values and features.any_present("item"):
             items = features.labels("item").learned[1]
-            np.fmin.at(debuts, items, values["time"])
-            debuts[-1] = np.nan
-            values[_AGE] = np.fmax(values["time"] - debuts[items], 0)
+            np.fmin.at(first_days, items, values["time"])
+            first_days[-1] = np.nan
+            values[_AGE] = np.fmax(values["time"] - first_days[items], 0)
         knots = {name: _knots(column) for name, column in values.items()}
         knots = {name: pairs for name, pairs in knots.items() if pairs.shape[1] > 1}
         if "time" not in knots:
             knots.pop(_AGE, None)
-        return cls(labels, knots, debuts.astype(np.float32))
+        return cls(labels, knots, first_days.astype(np.float32))
 
     @cached_property
     def columns(self) -> dict[Key, int]:
@@ -109,7 +111,7 @@ class DesignEncoder(State, tag="bpmf_design"):
             # A row with no time is about the present. So is one past the end of training.
             days, now = features.numbers("time"), self.knots["time"][0, -1]
             present = np.fmin(days, now)
-            age = np.fmax(present - self.debuts[codes[at["item"]]], 0)
+            age = np.fmax(present - self.first_days[codes[at["item"]]], 0)
             values = values | {"time": present, _AGE: age}
             codes[at[_DAY]] = np.fmax(np.minimum(days - self._first_day, 1e8), -1) // 1
             for period in (_MONTH, _YEAR):

@@ -1,4 +1,4 @@
-"""Drawing the levels of one additive term."""
+"""Gibbs updates for the levels of each additive term, and for the precision of the noise."""
 
 from abc import ABC, abstractmethod
 
@@ -6,13 +6,17 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.jit import kernel
-from aftertaste.features.interactions import group_starts
+from aftertaste.features.csr import row_offsets
 from aftertaste.learners.collaborative.bpmf.design import level_keys
 from aftertaste.learners.collaborative.bpmf.kernels import NormalPool
 
-# Variances are in units of the ratings' own. The guess counts for this many well-measured levels.
-_GUESSED_VARIANCE = 0.01
-_GUESS_WEIGHT = 0.5
+# Variances are in units of the ratings' own. The prior counts for this many well-measured levels.
+_PRIOR_VARIANCE = 0.01
+_PRIOR_WEIGHT = 0.5
+_NOISE_PRIOR_WEIGHT = 20
+"""Each user's or item's noise is shrunk to that of its band as if by this many ratings."""
+_BAND_PRIOR_WEIGHT = 10
+_MIN_NOISE = 0.02
 
 
 class Effect(ABC):
@@ -20,7 +24,7 @@ class Effect(ABC):
 
     def __init__(self, count: int) -> None:
         self.values, self.means, self._total = np.zeros((3, count), np.float32)
-        self.variance, self._total_variance, self._kept = _GUESSED_VARIANCE, 0.0, 0
+        self.variance, self._total_variance, self._kept = _PRIOR_VARIANCE, 0.0, 0
 
     @property
     def mean_levels(self) -> Floats:
@@ -33,10 +37,10 @@ class Effect(ABC):
     def draw(self, residuals: Floats, weights: Floats, normals: NormalPool, keep: bool) -> None:
         """Redraw every level, and update `residuals`."""
         noise = normals.take(len(self.values))
-        squares, measured_levels = self._draw(residuals, weights, noise)
+        squares, freedom = self._draw(residuals, weights, noise)
         # MacKay's update. Drawing the variance instead takes hundreds of sweeps to settle.
-        guess = _GUESSED_VARIANCE * _GUESS_WEIGHT
-        self.variance = (squares + guess) / (measured_levels + _GUESS_WEIGHT)
+        prior = _PRIOR_VARIANCE * _PRIOR_WEIGHT
+        self.variance = (squares + prior) / (freedom + _PRIOR_WEIGHT)
         if keep:
             self._total += self.means
             self._total_variance += self.variance
@@ -44,7 +48,7 @@ class Effect(ABC):
 
     @abstractmethod
     def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
-        """Returns the sum of the squared means, and how many levels the data has measured."""
+        """Returns the sum of the squared means, and the effective degrees of freedom."""
 
 
 class KeyedEffect(Effect):
@@ -54,11 +58,11 @@ class KeyedEffect(Effect):
         known, span = (firsts >= 0) & (seconds >= 0), max(int(seconds.max()), 0) + 1
         pairs = (firsts.astype(np.int64) * span + seconds) * known
         if pairs.max() < 8 * len(pairs):
-            is_met = np.bincount(pairs) > 0
-            met, levels = np.flatnonzero(is_met), (np.cumsum(is_met) - 1)[pairs]
+            is_seen = np.bincount(pairs) > 0
+            seen, levels = np.flatnonzero(is_seen), (np.cumsum(is_seen) - 1)[pairs]
         else:
-            met, levels = np.unique(pairs, return_inverse=True)
-        self.keys = level_keys(met // span, met % span)
+            seen, levels = np.unique(pairs, return_inverse=True)
+        self.keys = level_keys(seen // span, seen % span)
         self._levels, self._slopes = levels.astype(np.uint32), slopes * known
         super().__init__(len(self.keys))
 
@@ -74,18 +78,47 @@ class WordEffect(Effect):
 
     def __init__(self, rows: Ints, words: Ints, count: int) -> None:
         self._rows = rows[np.argsort(words, kind="stable")].astype(np.uint32)
-        self._starts = group_starts(words, count)
+        self._starts = row_offsets(np.bincount(words, minlength=count))
         super().__init__(count)
 
     def mean_sums(self, rows: int) -> Floats:
-        amounts = np.repeat(self.mean_levels, np.diff(self._starts))
-        return np.asarray(np.bincount(self._rows, amounts, rows), float)
+        values = np.repeat(self.mean_levels, np.diff(self._starts))
+        return np.asarray(np.bincount(self._rows, values, rows), float)
 
     def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
         return _draw_in_turn(
             self._starts, self._rows, residuals, weights,
             1 / self.variance, noise, self.values, self.means,
         )  # fmt: skip
+
+
+class NoisePrecision:
+    """The users' factor of each rating's precision, or the items'."""
+
+    def __init__(self, codes: Ints, counts: Ints, initial: float) -> None:
+        self._codes, self._freedom = codes, (counts + _NOISE_PRIOR_WEIGHT).astype(np.float32)
+        # Those who rate once are noisier than regulars, so each doubling has its own typical noise.
+        self._bands = np.log2(np.maximum(counts, 1)).astype(np.uint32)
+        self._band_sizes = np.bincount(self._bands)
+        self._typical = np.full(len(self._band_sizes), float(initial))
+        self._precisions = np.full(len(counts), 1 / initial, np.float32)
+        self._total, self._kept = np.zeros(len(counts), np.float32), 0
+
+    @property
+    def mean_variances(self) -> Floats:
+        return np.asarray(self._total / (self._freedom - 2) / self._kept)
+
+    def draw(self, residuals: Floats, weights: Floats, normals: NormalPool, keep: bool) -> None:
+        """Redraw every precision, and update `weights`."""
+        squares, sums = _draw_precisions(
+            self._codes, residuals, weights, self._freedom, self._bands, self._typical,
+            normals.take(len(self._bands)), self._precisions,
+        )  # fmt: skip
+        prior = _BAND_PRIOR_WEIGHT * sums.sum() / len(self._bands)
+        self._typical = (self._band_sizes + _BAND_PRIOR_WEIGHT) / (sums + prior)
+        if keep:
+            self._total += squares
+            self._kept += 1
 
 
 @kernel
@@ -99,23 +132,24 @@ def _draw_levels(
     values: Floats,
     means: Floats,
 ) -> tuple[float, float]:
-    pulls, precisions = np.zeros(len(values), np.float32), np.zeros(len(values), np.float32)
+    gradients, precisions = np.zeros(len(values), np.float32), np.zeros(len(values), np.float32)
     for row in range(len(levels)):
         weight = weights[row] * slopes[row]
-        pulls[levels[row]] += weight * residuals[row]
+        gradients[levels[row]] += weight * residuals[row]
         precisions[levels[row]] += weight * slopes[row]
-    squares = measured_levels = 0.0
+    changes = gradients  # Each gradient is used once, so its memory is reused.
+    squares = freedom = 0.0
     for level in range(len(values)):
         variance = np.float32(1) / (precisions[level] + np.float32(prior))
-        mean = (pulls[level] + precisions[level] * values[level]) * variance
+        mean = (gradients[level] + precisions[level] * values[level]) * variance
         drawn = mean + noise[level] * np.sqrt(variance)
         squares += mean * mean
-        measured_levels += precisions[level] * variance
-        pulls[level] = drawn - values[level]
+        freedom += precisions[level] * variance
+        changes[level] = drawn - values[level]
         means[level], values[level] = mean, drawn
     for row in range(len(levels)):
-        residuals[row] -= pulls[levels[row]] * slopes[row]
-    return squares, measured_levels
+        residuals[row] -= changes[levels[row]] * slopes[row]
+    return squares, freedom
 
 
 @kernel
@@ -129,17 +163,48 @@ def _draw_in_turn(
     values: Floats,
     means: Floats,
 ) -> tuple[float, float]:
-    squares = measured_levels = 0.0
+    squares = freedom = 0.0
     for level in range(len(values)):
-        pull = precision = 0.0
+        gradient = precision = 0.0
         for at in range(starts[level], starts[level + 1]):
-            pull += weights[rows[at]] * residuals[rows[at]]
+            gradient += weights[rows[at]] * residuals[rows[at]]
             precision += weights[rows[at]]
-        mean = (pull + precision * values[level]) / (precision + prior)
+        mean = (gradient + precision * values[level]) / (precision + prior)
         drawn = mean + noise[level] / np.sqrt(precision + prior)
         squares += mean * mean
-        measured_levels += precision / (precision + prior)
+        freedom += precision / (precision + prior)
         for at in range(starts[level], starts[level + 1]):
             residuals[rows[at]] -= drawn - values[level]
         means[level], values[level] = mean, drawn
-    return squares, measured_levels
+    return squares, freedom
+
+
+@kernel
+def _draw_precisions(
+    codes: Ints,
+    residuals: Floats,
+    weights: Floats,
+    freedom: Floats,
+    bands: Ints,
+    typical: Floats,
+    noise: Floats,
+    precisions: Floats,
+) -> tuple[Floats, Floats]:
+    """Returns each user's or item's sum of squares, and each band's sum of precisions."""
+    squares, changes = np.zeros(len(bands), np.float32), np.zeros(len(bands), np.float32)
+    sums = np.zeros(len(typical))
+    for row in range(len(codes)):
+        squares[codes[row]] += weights[row] * residuals[row] * residuals[row]
+    for group in range(len(bands)):
+        squares[group] = (
+            squares[group] / precisions[group] + _NOISE_PRIOR_WEIGHT * typical[bands[group]]
+        )
+        # Wilson and Hilferty's chi-squared draw, which is close at this many degrees of freedom.
+        variance = 2 / (9 * freedom[group])
+        root = max(1 - variance + noise[group] * np.sqrt(variance), 0.3)
+        drawn = min(freedom[group] * root * root * root / squares[group], 1 / _MIN_NOISE)
+        changes[group], precisions[group] = drawn / precisions[group], drawn
+        sums[bands[group]] += drawn
+    for row in range(len(codes)):
+        weights[row] *= changes[codes[row]]
+    return squares, sums

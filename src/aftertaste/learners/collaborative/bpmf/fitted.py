@@ -11,7 +11,6 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Index
 from aftertaste.features.keys import MATCH, Key
 from aftertaste.learners.base import Attribution, Fitted
-from aftertaste.learners.collaborative.bpmf.cold_start import ColdStartPrior
 from aftertaste.learners.collaborative.bpmf.design import (
     CODE_BITS,
     DesignEncoder,
@@ -20,6 +19,7 @@ from aftertaste.learners.collaborative.bpmf.design import (
     level_keys,
 )
 from aftertaste.learners.collaborative.bpmf.name_words import NameWords, names_of
+from aftertaste.learners.collaborative.bpmf.priors import ColdStartPrior
 from aftertaste.parallel import map_ranges
 
 TERM_SHIFT = 2 * CODE_BITS
@@ -43,7 +43,7 @@ class FittedBPMF(Fitted, tag="bpmf"):
     """Everything is in the ratings' units."""
 
     mean: float
-    coding: DesignEncoder
+    encoder: DesignEncoder
     users: Floats
     """An offset and then factors for each user, and in the last row for one who is unknown."""
     items: Floats
@@ -51,41 +51,41 @@ class FittedBPMF(Fitted, tag="bpmf"):
     user_noise: Floats
     item_noise: Floats
     """The product of the two is a rating's variance about the best possible prediction."""
-    user_doubts: Floats
+    user_variances: Floats
     """The variance that a prediction gains from what is unknown about the user's vector."""
-    item_doubts: Floats
-    peers: ColdStartPrior
+    item_variances: Floats
+    cold_start: ColdStartPrior
     name_words: NameWords
     """For new items. A known item's offset includes its name."""
     terms: tuple[Term, ...]
     term_variances: Floats
     keys: Ints
     """Every level of every term, rising, and a last that matches nothing."""
-    amounts: Floats
+    coefficients: Floats
 
     def __post_init__(self) -> None:
-        labels, size = self.coding.labels, self.users.shape[1]
+        labels, size = self.encoder.labels, self.users.shape[1]
         users = len(labels["user"]) + 1
         items = len(labels["item"]) + len(labels.get("style", ())) + 1
-        shapes = self.users.shape, self.items.shape, self.peers.covariance.shape
+        shapes = self.users.shape, self.items.shape, self.cold_start.covariance.shape
         self.require(shapes == ((users, size), (items, size), (size, size)), "vectors of one size")
-        self.require(self.user_noise.shape == self.user_doubts.shape == (users,), "whole users")
-        self.require(self.item_noise.shape == self.item_doubts.shape == (items,), "whole items")
+        self.require(self.user_noise.shape == self.user_variances.shape == (users,), "whole users")
+        self.require(self.item_noise.shape == self.item_variances.shape == (items,), "whole items")
         self.require(self.term_variances.shape == (len(self.terms),), "a variance for each term")
-        self.require(self.keys.shape == self.amounts.shape, "an amount for each level")
+        self.require(self.keys.shape == self.coefficients.shape, "a coefficient for each level")
 
     def predict(self, features: Dataset) -> Floats:
         return np.asarray(self._parts(features).sum(axis=0) + self.mean)
 
     def parts(self, features: Dataset) -> dict[Key, Floats]:
-        """Amounts that add up, with `mean`, to the prediction. Every row has the same names."""
+        """Contributions that add up, with `mean`, to the prediction. The keys never vary."""
         return dict(zip(self._layout.part_names, self._parts(features), strict=True))
 
     def explain(self, row: Dataset) -> Attribution:
-        parts = {name: float(amounts[0]) for name, amounts in self.parts(row).items()}
-        # What is expected of a stranger is no part of this row's story.
+        parts = {name: float(values[0]) for name, values in self.parts(row).items()}
+        # What is expected of an unknown user or item is no part of this row's story.
         unknown = [
-            n for n in ("user", "item") if self.coding.labels[n].encode(row.labels(n))[0] < 0
+            n for n in ("user", "item") if self.encoder.labels[n].encode(row.labels(n))[0] < 0
         ]
         if "user" in unknown:
             liked = "style" if "item" in unknown and "style" in parts else "item"
@@ -95,51 +95,49 @@ class FittedBPMF(Fitted, tag="bpmf"):
 
     def uncertainty(self, features: Dataset) -> Floats:
         """The standard deviation of each row's rating about its prediction."""
-        coded, variances = self.coding.encode(features), np.empty(len(features))
+        encoded, variances = self.encoder.encode(features), np.empty(len(features))
 
         def fill(start: int, stop: int) -> None:
-            piece = EncodedRows(coded.codes[:, start:stop], coded.scores[:, start:stop])
-            unmet = (self._levels(piece) < 0) * piece.scores[self._layout.slopes] ** 2
-            variances[start:stop] = np.einsum("t,tr->r", self.term_variances, unmet)
+            piece = EncodedRows(encoded.codes[:, start:stop], encoded.scores[:, start:stop])
+            unseen = (self._levels(piece) < 0) * piece.scores[self._layout.slopes] ** 2
+            variances[start:stop] = np.einsum("t,tr->r", self.term_variances, unseen)
 
         map_ranges(fill, len(features), _PIECE)
-        users, items = self.vector_rows(coded.codes)
+        users, items = self.vector_rows(encoded.codes)
         variances += self.user_noise[users] * self.item_noise[items]
-        return np.sqrt(variances + self.user_doubts[users] + self.item_doubts[items])
+        return np.sqrt(variances + self.user_variances[users] + self.item_variances[items])
 
     def without_users(self) -> "FittedBPMF":
         personal = np.array([*(term.first == "user" for term in self.terms), False])
         kept = ~personal[np.minimum(self.keys >> TERM_SHIFT, len(self.terms))]
         return replace(
             self,
-            coding=replace(self.coding, labels=self.coding.labels | {"user": Index([])}),
+            encoder=replace(self.encoder, labels=self.encoder.labels | {"user": Index([])}),
             users=self.users[-1:].copy(),
             user_noise=self.user_noise[-1:].copy(),
-            user_doubts=self.user_doubts[-1:].copy(),
+            user_variances=self.user_variances[-1:].copy(),
             keys=self.keys[kept],
-            amounts=self.amounts[kept],
+            coefficients=self.coefficients[kept],
         )
 
     def vector_rows(self, codes: Ints) -> tuple[Ints, Ints]:
-        """Each row's place in `users` and in `items`."""
-        at = self.coding.columns
+        """Each row's index in `users` and in `items`."""
+        at = self.encoder.columns
         users, items = codes[at["user"]], codes[at["item"]]
         if "style" in at:
-            styles, first_style = codes[at["style"]], len(self.coding.labels["item"])
+            styles, first_style = codes[at["style"]], len(self.encoder.labels["item"])
             items = np.where((items < 0) & (styles >= 0), first_style + styles, items)
         return users, items
 
     def _parts(self, features: Dataset) -> Floats:
-        codes, scores = self.coding.encode(features)
+        codes, scores = self.encoder.encode(features)
         parts = np.empty((len(self._layout.part_names), len(features)))
 
         def fill(start: int, stop: int) -> None:
-            piece, out = (
-                EncodedRows(codes[:, start:stop], scores[:, start:stop]),
-                parts[:, start:stop],
-            )
-            amounts = self.amounts.take(self._levels(piece)) * piece.scores[self._layout.slopes]
-            np.einsum("pt,tr->pr", self._layout.to_parts, amounts, out=out)
+            piece = EncodedRows(codes[:, start:stop], scores[:, start:stop])
+            out = parts[:, start:stop]
+            values = self.coefficients.take(self._levels(piece)) * piece.scores[self._layout.slopes]
+            np.einsum("pt,tr->pr", self._layout.to_parts, values, out=out)
             user_rows, item_rows = self.vector_rows(piece.codes)
             users, items = self.users.take(user_rows, axis=0), self.items.take(item_rows, axis=0)
             out[0], out[1] = users[:, 0], items[:, 0]
@@ -150,27 +148,24 @@ class FittedBPMF(Fitted, tag="bpmf"):
         else:
             map_ranges(fill, len(features), _PIECE)
         if len(self.name_words.words):
-            (new,) = (codes[self.coding.columns["item"]] < 0).nonzero()
+            (new,) = (codes[self.encoder.columns["item"]] < 0).nonzero()
             if len(new):
                 parts[3, new] = self.name_words.of_names(names_of(features, new))
         return parts
 
-    def _levels(self, coded: EncodedRows) -> Ints:
-        """Shape (terms, rows): places in `keys`, or -1 for a level that training never met."""
+    def _levels(self, encoded: EncodedRows) -> Ints:
+        """Shape (terms, rows): indices in `keys`, or -1 for a level that training never saw."""
         layout = self._layout
-        wanted = level_keys(coded.codes[layout.firsts], coded.codes[layout.seconds]) | layout.tags
+        wanted = (
+            level_keys(encoded.codes[layout.firsts], encoded.codes[layout.seconds]) | layout.tags
+        )
         found = self.keys.searchsorted(wanted)
         return np.where(self.keys.take(found) == wanted, found, -1)
 
     @cached_property
     def _layout(self) -> _TermArrays:
-        at = self.coding.columns
-        names: list[Key] = [
-            "user",
-            "item",
-            MATCH,
-            *["item_name"] * bool(len(self.name_words.words)),
-        ]
+        at = self.encoder.columns
+        names: list[Key] = ["user", "item", MATCH, *["item_name"] * bool(self.name_words.words)]
         names = list(dict.fromkeys([*names, *(term.part for term in self.terms)]))
         firsts, seconds, slopes = (
             np.array([at[getattr(term, column)] for term in self.terms], np.intp)

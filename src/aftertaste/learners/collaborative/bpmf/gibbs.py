@@ -4,96 +4,111 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.jit import kernel
+from aftertaste.features.csr import Csr, row_offsets
 from aftertaste.features.dataset import Dataset
-from aftertaste.learners.collaborative.bpmf.averages import Average, add_draw
 from aftertaste.learners.collaborative.bpmf.design import DesignEncoder, Term
-from aftertaste.learners.collaborative.bpmf.effects import Effect, KeyedEffect, WordEffect
-from aftertaste.learners.collaborative.bpmf.kernels import NormalPool
+from aftertaste.learners.collaborative.bpmf.effects import (
+    Effect,
+    KeyedEffect,
+    NoisePrecision,
+    WordEffect,
+)
+from aftertaste.learners.collaborative.bpmf.kernels import Block, NormalPool, add_cross, multiply
 from aftertaste.learners.collaborative.bpmf.name_words import names_of, shared_words
-from aftertaste.learners.collaborative.bpmf.noise import Noise
-from aftertaste.learners.collaborative.bpmf.side_information import (
+from aftertaste.learners.collaborative.bpmf.priors import (
     SideInformation,
     activity,
     implicit_feedback_svd,
     one_hot_frequent,
 )
-from aftertaste.learners.collaborative.bpmf.vectors import LatentVectors, link
+from aftertaste.learners.collaborative.bpmf.vectors import LatentVectors
 
-_FIRST_NOISE = 0.6
+_INITIAL_NOISE = 0.6
 
 
 class GibbsSampler:
     def __init__(
-        self, coding: DesignEncoder, features: Dataset, target: Floats, rank: int, seed: int
+        self, encoder: DesignEncoder, features: Dataset, target: Floats, rank: int, seed: int
     ) -> None:
         random = np.random.default_rng(seed)
         self._normals = NormalPool(random)
-        at, (codes, scores) = coding.columns, coding.encode(features)
-        users, user_count = _numbered(codes[at["user"]], len(coding.labels["user"]))
-        items, item_count = _numbered(codes[at["item"]], len(coding.labels["item"]))
+        at, (codes, scores) = encoder.columns, encoder.encode(features)
+        users, user_count = _numbered(codes[at["user"]], len(encoder.labels["user"]))
+        items, item_count = _numbered(codes[at["item"]], len(encoder.labels["item"]))
         order = np.argsort(users, kind="stable")
-        users, items = users[order], items[order]
+        users, items, target = users[order], items[order], target[order]
         codes, scores = codes.take(order, axis=1), scores.take(order, axis=1)
-        by_user, by_item = link(users, user_count, items), link(items, item_count, users)
-        a_row = np.zeros(item_count, np.intp)
-        a_row[items] = np.arange(len(items))
+        by_user = Csr.of(row_offsets(np.bincount(users, minlength=user_count)), items, target)
+        by_item = by_user.transposed(item_count)
+        item_rows = np.zeros(item_count, np.intp)
+        item_rows[items] = np.arange(len(items))
 
         self.item_styles = np.full(item_count, -1)
         if "style" in at:
-            self.item_styles[:-1] = codes[at["style"], a_row[:-1]]
-        user_traits, item_traits = activity(by_user), activity(by_item)
+            self.item_styles[:-1] = codes[at["style"], item_rows[:-1]]
+        user_blocks, item_blocks = activity(by_user), activity(by_item)
         if rank:
-            user_traits += [implicit_feedback_svd(by_user, item_count, random)]
-            item_traits += [
+            user_blocks += [implicit_feedback_svd(by_user, item_count, random)]
+            item_blocks += [
                 implicit_feedback_svd(by_item, user_count, random),
                 one_hot_frequent(self.item_styles),
             ]
-        self.users = LatentVectors(users, by_user, SideInformation.of(*user_traits), rank, random)
-        self.items = LatentVectors(items, by_item, SideInformation.of(*item_traits), rank, random)
-        self.user_average, self.item_average = Average(self.users), Average(self.items)
+        self.users = LatentVectors(users, by_user, SideInformation.of(*user_blocks), rank, random)
+        self.items = LatentVectors(items, by_item, SideInformation.of(*item_blocks), rank, random)
+        self.user_average, self.item_average = PosteriorMean(self.users), PosteriorMean(self.items)
 
         self.effects: dict[Term, KeyedEffect] = {}
         self._on_rows: list[Effect] = []
         self._on_items: list[Effect] = []
-        for term in coding.terms():
+        for term in encoder.terms():
             self._add_term(
-                term, codes[at[term.first]], codes[at[term.second]], scores[at[term.slope]], a_row
+                term,
+                codes[at[term.first]],
+                codes[at[term.second]],
+                scores[at[term.slope]],
+                item_rows,
             )
-        self.words, named, words = shared_words(names_of(features, order[a_row[:-1]]))
+        self.words, named, words = shared_words(names_of(features, order[item_rows[:-1]]))
         self.word_effect = WordEffect(named, words, len(self.words))
         if len(self.words):
             self._on_items.append(self.word_effect)
 
-        self._residuals = target[order].astype(np.float32)
-        self._weights = np.full(len(target), 1 / _FIRST_NOISE, np.float32)
-        self.user_noise = Noise(users, np.diff(by_user.starts), _FIRST_NOISE)
-        self.item_noise = Noise(items, np.diff(by_item.starts), 1)
+        self._residuals = target.astype(np.float32)
+        self._weights = np.full(len(target), 1 / _INITIAL_NOISE, np.float32)
+        self.user_noise = NoisePrecision(users, self.users.counts, _INITIAL_NOISE)
+        self.item_noise = NoisePrecision(items, self.items.counts, 1)
         self.kept = 0
 
     def _add_term(
-        self, term: Term, firsts: Ints, seconds: Ints, slopes: Floats, a_row: Ints
+        self, term: Term, firsts: Ints, seconds: Ints, slopes: Floats, item_rows: Ints
     ) -> None:
-        """`a_row` has one row of each item."""
-        columns, same = (firsts, seconds, slopes), a_row[self.items.codes]
-        if len(a_row) > 1 and all(np.array_equal(each[same], each) for each in columns):
-            self.effects[term] = KeyedEffect(firsts[a_row], seconds[a_row], slopes[a_row])
+        """`item_rows` has one row of each item."""
+        columns, same = (firsts, seconds, slopes), item_rows[self.items.codes]
+        if len(item_rows) > 1 and all(np.array_equal(each[same], each) for each in columns):
+            self.effects[term] = KeyedEffect(
+                firsts[item_rows], seconds[item_rows], slopes[item_rows]
+            )
             self._on_items.append(self.effects[term])
         else:
             self.effects[term] = KeyedEffect(*columns)
             self._on_rows.append(self.effects[term])
 
-    def sweep(self, *, keep: bool, whole: bool) -> None:
-        """Redraw the vectors, and if `whole` all else. `keep` counts the draw in the averages."""
+    def sweep(self, *, keep: bool, full: bool) -> None:
+        """Redraw the vectors, and if `full` all else. `keep` counts the draw in the averages."""
         if self._on_items:
             self._draw_item_facts(keep)
         self.users.draw(self.items, self._residuals, self._weights, self._normals, keep)
         self.items.draw(self.users, self._residuals, self._weights, self._normals, keep)
-        if whole:
-            parts: list[Effect | Noise] = [*self._on_rows, self.user_noise, self.item_noise]
+        if full:
+            parts: list[Effect | NoisePrecision] = [
+                *self._on_rows,
+                self.user_noise,
+                self.item_noise,
+            ]
             for part in parts:
                 part.draw(self._residuals, self._weights, self._normals, keep)
         if keep:
-            add_draw(self.user_average, self.item_average, self.users.centre, self.items.centre)
+            _add_draw(self.user_average, self.item_average, self.users.mean, self.items.mean)
             self.kept += 1
 
     def _draw_item_facts(self, keep: bool) -> None:
@@ -102,21 +117,76 @@ class GibbsSampler:
         Ratings pin down only the sum of the two. Drawn in turn, they would take very long to
         find the facts' share, and a new item has nothing else.
         """
-        surprises, prior = self.items.offset_surprises()
-        pulls, measured = np.zeros((2, len(surprises)), np.float32)
-        _add_by_group(self.items.codes, self._residuals, self._weights, pulls, measured)
-        before = surprises + pulls / np.maximum(measured, 1e-9)
-        after, weights = before.copy(), measured * prior / (measured + prior)
+        deviations, prior = self.items.offset_residuals()
+        gradients, precisions = np.zeros((2, len(deviations)), np.float32)
+        _add_by_group(self.items.codes, self._residuals, self._weights, gradients, precisions)
+        before = deviations + gradients / np.maximum(precisions, 1e-9)
+        after, weights = before.copy(), precisions * prior / (precisions + prior)
         for effect in self._on_items:
             effect.draw(after, weights, self._normals, keep)
         noise = self._normals.take(len(after))
-        change = after * weights / prior + noise / np.sqrt(measured + prior) - surprises
+        change = after * weights / prior + noise / np.sqrt(precisions + prior) - deviations
         self.items.vectors.numbers[:, 0] += change
         self._residuals -= (before - after + change).take(self.items.codes)
 
 
+class PosteriorMean:
+    """The running mean of the vectors' draws, so that none has to be stored.
+
+    Predictions stay the same when factors are rotated, or shifted into the offsets, and the chain
+    wanders in those directions. Each draw is aligned with the sum so far before it is added.
+    """
+
+    def __init__(self, latent: LatentVectors) -> None:
+        self._latent, self._count = latent, 0
+        shape = latent.vectors.numbers.shape
+        self._total, self._aligned = Block.zeros(*shape), Block.zeros(*shape)
+        self._shift = np.zeros(latent.size)
+        self._covariance = np.zeros((latent.size, latent.size))
+
+    @property
+    def vectors(self) -> Floats:
+        total = self._total.numbers[:, : self._latent.size]
+        return np.asarray((total + self._shift) / self._count, np.float32)
+
+    @property
+    def covariance(self) -> Floats:
+        return self._covariance / self._count
+
+    def cross_products(self) -> Floats:
+        """The centred factors of the present draw, crossed with those of the sum so far."""
+        latent = self._latent
+        crossed = Block.zeros(latent.width, latent.width)
+        add_cross(latent.means.numbers, self._total.lanes, crossed.lanes)
+        centring = len(latent.means.numbers) * np.outer(latent.mean, self._shift)
+        return np.asarray(crossed.numbers[: latent.size, : latent.size] + centring)[1:, 1:]
+
+    def add(self, rotation: Floats, other_mean: Floats, shared: float) -> None:
+        latent = self._latent
+        transform = np.zeros((latent.size, latent.size))
+        transform[0, 0], transform[1:, 0], transform[1:, 1:] = 1, other_mean[1:], rotation
+        multiply(
+            latent.means.numbers, latent.padded(transform, latent.width).lanes, self._aligned.lanes
+        )
+        self._total.numbers[:] += self._aligned.numbers
+        self._shift[0] -= shared / 2
+        self._shift[1:] -= latent.mean[1:] @ rotation
+        self._covariance += transform.T @ latent.covariance @ transform
+        self._count += 1
+
+
+def _add_draw(
+    users: PosteriorMean, items: PosteriorMean, user_mean: Floats, item_mean: Floats
+) -> None:
+    """Add the present draws, after the orthogonal Procrustes rotation."""
+    left, _, right = np.linalg.svd(users.cross_products() + items.cross_products())
+    shared = float(user_mean[1:] @ item_mean[1:])
+    users.add(left @ right, item_mean, shared)
+    items.add(left @ right, user_mean, shared)
+
+
 def _numbered(codes: Ints, known: int) -> tuple[Ints, int]:
-    """Each row's user or item, and their number. The last stands for newcomers.
+    """Each row's user or item, and their number. The last stands for an unseen one.
 
     A row with no id is taken to be someone's only one, unless no row has an id.
     """

@@ -1,7 +1,7 @@
-"""The kernels that redraw the vectors of one side, users or items, given the other's.
+"""The kernels that redraw the users' vectors given the items', or the other way round.
 
-A vector holds an offset in lane 0 and then its factors. Seen from the other side, its lane 0
-reads as 1, so that one regression finds an offset and the factors together.
+A vector holds an offset in lane 0 and then its factors. As a regressor, its lane 0 reads as 1, so
+that one regression finds an offset and the factors together.
 """
 
 from typing import Any, NamedTuple
@@ -11,20 +11,13 @@ import numpy as np
 from aftertaste._core.arrays import Array, Floats, Ints
 from aftertaste._core.jit import inline, kernel
 from aftertaste._core.simd import aligned_zeros, as_lanes, load, sqrt, store, total, zero
+from aftertaste.features.csr import Csr
 
 BATCH = 16
 """This many regressions are solved at once, one in each lane."""
 _CHUNK = 64
 _DIAGONAL_LIFT = 1.0001
-"""Keeps pivots positive in float32, however alike the partners of one vector are."""
-
-
-class Links(NamedTuple):
-    """The rows of each user or item, and who is on their other side."""
-
-    starts: Ints
-    rows: Ints
-    partners: Ints
+"""Keeps pivots positive in float32, however alike the regressors of one vector are."""
 
 
 class Block(NamedTuple):
@@ -118,72 +111,78 @@ def _solve(systems: Array, solutions: Array, size: int, noise: Array, first: int
 
 @kernel
 def draw_changes(
-    links: Links,
+    ratings: Csr,
+    positions: Ints,
     residuals: Floats,
     weights: Floats,
-    partners: Array,
+    regressors: Array,
     precision: Array,
     size: int,
     noise: Array,
-    scratch: Workspace,
-    pulls: Block,
+    workspace: Workspace,
+    gradients: Block,
     changes: Floats,
 ) -> None:
     """Draw a change to each vector from its posterior.
 
-    `pulls` comes in as the prior's pull on each vector, and goes out as the change's mean.
+    Each vector has a row of `ratings`, whose columns select from `regressors`. Entry k has its
+    residual and weight at `positions[k]`. `gradients` comes in as the gradient of the log prior at
+    each vector, and goes out as the change's mean.
     """
-    starts, rows, partner_of = links
-    plain, weighted, gram, systems, solutions = scratch
+    offsets, columns, _ = ratings
+    plain, weighted, gram, systems, solutions = workspace
     count, last = len(changes), len(gram.lanes) - 1
     for batch in range(0, count, BATCH):
         filled = min(BATCH, count - batch)
         for slot in range(filled):
-            pull: Any = load(pulls.lanes, batch + slot)
+            gradient: Any = load(gradients.lanes, batch + slot)
             for i in range(size):
                 store(gram.lanes, i, load(precision, i))
-            start, stop = starts[batch + slot], starts[batch + slot + 1]
+            start, stop = np.int64(offsets[batch + slot]), np.int64(offsets[batch + slot + 1])
             while start < stop:
-                taken = min(_CHUNK, stop - start)
-                for link in range(taken):
-                    at = np.uint64(start + link)
-                    partner = load(partners, partner_of[at])
-                    scaled = partner * weights[rows[at]]
-                    store(plain.lanes, link, partner)
-                    store(weighted.lanes, link, scaled)
-                    pull += scaled * residuals[rows[at]]
+                taken: Any = min(_CHUNK, stop - start)
+                for entry in range(taken):
+                    at = np.uint64(start + entry)
+                    regressor = load(regressors, columns[at])
+                    scaled = regressor * weights[positions[at]]
+                    store(plain.lanes, entry, regressor)
+                    store(weighted.lanes, entry, scaled)
+                    gradient += scaled * residuals[positions[at]]
                 _add_cross(plain.numbers, weighted.lanes, taken, size, gram.lanes)
                 start += taken
-            store(gram.lanes, last, pull)
+            store(gram.lanes, last, gradient)
             for i in range(size):
                 solutions.numbers[i, slot] = gram.numbers[np.uint64(last), i]
                 for j in range(i + 1):
                     systems.numbers[np.uint64(i * size + j), slot] = gram.numbers[i, j]
         _solve(systems.lanes, solutions.lanes, size, noise, batch // BATCH * size)
         for slot in range(filled):
-            own = np.uint64(batch + slot)
+            row = np.uint64(batch + slot)
             for i in range(size):
-                pulls.numbers[own, i] = solutions.numbers[i, slot]
-                changes[own, i] = solutions.numbers[np.uint64(size + i), slot]
+                gradients.numbers[row, i] = solutions.numbers[i, slot]
+                changes[row, i] = solutions.numbers[np.uint64(size + i), slot]
 
 
 @kernel
 def apply_changes(
     changes: Array,
-    doubt_weights: Array,
+    variance_weights: Array,
     vectors: Array,
     means: Array,
     design: Block,
-    doubts: Floats,
+    variances: Floats,
 ) -> None:
-    """Move the vectors. `means` come in as those of the changes, and go out as the vectors'."""
-    for own in range(len(changes)):
-        vector, change, mean = load(vectors, own), load(changes, own), load(means, own)
-        doubts[own] += total((change - mean) * (change - mean) * load(doubt_weights, 0))
-        store(means, own, vector + mean)
-        store(vectors, own, vector + change)
-        store(design.lanes, own, vector + change)
-        design.numbers[own, 0] = 1
+    """Move the vectors. `means` come in as those of the changes, and go out as the vectors'.
+
+    `variances` gain what each draw's distance from its mean adds to a prediction's variance.
+    """
+    for row in range(len(changes)):
+        vector, change, mean = load(vectors, row), load(changes, row), load(means, row)
+        variances[row] += total((change - mean) * (change - mean) * load(variance_weights, 0))
+        store(means, row, vector + mean)
+        store(vectors, row, vector + change)
+        store(design.lanes, row, vector + change)
+        design.numbers[row, 0] = 1
 
 
 @kernel
@@ -198,7 +197,7 @@ _SPARE = 1 << 14
 
 
 class NormalPool:
-    """Fresh numbers would take a fifth of the time. A stretch from a random start does as well."""
+    """Fresh numbers would take a fifth of the time. A slice from a random start does as well."""
 
     def __init__(self, random: np.random.Generator) -> None:
         self._random, self._pool = random, np.zeros(0, np.float32)

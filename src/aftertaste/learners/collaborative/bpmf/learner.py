@@ -11,27 +11,34 @@ from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.learners.base import Learner
-from aftertaste.learners.collaborative.bpmf.cold_start import ColdStartPrior
 from aftertaste.learners.collaborative.bpmf.design import DesignEncoder
 from aftertaste.learners.collaborative.bpmf.fitted import MAX_TERMS, TERM_SHIFT, FittedBPMF
 from aftertaste.learners.collaborative.bpmf.gibbs import GibbsSampler
 from aftertaste.learners.collaborative.bpmf.name_words import NameWords
+from aftertaste.learners.collaborative.bpmf.priors import ColdStartPrior
 
 _MAX_RANK = 63
-_WHOLE_SWEEPS = 60
+_FULL_SWEEPS = 60
 _NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
 class BPMF(Learner):
-    """Bayesian matrix factorisation. Its priors are learned, so there is no penalty to tune."""
+    """Bayesian matrix factorisation. Its priors are learned, so there is no penalty to tune.
+
+    Parameters
+    ----------
+    rank
+        Factors for each user and item, from 0 to 63. With 0, there are only offsets and terms.
+    sweeps
+        Passes of the sampler over the ratings. The first fifth are discarded as burn-in. By
+        default from 40 to 100, by the number of rows.
+    """
 
     evidence = Evidence.HISTORY
 
     rank: int = 11
-    """Factors for each user and item."""
     sweeps: int | None = None
-    """Passes of the sampler over the ratings. The first fifth are discarded."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.rank <= _MAX_RANK:
@@ -39,19 +46,19 @@ class BPMF(Learner):
         require_positive(self, "sweeps")
 
     def fit(self, features: Dataset, target: Floats) -> FittedBPMF:
-        coding = DesignEncoder.of(features)
-        if len(coding.terms()) > MAX_TERMS:
+        encoder = DesignEncoder.of(features)
+        if len(encoder.terms()) > MAX_TERMS:
             raise InputError("The factor model takes up to 30 columns named with --feature.")
         mean, deviation = float(target.mean()), float(target.std())
         standard = (target - mean) / (deviation or 1)
         sweeps = self.sweeps or _sweeps_for(len(target))
-        has_pairs = min(len(coding.labels["user"]), len(coding.labels["item"])) > 1
-        sampler = GibbsSampler(coding, features, standard, self.rank * has_pairs, self.seed)
+        has_pairs = min(len(encoder.labels["user"]), len(encoder.labels["item"])) > 1
+        sampler = GibbsSampler(encoder, features, standard, self.rank * has_pairs, self.seed)
         for sweep in track(range(sweeps), "Learning tastes", sweeps):
             # Terms and noise settle fast, so a long chain redraws them only now and then.
-            whole = (sweeps - 1 - sweep) % (1 + sweeps // _WHOLE_SWEEPS) == 0
-            sampler.sweep(keep=sweep >= sweeps // 5, whole=whole)
-        return _summarise(sampler, coding, mean, deviation)
+            full = (sweeps - 1 - sweep) % (1 + sweeps // _FULL_SWEEPS) == 0
+            sampler.sweep(keep=sweep >= sweeps // 5, full=full)
+        return _summarise(sampler, encoder, mean, deviation)
 
 
 def _sweeps_for(rows: int) -> int:
@@ -59,21 +66,21 @@ def _sweeps_for(rows: int) -> int:
 
 
 def _summarise(
-    sampler: GibbsSampler, coding: DesignEncoder, mean: float, deviation: float
+    sampler: GibbsSampler, encoder: DesignEncoder, mean: float, deviation: float
 ) -> FittedBPMF:
     variance = deviation**2
     users, items = sampler.user_average.vectors * deviation, sampler.item_average.vectors
     items[:, 0] *= deviation
     name_words = NameWords(sampler.words, sampler.word_effect.mean_levels * deviation)
     items[:, 0] += sampler.word_effect.mean_sums(len(items)) * deviation
-    for vectors, side in ((users, sampler.users), (items, sampler.items)):
-        typical = float(np.average(vectors[:, 0], weights=np.diff(side.links.starts)))
+    for vectors, latent in ((users, sampler.users), (items, sampler.items)):
+        typical = float(np.average(vectors[:, 0], weights=latent.counts))
         vectors[:, 0] -= typical
         mean += typical
 
-    # Rows that stood for missing ids are left out. The newcomer's is repeated for each style.
-    styles, known_items = len(coding.labels.get("style", ())), len(coding.labels["item"])
-    user_rows = np.append(np.arange(len(coding.labels["user"])), -1)
+    # Rows that stood for missing ids are left out. The unseen item's is repeated for each style.
+    styles, known_items = len(encoder.labels.get("style", ())), len(encoder.labels["item"])
+    user_rows = np.append(np.arange(len(encoder.labels["user"])), -1)
     item_rows = np.append(np.arange(known_items), np.full(styles + 1, -1))
     by_style = _style_means(items - items[-1], sampler.item_styles, styles)
     items = items[item_rows]
@@ -81,41 +88,43 @@ def _summarise(
 
     user_noise = sampler.user_noise.mean_variances * variance
     item_noise = sampler.item_noise.mean_variances
-    peers = ColdStartPrior.of(
-        np.diff(sampler.users.links.starts),
+    cold_start = ColdStartPrior.of(
+        sampler.users.counts,
         users,
         user_noise * np.median(item_noise),
         sampler.user_average.covariance * variance,
     )
 
-    keys, amounts = _levels(sampler, deviation)
+    keys, coefficients = _levels(sampler, deviation)
     return FittedBPMF(
         mean=mean,
-        coding=coding,
+        encoder=encoder,
         users=users[user_rows],
         items=items,
         user_noise=user_noise[user_rows],
         item_noise=item_noise[item_rows],
-        user_doubts=sampler.users.total_doubt[user_rows] * (variance / sampler.kept),
-        item_doubts=sampler.items.total_doubt[item_rows] * (variance / sampler.kept),
-        peers=peers,
+        user_variances=sampler.users.total_variance[user_rows] * (variance / sampler.kept),
+        item_variances=sampler.items.total_variance[item_rows] * (variance / sampler.kept),
+        cold_start=cold_start,
         name_words=name_words,
         terms=tuple(sampler.effects),
         term_variances=np.array([e.mean_variance for e in sampler.effects.values()]) * variance,
         keys=keys,
-        amounts=amounts,
+        coefficients=coefficients,
     )
 
 
 def _levels(sampler: GibbsSampler, deviation: float) -> tuple[Ints, Floats]:
-    """The `keys` and `amounts` of a fit."""
-    keys, amounts = [], []
+    """The `keys` and `coefficients` of a fit."""
+    keys, coefficients = [], []
     for tag, effect in enumerate(sampler.effects.values()):
         kept = np.abs(effect.mean_levels) > _NEGLIGIBLE
         keys.append(effect.keys[kept] | tag << TERM_SHIFT)
-        amounts.append(effect.mean_levels[kept] * deviation)
+        coefficients.append(effect.mean_levels[kept] * deviation)
     no_match = np.iinfo(np.int64).max
-    return np.concatenate([*keys, [no_match]]), np.concatenate([*amounts, [0]], dtype=np.float32)
+    return np.concatenate([*keys, [no_match]]), np.concatenate(
+        [*coefficients, [0]], dtype=np.float32
+    )
 
 
 def _style_means(factors: Floats, styles: Ints, count: int) -> Floats:

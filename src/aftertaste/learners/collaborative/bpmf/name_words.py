@@ -14,7 +14,7 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Index, Labels
 
 _WORD = re.compile(r"\w+")
-_LEAST_ITEMS = 3
+_MIN_ITEMS = 3
 _NAME_LENGTH = 200
 
 
@@ -27,25 +27,29 @@ def names_of(features: Dataset, rows: Ints) -> list[str]:
 def shared_words(names: Sequence[str]) -> tuple[Index, Ints, Ints]:
     """The words that several names have, and each use as a name's position and a word's."""
     lists = [_words(name) for name in names]
-    users = np.repeat(np.arange(len(names)), [len(words) for words in lists])
+    name_of = np.repeat(np.arange(len(names)), [len(words) for words in lists])
     words = Labels.of(chain.from_iterable(lists))
-    shared = np.bincount(words.codes)[words.codes] >= _LEAST_ITEMS
+    shared = np.bincount(words.codes)[words.codes] >= _MIN_ITEMS
     index, codes = words.take(shared).learned
-    return index, users[shared], codes
+    return index, name_of[shared], codes
 
 
 @dataclass(frozen=True, eq=False)
 class NameWords(State, tag="name_words"):
     words: Index
-    amounts: Floats
+    coefficients: Floats
 
     def __post_init__(self) -> None:
-        self.require(self.amounts.shape == (len(self.words),), "an amount for each word")
+        self.require(self.coefficients.shape == (len(self.words),), "a coefficient for each word")
 
     def of_names(self, names: Sequence[str]) -> list[float]:
         positions = self.words.positions
         return [
-            sum(self.amounts.item(positions[word]) for word in _words(name) if word in positions)
+            sum(
+                self.coefficients.item(positions[word])
+                for word in _words(name)
+                if word in positions
+            )
             for name in names
         ]
 
