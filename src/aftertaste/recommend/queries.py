@@ -138,12 +138,10 @@ class RecommendationService:
         own, allowed = self._find_item(item), filters.passed_by(catalog.features)
         if is_known := len(own):
             embeddings = recommender.embeddings
-            similarities = item_similarity(
-                recommender, own, embeddings.take(own), None, embeddings
-            )[:, 0]
+            scores = item_similarity(recommender, own, embeddings.take(own), None, embeddings)[:, 0]
             allowed[own] = False
-            indices = top_k(np.where(allowed, similarities, -np.inf), n)
-            similarity = similarities[indices]
+            indices = top_k(np.where(allowed, scores, -np.inf), n)
+            similarity = scores[indices]
         else:
             log.info(f"The model has no item {quoted([str(item)])}, so this list is for anyone.")
             indices = recommender.best(recommender.known_user(-1), n, allowed, "pick")
@@ -183,11 +181,8 @@ class RecommendationService:
         )
         if query.order == "rating":
             order = np.argsort(-predictions, kind="stable")
-            indices, embeddings, predictions = (
-                indices[order],
-                embeddings.take(order),
-                predictions[order],
-            )
+            indices, predictions = indices[order], predictions[order]
+            embeddings = embeddings.take(order)
         texts = reasons(recommender, profile, indices, embeddings, name_of)
         table = recommender.catalog.rows(indices)
         return _with_answers(table, predictions, texts, [_flags(profile)] * len(indices))

@@ -139,12 +139,8 @@ def _find_similarities(search: NeighborSearch, row: int, work: _Buffers) -> None
         linear, square = load(units, 0) * x, load(units, 2)
         constant = load(units, 1) * (x * x) + load(units, 3)
         for at in range(offsets[column], offsets[column + 1]):
-            y = ratings[at]
-            store(
-                sums,
-                other_rows[at],
-                load(sums, other_rows[at]) + ((square * y + linear) * y + constant),
-            )
+            y, slot = ratings[at], other_rows[at]
+            store(sums, slot, load(sums, slot) + ((square * y + linear) * y + constant))
         visits += np.int64(offsets[column + 1] - offsets[column])
     # Go over everyone, or over those just visited, whichever is shorter.
     if visits >= len(sums):
