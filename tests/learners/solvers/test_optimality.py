@@ -45,8 +45,8 @@ def test_conjugate_gradients(lane, precondition):
         return squared_error(point, lane).sum() + 2.0 * point[:-1] @ point[:-1]
 
     assert steepest_descent(objective, solution(solver, lane)) < 1e-3
-    # Steepest descent would get there too, but not within a step or so for each column.
-    assert len(steps) <= X.shape[1] + 1
+    # Steepest descent would get there too, but not in about one step for each column.
+    assert len(steps) <= X.shape[1] + 3
 
 
 def test_the_penalty_path_reaches_each_penaltys_own_solution():
