@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from aftertaste._core.version import __version__ as __version__
 from aftertaste.errors import AftertasteError, InputError, ModelFileError, OptionError, OutputError
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from aftertaste.server import serve
     from aftertaste.studies import study
 
-__version__ = "0.1.0"
 
 __all__ = [
     "AftertasteError",

@@ -26,7 +26,18 @@ _TARGET = "target of fit"
 class ReviewVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Texts to a sparse float32 matrix, by default tf-idf of words and word pairs.
 
-    The parameters are the text options of the same names.
+    Parameters
+    ----------
+    ngrams, weighting, min_reviews, max_terms, punctuation, stop_words, lemmas, stems
+        The text options of the same names.
+    options : dict, optional
+        Any other text options.
+
+    Examples
+    --------
+    >>> from aftertaste.sklearn import ReviewVectorizer
+    >>> ReviewVectorizer().fit(["Good beer", "Bad beer"]).get_feature_names_out().tolist()
+    ['beer']
     """
 
     def __init__(
@@ -80,7 +91,27 @@ class ReviewVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 class RatingRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Any Aftertaste model. `X` is texts, or a frame with the columns of a reviews file.
 
-    `options` holds the model's other options and those of `read`. The fitted model is `model_`.
+    Parameters
+    ----------
+    model : str
+        The learner's name.
+    alpha : float, optional
+        Its penalty, if it has one.
+    seed : int
+    options : dict, optional
+        More keywords for `train`: the learner's options, and those of reading.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model.
+
+    Examples
+    --------
+    >>> from aftertaste.sklearn import RatingRegressor
+    >>> regressor = RatingRegressor("ridge").fit(["Good beer", "Bad beer"] * 10, [5, 1] * 10)
+    >>> regressor.predict(["Good"]).item() > 3
+    True
     """
 
     def __init__(

@@ -1,15 +1,25 @@
 """What every learner promises."""
 
+import functools
+from contextlib import nullcontext
+from dataclasses import fields
+
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import aftertaste as at
-from aftertaste.learners.registry import LEARNERS
+from aftertaste.learners.base import CrossValidation
+from aftertaste.learners.registry import LEARNERS, learner_class, make_learner
+from aftertaste.model.train_options import TrainOptions
+from aftertaste.model.training_data import rated_rows
 from aftertaste.text import tokens
 
 NAMES = [name for name in LEARNERS if name != "encoder"]
+R2_FLOORS = {"none": -0.2, "text": 0.5, "history": 0.38, "aspects": 0.84, "blend": 0.87}
+R2_FLOORS |= {"least-squares": 0.33, "bayes": 0.44}
+"""On generated reviews: by the learner's name, or else by its evidence."""
 ODD_ROWS = [
     {},
     {"text": ""},
@@ -79,3 +89,57 @@ def test_awkward_tables_give_an_answer_or_a_clear_error(name, change, beers):
     assert predictions.is_between(1, 5).all()
     if change == "equal ratings":
         np.testing.assert_allclose(predictions, 4, atol=0.11)
+
+
+@pytest.fixture(scope="module")
+def models(beers):
+    table = beers.train[:2200].with_columns(user="person " + pl.col("user"))
+    return functools.cache(lambda name: at.train(table, name, holdout=0))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_planted_structure_is_learned(name, models, beers):
+    rows = beers.test.with_columns(user="person " + pl.col("user"))
+    learner, predictions = make_learner(name), models(name).predict(rows.drop("rating"))
+    r2 = 1 - ((predictions["prediction"] - rows["rating"]) ** 2).mean() / rows["rating"].var()
+    assert r2 > R2_FLOORS[name if name in R2_FLOORS else learner.evidence.label]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_users_are_forgotten(name, models, beers, tmp_path):
+    models(name).without_histories().save(tmp_path / "shared.model")
+    assert b"person u" not in (tmp_path / "shared.model").read_bytes()
+    rows, shared = beers.train[:50].drop("rating"), at.load(tmp_path / "shared.model")
+    members, strangers = (
+        shared.predict(rows.with_columns(user=prefix + pl.col("user")))["prediction"]
+        for prefix in ("person ", "stranger ")
+    )
+    assert members.equals(strangers)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_learner_can_do_what_it_declares(name, models, beers):
+    learner, model = make_learner(name), models(name)
+    row = beers.test.drop("rating").row(0, named=True)
+    assert model.can_recommend == learner.can_rank
+    with nullcontext() if learner.can_explain else pytest.raises(at.OptionError):
+        assert model.explain(row).prediction == model.predict(row)["prediction"][0]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_learner_fits_cross_fits_and_refits(name, beers):
+    data, learner = rated_rows(at.read(beers.train[:300])), make_learner(name)
+    seen = np.arange(300) < 250
+    part = data.take(seen)
+    previous = learner.cross_fit(part.features, part.ratings, CrossValidation())
+    assert set(previous.out_of_fold[learner.evidence].rows) == set(range(250))
+    for fitted in (
+        learner.fit(data.features, data.ratings),
+        learner.refit(previous, data.features, data.ratings, seen),
+    ):
+        assert fitted.predict(data.features).mean() == pytest.approx(data.ratings.mean(), abs=0.4)
+
+
+def test_an_editor_knows_every_option():
+    options = {field.name for name in LEARNERS for field in fields(learner_class(name))} - {"seed"}
+    assert options | set(at.ReadOptions.__annotations__) == set(TrainOptions.__annotations__)

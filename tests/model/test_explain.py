@@ -56,3 +56,18 @@ def test_sentences_go_to_their_aspects(blend, beers):
 def test_a_model_that_cannot_explain_says_so(beers):
     with pytest.raises(at.OptionError, match="cannot explain"):
         at.train(beers.train[:100], "bayes", holdout=0).explain("Fine.")
+
+
+def test_the_base_of_ridge_is_its_prediction_for_a_text_that_says_nothing(ridge, beers):
+    silent = ridge.predictor.router.fits["text"].intercept
+    assert [ridge.explain(text).base for text in beers.test["text"][:5]] == [silent] * 5
+
+
+def test_the_base_of_the_blend_does_not_follow_the_text(blend, beers):
+    """`base` takes up what the words do not, so wrong contributions would show as a moving base."""
+    whys = [blend.explain(text) for text in beers.test["text"][:60]]
+    bases, predictions = np.array([(why.base, why.prediction) for why in whys]).T
+    assert bases.std() < 0.2 * predictions.std()
+    assert bases.mean() == pytest.approx(beers.train["rating"].mean(), abs=0.15)
+    said = [sum(word.contribution for word in why.words) for why in whys]
+    assert np.corrcoef(said, predictions)[0, 1] > 0.97

@@ -9,6 +9,7 @@ import pytest
 import safetensors.numpy
 
 import aftertaste as at
+from aftertaste._core.serialization import State
 from aftertaste.model import storage
 
 KEPT = Path(__file__).parent / "released"
@@ -26,6 +27,10 @@ def test_models_of_every_released_format_still_predict_the_same(path):
     model = at.load(path)
     answers = model.predict(expected["rows"]).select("prediction", "low", "high")
     np.testing.assert_allclose(answers, expected["answers"], atol=1e-4)
+    if "parts" in expected:
+        why = model.explain(expected["rows"][-1])
+        assert why.parts == pytest.approx(expected["parts"], abs=1e-4)
+        assert [why.base, *(a.prediction for a in why.aspects)] == pytest.approx(expected["scores"])
     if "recommended" in expected:
         assert model.recommend("u1", 5)["item"].to_list() == expected["recommended"]
 
@@ -86,3 +91,28 @@ def test_a_killed_save_leaves_the_old_file(saved):
     )
     assert subprocess.run([sys.executable, "-c", script, saved]).returncode == -signal.SIGKILL
     assert saved.read_bytes() == before
+
+
+def retold(path, old, new):
+    """Edit the stored tree, and keep the checksum right."""
+    tensors = safetensors.numpy.load_file(path)
+    del tensors["header"]
+    tensors["state"] = np.frombuffer(tensors["state"].tobytes().replace(old, new), np.uint8)
+    header = {"aftertaste": storage.FORMAT, "sha256": storage._checksum(tensors)}
+    safetensors.numpy.save_file(tensors | {"header": storage._json_tensor(header)}, path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b'"linear_text"', b'"quantum_text"'), (b'"intercept":', b'"tilt":1,"intercept":')],
+)
+def test_a_class_or_field_of_a_newer_release_asks_for_an_upgrade(saved, old, new):
+    retold(saved, old, new)
+    with pytest.raises(at.ModelFileError, match=r"newer release.*(quantum_text|tilt)"):
+        at.load(saved)
+
+
+def test_a_file_holds_no_class_name(blend, tmp_path):
+    blend.save(tmp_path / "blend.model")
+    tree = safetensors.numpy.load_file(tmp_path / "blend.model")["state"].tobytes().decode()
+    assert not [kind for kind in State.by_tag.values() if f'"state","{kind.__name__}"' in tree]

@@ -13,6 +13,7 @@ from aftertaste._core.progress import track
 from aftertaste.data.schema import Schema
 from aftertaste.features.csr import Csr, Matrix
 from aftertaste.features.dataset import Dataset
+from aftertaste.learners.base import CrossValidation
 from aftertaste.learners.text.base import LinearText
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.model.explain import Span
@@ -43,8 +44,8 @@ class PhraseModel:
     """The rating points that each phrase adds to a review that has it."""
 
     @classmethod
-    def learn(cls, table: pl.DataFrame, surprises: Floats, seed: int) -> "PhraseModel":
-        """`surprises` is each rating less what its item and its reviewer lead one to expect."""
+    def learn(cls, table: pl.DataFrame, residuals: Floats, seed: int) -> "PhraseModel":
+        """`residuals` is each rating less what its item and its reviewer lead one to expect."""
         sizes = _text_sizes(table)
         draws = np.random.default_rng(seed).random(table.height)
         learned = (sizes > 0) & (draws * sizes.sum() < LEARNED_BYTES)
@@ -52,8 +53,9 @@ class PhraseModel:
         features = Dataset.of(table.select(related).filter(learned), Schema())
         ratings = table["rating"].to_numpy()[learned]
         folds = assign_folds(features, 5, seed)
-        fit, held_out = Ridge().cross_fit(features, ratings, folds, every_row=True)
-        columns, effects = _telling_terms(fit, fit.encoder.transform(features), surprises[learned])
+        result = Ridge().cross_fit(features, ratings, CrossValidation(folds, every_row=True))
+        fit, held_out = result.fitted, result.out_of_fold[Ridge.evidence].prediction
+        columns, effects = _telling_terms(fit, fit.encoder.transform(features), residuals[learned])
         return cls(fit, learned, held_out, fit.encoder.vocabulary.terms(columns), columns, effects)
 
     def read(self, table: pl.DataFrame) -> Iterator[tuple[slice, Floats, "csr_matrix"]]:
@@ -62,8 +64,8 @@ class PhraseModel:
         starts = np.flatnonzero(np.diff(batch_of_row, prepend=-1)).tolist()
         held_out = np.zeros(table.height)
         held_out[self.learned] = self.held_out
-        place = np.full(self.fit.encoder.width, -1, np.int32)
-        place[self.columns] = np.arange(len(self.columns))
+        position = np.full(self.fit.encoder.width, -1, np.int32)
+        position[self.columns] = np.arange(len(self.columns))
         batches = list(map(slice, starts, [*starts[1:], table.height]))
         for rows in track(batches, "Reading the texts", len(batches)):
             features = Dataset.of(table.select("text")[rows], Schema())
@@ -71,14 +73,17 @@ class PhraseModel:
             scored = matrix.times(self.fit.weights[:, None])[:, 0] + self.fit.intercept
             suggested = np.where(self.learned[rows], held_out[rows], scored)
             suggested[~features.notnull("text")] = np.nan
-            yield rows, suggested, _presence(matrix, place, len(self.columns))
+            yield rows, suggested, _presence(matrix, position, len(self.columns))
 
     def highlight(self, text: str) -> list[Span]:
         row = Dataset.of(pl.DataFrame({"text": [text]}), Schema(), spans=True)
         spans = row.corpus.joined().spans
         assert spans is not None
-        amounts = zip(spans.tolist(), self.fit.explain(row).tokens.tolist(), strict=True)
-        return [Span(text[start:end], start, end, amount) for (start, end), amount in amounts]
+        contributions = zip(spans.tolist(), self.fit.explain(row).tokens.tolist(), strict=True)
+        return [
+            Span(text[start:end], start, end, contribution)
+            for (start, end), contribution in contributions
+        ]
 
 
 def content_words(phrase: str) -> frozenset[str]:
@@ -89,14 +94,14 @@ def _text_sizes(table: pl.DataFrame) -> Ints:
     return table["text"].str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
 
 
-def _telling_terms(fit: LinearText, matrix: Matrix, surprises: Floats) -> tuple[Ints, Floats]:
+def _telling_terms(fit: LinearText, matrix: Matrix, residuals: Floats) -> tuple[Ints, Floats]:
     """The strongest terms that also tell good from bad reviews of the *same* item.
 
     That test drops a famous item's name, which goes with high ratings but explains none.
     """
     if not fit.encoder.width:
         return np.zeros(0, np.intp), np.zeros(0)
-    centred = surprises - surprises.mean()
+    centred = residuals - residuals.mean()
     lanes = np.zeros((len(matrix), 8), np.float32)
     lanes[:, 0], lanes[:, 1] = 1, centred
     totals, sums = matrix.transposed_times(lanes)[:, :2].T.astype(float)
@@ -124,16 +129,16 @@ def _is_readable(term: str) -> bool:
     return not scraps and words[0] not in STOP_WORDS and words[-1] not in _FILLERS
 
 
-def _presence(matrix: Matrix, place: Ints, width: int) -> "csr_matrix":
+def _presence(matrix: Matrix, position: Ints, width: int) -> "csr_matrix":
     from scipy.sparse import csr_matrix
 
-    pieces = list(matrix.shards.gather(_chosen_columns, place))
+    pieces = list(matrix.shards.gather(_chosen_columns, position))
     offsets = np.append(0, np.cumsum(np.concatenate([lengths for lengths, _ in pieces])))
     columns = np.concatenate([columns for _, columns in pieces])
     return csr_matrix((np.ones(len(columns), np.int32), columns, offsets), (len(matrix), width))
 
 
-def _chosen_columns(rows: Csr, place: Ints) -> tuple[Ints, Ints]:
-    places = place.take(rows.columns)
-    kept = np.flatnonzero(places >= 0)
-    return np.diff(np.searchsorted(kept, rows.offsets.astype(np.int64))), places[kept]
+def _chosen_columns(rows: Csr, position: Ints) -> tuple[Ints, Ints]:
+    positions = position.take(rows.columns)
+    kept = np.flatnonzero(positions >= 0)
+    return np.diff(np.searchsorted(kept, rows.offsets.astype(np.int64))), positions[kept]

@@ -24,10 +24,10 @@ def convert(
     """Write the clean table, with every row, in memory that does not grow with the file."""
     if json and str(output or "-") == "-":
         raise OptionError("--json prints how the file was read, so the table needs -o OUT.")
-    account = at.convert(files, output, **reading)
-    for line in account.summary() + account.problems:
+    report = at.convert(files, output, **reading)
+    for line in report.summary() + report.problems:
         say(line)
     if json:
-        show_json(account)
+        show_json(report)
     if str(output or "-") != "-":
         say(f"Wrote {output}.")

@@ -38,16 +38,16 @@ def evaluate(
     reading: "at.ReadOptions",
 ) -> None:
     """Compare models on the same held-out rows."""
-    options = shared.parse_settings(settings, reserved=at.evaluate)
+    options = shared.parse_settings(settings)
     if trained:
         # `--trained a.model b.model` leaves the second among the files.
         more = [Path(name) for name in files if name.endswith(".model")]
         trained, files = [*trained, *more], [name for name in files if Path(name) not in more]
-        options |= reading
     evaluation = at.evaluate(
         files if trained else shared.read_and_summarise(files, reading),
         models,
         trained=trained or (),
+        settings=options,
         n=n,
         split=split,
         holdout=holdout,
@@ -56,7 +56,7 @@ def evaluate(
         level=level,
         seed=seed,
         threads=threads,
-        **options,
+        **(reading if trained else {}),
     )
     if json:
         show_json(evaluation)

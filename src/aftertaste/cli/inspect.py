@@ -15,20 +15,20 @@ _EXAMPLE_CHARACTERS = 50
 def inspect(files: shared.Files, json: shared.Json = False, *, reading: "at.ReadOptions") -> None:
     """Show how a file is understood: roles, scales, counts, and every row left out."""
     reviews = at.read(files, **reading)
-    account = reviews.reading
+    report = reviews.reading
     if json:
-        return show_json(account)
-    show(account.describe_counts() + "\n")
-    listed = [(file.name, file.format, f"{file.rows:,}") for file in account.files]
+        return show_json(report)
+    show(report.describe_counts() + "\n")
+    listed = [(file.name, file.format, f"{file.rows:,}") for file in report.files]
     if len(listed) > _MOST_FILES:
         listed[_MOST_FILES - 1 :] = [(f"and {len(listed) - _MOST_FILES + 1:,} more", "", "")]
     show_table(["File", "Format", "Rows"], listed)
     show_table(["Role", "Column", "Filled", "Scale or first value"], _roles(reviews))
-    if account.unused:
-        show(f"Not used: {', '.join(account.unused)}.")
-    for line in account.notes + [group.describe(most=None) for group in account.left_out]:
+    if report.unused:
+        show(f"Not used: {', '.join(report.unused)}.")
+    for line in report.notes + [group.describe(most=None) for group in report.left_out]:
         show(line)
-    for problem in account.problems:
+    for problem in report.problems:
         show(f"Cannot train: {problem}")
     return None
 

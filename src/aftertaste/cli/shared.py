@@ -93,16 +93,13 @@ def reads_reviews(command: Callable[..., None]) -> Callable[..., None]:
     return with_flags
 
 
-def parse_settings(pairs: list[str] | None, *, reserved: Callable[..., Any]) -> dict[str, Any]:
-    """`--set` pairs as keywords for the function `reserved`, whose own keywords have flags."""
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
     settings = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
         if not equals:
             raise OptionError(f"--set takes KEY=VALUE, as in --set alpha=1, not {pair!r}.")
-        if (key := key.strip()) in inspect.signature(reserved).parameters or key in _READING:
-            raise OptionError(f"{key} is not an option of the model. See --help for its flag.")
-        settings[key] = value.strip()
+        settings[key.strip()] = value.strip()
     return settings
 
 

@@ -40,7 +40,7 @@ def train(
     --holdout 0 skips the evaluation.
     """
     shared.check_outputs([output, report], files, reading)
-    options = shared.parse_settings(settings, reserved=at.train)
+    options = shared.parse_settings(settings)
     if report and (memory or cluster):
         raise OptionError("--report holds every text in memory. Leave out --memory and --cluster.")
     # Training lets go of the text, so the report reads it again, unless it came through a pipe.
@@ -49,6 +49,7 @@ def train(
     trained = at.train(
         files if reviews is None else reviews,
         model,
+        settings=options,
         split=split,
         holdout=holdout,
         folds=folds,
@@ -58,7 +59,7 @@ def train(
         threads=threads,
         memory=memory,
         cluster=cluster,
-        **options | (reading if reviews is None else {}),
+        **(reading if reviews is None else {}),
     )
     trained = trained.without_histories() if no_histories else trained
     trained.save(output)

@@ -59,23 +59,64 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """Held-out scores, from `evaluate` or `Model.evaluation`.
+
+    Attributes
+    ----------
+    method : str
+        What was held out, in words.
+    rows, left_out : int
+        The rows that were scored, and those that a saved model had learned from.
+    level : float
+        The level of the intervals that were scored.
+    comparisons : list of Comparison
+        The leaderboard of each kind of evidence.
+    seconds : dict
+        The time that each model took to fit.
+    notes : list of str
+        What a reader must know before trusting the figures.
+    predictions : polars.DataFrame
+        Each held-out answer: row, model, evidence, rating, prediction, low and high.
+    ranking : Ranking or None
+        From `evaluate`, where a model can recommend.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> at.evaluate(at.generate(300), "ridge").method
+    '5-fold cross-validation at random, repeated 3 times'
+    """
+
     method: str
     rows: int
     left_out: int
-    """Rows not scored, because a saved model had learned from them."""
     level: float
     comparisons: list[Comparison]
     seconds: dict[str, float]
-    """The time that each model took to fit."""
     notes: list[str]
-    """What a reader must know before trusting the figures."""
     synthetic: bool
     predictions: pl.DataFrame = field(repr=False, compare=False, metadata={"json": False})
-    """Each held-out answer: rated row, model, evidence, rating, prediction, low, high."""
     ranking: Ranking | None = None
-    """From `evaluate`, where a model can recommend."""
 
     def entry(self, evidence: str, model: str | None = None) -> Entry:
-        """The given model's entry for a kind of evidence, or the best."""
+        """One model's scores on one kind of evidence.
+
+        Parameters
+        ----------
+        evidence : str
+            Such as "text" or "text+history".
+        model : str, optional
+            By default, the best.
+
+        Returns
+        -------
+        Entry
+
+        Examples
+        --------
+        >>> import aftertaste as at
+        >>> at.evaluate(at.generate(300), "ridge").entry("text").scores.r2.value > 0
+        True
+        """
         entries = {comparison.evidence: comparison.entries for comparison in self.comparisons}
         return next(entry for entry in entries[evidence] if model in (None, entry.model))

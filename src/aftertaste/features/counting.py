@@ -18,7 +18,7 @@ MAX_WORDS = (1 << WORD_BITS) - 1
 BREAK = -1
 """In a word map: a word that is in no term, and that no term spans."""
 
-_SPREAD = U(0x9E3779B97F4A7C15)
+_HASH_MULTIPLIER = U(0x9E3779B97F4A7C15)
 _NEW_TERMS_A_TOKEN = (0.1, 0.45, 0.8)
 _MAX_COUNT = np.iinfo(np.uint16).max
 
@@ -37,7 +37,7 @@ class Counts(NamedTuple):
 def _probe(slots: Ints, keys: Ints, key: U) -> U:
     """The slot that holds one more than the position of `key`, or the empty slot where it would."""
     mask = U(len(slots) - 1)
-    slot = key * _SPREAD >> U(32) & mask
+    slot = key * _HASH_MULTIPLIER >> U(32) & mask
     while slots[slot] and keys[slots[slot] - U(1)] != key:
         slot = (slot + U(1)) & mask
     return slot
@@ -134,12 +134,12 @@ class KeyTable:
     def sums(self) -> Ints:
         return self._sums[: self._size]
 
-    def add(self, keys: Ints, amounts: Ints) -> None:
+    def add(self, keys: Ints, counts: Ints) -> None:
         if self._size + len(keys) > len(self._keys):
             old_keys, old_sums = self.keys, self.sums
             self._reserve(3 * self._size + len(keys))
             self._size = _add(self._slots, self._keys, self._sums, 0, old_keys, old_sums)
-        self._size = _add(self._slots, self._keys, self._sums, self._size, keys, amounts)
+        self._size = _add(self._slots, self._keys, self._sums, self._size, keys, counts)
 
     def find(self, keys: Ints) -> Ints:
         """Each key's number, or -1."""
@@ -164,14 +164,14 @@ class KeyTable:
 
 
 @kernel
-def _add(slots: Ints, keys: Ints, sums: Ints, size: int, new_keys: Ints, amounts: Ints) -> int:
+def _add(slots: Ints, keys: Ints, sums: Ints, size: int, new_keys: Ints, counts: Ints) -> int:
     for at in range(len(new_keys)):
         slot = _probe(slots, keys, new_keys[at])
         if not slots[slot]:
             keys[size] = new_keys[at]
             size += 1
             slots[slot] = size
-        sums[slots[slot] - U(1)] += amounts[at]
+        sums[slots[slot] - U(1)] += counts[at]
     return size
 
 

@@ -35,8 +35,8 @@ class GaussianImputer(State, tag="gaussian_imputer"):
         deviations = np.sqrt(np.diag(covariance))
         deviations[deviations < 1e-9] = 1
         # Taken pair by pair, correlations can contradict each other. Keep the part that does not.
-        sizes, axes = np.linalg.eigh(covariance / np.outer(deviations, deviations))
-        return cls(names, means, deviations, axes * np.maximum(sizes, 0.01) @ axes.T)
+        eigenvalues, axes = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+        return cls(names, means, deviations, axes * np.maximum(eigenvalues, 0.01) @ axes.T)
 
     def standard(self, matrix: Floats) -> Floats:
         return self.fill(matrix)[0]
@@ -44,9 +44,9 @@ class GaussianImputer(State, tag="gaussian_imputer"):
     def fill(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Standard scores of shape (rows, aspects), and the likely error of each row's mean."""
         scores = (matrix - self.means) / self.deviations
-        missing, doubt = np.isnan(scores), np.zeros(len(matrix))
+        missing, std = np.isnan(scores), np.zeros(len(matrix))
         if not missing.any():
-            return scores, doubt
+            return scores, std
         patterns = np.packbits(missing, axis=1)
         groups = np.unique(patterns.view(f"V{patterns.shape[1]}"), return_inverse=True)[1].ravel()
         order = np.argsort(groups, kind="stable")
@@ -56,5 +56,5 @@ class GaussianImputer(State, tag="gaussian_imputer"):
             slopes = np.linalg.solve(self.correlations[np.ix_(~gaps, ~gaps)], across)
             scores[np.ix_(rows, gaps)] = scores[np.ix_(rows, ~gaps)] @ slopes
             left = self.correlations[np.ix_(gaps, gaps)] - across.T @ slopes
-            doubt[rows] = np.sqrt(max(left.sum(), 0)) / len(self.names)
-        return scores, doubt
+            std[rows] = np.sqrt(max(left.sum(), 0)) / len(self.names)
+        return scores, std

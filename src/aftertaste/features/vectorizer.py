@@ -79,22 +79,24 @@ class TextVectorizer(State, tag="text_vectorizer"):
     def names(self) -> list[str]:
         return [*self.vocabulary.terms(), *(f"({name})" for name in self.extras)]
 
-    def spread(
-        self, row: Dataset, columns: Ints, amounts: Floats
+    def share_among_tokens(
+        self, row: Dataset, columns: Ints, contributions: Floats
     ) -> tuple[Floats, dict[Key, float]]:
-        """Share columns' amounts among the tokens of `row.corpus`, and name what is not a word."""
+        """Share contributions among the tokens of `row.corpus`, and name what is not a word."""
         parts: dict[Key, float] = {
-            Derived(name): float(amounts[columns == column].sum())
+            Derived(name): float(contributions[columns == column].sum())
             for column, name in enumerate(self.extras, len(self.vocabulary))
         }
         if self.word_options == WordOptions():
-            return self.vocabulary.spread(row.corpus, columns, amounts), parts
+            return self.vocabulary.share_among_tokens(row.corpus, columns, contributions), parts
         row = _with_spans(row)
         prepared = prepared_corpus(row, self.word_options)
         starts = _starts(row.corpus)
         shares = np.zeros(len(starts))
         sources = np.searchsorted(starts, _starts(prepared))
-        np.add.at(shares, sources, self.vocabulary.spread(prepared, columns, amounts))
+        np.add.at(
+            shares, sources, self.vocabulary.share_among_tokens(prepared, columns, contributions)
+        )
         return shares, parts
 
     def _with_extras(self, matrix: Matrix, counts: dict[str, Ints]) -> Matrix:

@@ -78,7 +78,7 @@ class Vocabulary(State, tag="vocabulary"):
         counted = corpus.shards.map(count_terms, Index(words).find(corpus.words), *options.ngrams)
         keys, rows_with = _frequent_terms(counted, options)
         # Words run from the most frequent down, so those that no term kept are at the end.
-        used = Index(words[: max(int(places.max(initial=0)) for places in _word_places(keys))])
+        used = Index(words[: max(int(slots.max(initial=0)) for slots in _word_slots(keys))])
         vocabulary = cls(options, used, keys, rows_with, len(corpus))
         shards = counted.map_consuming(_weighed, vocabulary)
         return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
@@ -94,17 +94,17 @@ class Vocabulary(State, tag="vocabulary"):
         """Spell the given columns, or all."""
         keys = self.keys if columns is None else self.keys[columns]
         names = pl.Series([None, *self.words.names], dtype=pl.String)
-        parts = [names.gather(place) for place in _word_places(keys)]
+        parts = [names.gather(slot) for slot in _word_slots(keys)]
         return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True))[:, 0].to_list()
 
     def term_lengths(self) -> Ints:
         """The number of words in each term."""
         return 1 + (self.keys > MAX_WORDS) + (self.keys >= 1 << 2 * WORD_BITS)
 
-    def spread(self, corpus: Corpus, columns: Ints, amounts: Floats) -> Floats:
-        """Share each term's amount evenly among the tokens that form it, in a corpus of one row."""
+    def share_among_tokens(self, corpus: Corpus, columns: Ints, contributions: Floats) -> Floats:
+        """Split each term's contribution evenly among its tokens, in a corpus of one row."""
         words = self.words.find(corpus.words)[corpus.joined().ids]
-        amount_of = dict(zip(columns.tolist(), amounts.tolist(), strict=True))
+        contribution_of = dict(zip(columns.tolist(), contributions.tolist(), strict=True))
         shares = np.zeros(len(words))
         for length in range(self.options.ngrams[0], min(self.options.ngrams[1], len(words)) + 1):
             windows = np.lib.stride_tricks.sliding_window_view(words, length)
@@ -115,7 +115,9 @@ class Vocabulary(State, tag="vocabulary"):
                 self.table.find(keys), return_inverse=True, return_counts=True
             )
             each = (
-                np.array([amount_of.get(term, 0.0) for term in terms.tolist()]) / repeats / length
+                np.array([contribution_of.get(term, 0.0) for term in terms.tolist()])
+                / repeats
+                / length
             )
             for position in range(length):
                 shares[starts + position] += each[which]
@@ -152,7 +154,7 @@ def frequent_words(
     return Index(ranked["word"].head(min(most, MAX_WORDS)).to_list())
 
 
-def _word_places(keys: Ints) -> list[Ints]:
+def _word_slots(keys: Ints) -> list[Ints]:
     """For each of a term's three places, one more than the id of its word, or 0 for none."""
     return [(keys >> np.uint64(WORD_BITS * back)) & np.uint64(MAX_WORDS) for back in (2, 1, 0)]
 

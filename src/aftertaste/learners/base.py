@@ -1,51 +1,20 @@
-"""The learner protocol, and the abilities that a learner may add to it."""
+"""The one protocol that every learner follows, the default blend included."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.keys import Key
+from aftertaste.validation.sampling import subsample
+from aftertaste.validation.splits import SMALL_FILE, Split, assign_folds
 
-
-class Fitted(State, ABC):
-    @abstractmethod
-    def predict(self, features: Dataset) -> Floats:
-        """A finite value for every row, whatever the row lacks."""
-
-    def settings(self) -> dict[str, Any]:
-        """The options that the fit chose for itself, under the learner's names for them."""
-        return {}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Learner(ABC):
-    """A frozen set of options. Each field is a key for `--set`; None means "choose it for me"."""
-
-    evidence: ClassVar[Evidence]
-    classifies: ClassVar[bool] = False
-    """The target holds a few distinct values, and so do the predictions."""
-
-    seed: int = 0
-
-    @abstractmethod
-    def fit(self, features: Dataset, target: Floats) -> Fitted: ...
-
-
-@runtime_checkable
-class CrossFitter(Protocol):
-    """A learner that can fit every fold and the whole for little more than the cost of one."""
-
-    def cross_fit(self, features: Dataset, target: Floats, folds: Ints) -> tuple[Fitted, Floats]:
-        """The fit on all rows, and each row's prediction from the fit that left out its fold.
-
-        Where there are more rows than calibration needs, the rest may be NaN.
-        """
+_CALIBRATION_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -54,23 +23,138 @@ class Attribution:
 
     base: float
     tokens: Floats = field(default_factory=lambda: np.zeros(0))
-    """One amount for each token of the row's `corpus`; empty where text plays no part."""
+    """One contribution for each token of the row's `corpus`; empty where text plays no part."""
     parts: dict[Key, float] = field(default_factory=dict)
-    """By column ("user", "item", "style", "aroma"), with "match" for this user's taste for it."""
+    """By column ("user", "style", "aroma") or derived quantity (`MATCH`)."""
 
     @property
     def total(self) -> float:
         return self.base + float(self.tokens.sum()) + sum(self.parts.values())
 
 
-@runtime_checkable
-class KnowsUsers(Protocol):
-    """A fit that holds anything about users must offer this."""
+class Fitted(State, ABC):
+    """What a learner has learned: all that predicting needs, and nothing that only training did."""
 
-    def without_users(self) -> Fitted:
-        """The same, but every user is a stranger and nothing of them is left in its state."""
+    @abstractmethod
+    def predict(self, features: Dataset) -> Floats:
+        """A finite value for every row, whatever the row lacks."""
+
+    def explain(self, row: Dataset) -> Attribution | None:
+        """Why one row gets its prediction. None unless the learner `can_explain`."""
+        return None
+
+    def without_users(self) -> "Fitted":
+        """The same model with every user unknown. One that holds anything of users overrides it."""
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        """The options that the fit chose for itself, under the learner's names for them."""
+        return {}
 
 
-@runtime_checkable
-class Explainer(Protocol):
-    def explain(self, row: Dataset) -> Attribution: ...
+F = TypeVar("F", bound=Fitted, covariant=True)
+
+
+class OutOfFold(NamedTuple):
+    """Predictions for training rows, from fits that had not seen them."""
+
+    rows: Ints
+    """Positions in the training set. A large one needs only a sample, and a row may recur."""
+    prediction: Floats
+    scale: Floats
+    """The likely size of each error, up to a factor that calibration finds."""
+
+    @classmethod
+    def of(cls, predictions: Floats) -> "OutOfFold":
+        """From a value for each training row, NaN where it was never held out."""
+        rows = np.flatnonzero(~np.isnan(predictions))
+        return cls(rows, predictions[rows], np.ones(len(rows)))
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFit(Generic[F]):
+    """The result of `Learner.cross_fit`. A subclass may carry more state for `Learner.refit`."""
+
+    fitted: F
+    """The fit on all rows."""
+    out_of_fold: dict[Evidence, OutOfFold]
+    """For each mix of evidence that `fitted` answers from."""
+    settings: dict[str, Any]
+    """The options that validation chose."""
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """What the caller of `Learner.cross_fit` needs of it."""
+
+    folds: Ints | None = None
+    """A fold for each row. By default the learner draws its own."""
+    every_row: bool = False
+    """Predict every row out of fold, even where a sample would do for calibration."""
+    split: Split = "random"
+    """By user or by item, newcomers are expected to be as active as everyone else."""
+    final: bool = True
+    """False for one of many fits that are only scored, and may be made more cheaply."""
+
+    def folds_of(self, features: Dataset, seed: int) -> Ints:
+        return assign_folds(features, 5, seed) if self.folds is None else self.folds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(ABC):
+    """A frozen set of options that can be fitted. Only `evidence` and `fit` must be defined.
+
+    Each field is a key for `--set`, where None means "choose it by validation".
+    """
+
+    evidence: ClassVar[Evidence]
+    """What it learns from. With several kinds, its fits are `Router`s."""
+    classifies: ClassVar[bool] = False
+    """The target holds a few distinct values, and so do the predictions."""
+    can_use_cluster: ClassVar[bool] = False
+    """It touches text only through `Shards`, which may therefore stay on Dask workers."""
+
+    seed: int = 0
+
+    @property
+    def can_stream(self) -> bool:
+        """It needs tokens only, so each text may be dropped as soon as it is read."""
+        return True
+
+    @property
+    def can_explain(self) -> bool:
+        """Its fits implement `Fitted.explain`."""
+        return True
+
+    @property
+    def can_rank(self) -> bool:
+        """It models users and items, so a model trained with it recommends."""
+        return Evidence.HISTORY in self.evidence
+
+    @abstractmethod
+    def fit(self, features: Dataset, target: Floats) -> Fitted:
+        """Learn `target`, one value for each row of `features`."""
+
+    def cross_fit(self, features: Dataset, target: Floats, cv: CrossValidation) -> CrossFit[Fitted]:
+        """`fit`, with out-of-fold predictions to calibrate on.
+
+        This fits once more for each fold that it needs. Override it where folds can share work.
+        """
+        folds, held_out = cv.folds_of(features, self.seed), np.full(len(features), np.nan)
+        learner, chosen = self, dict[str, Any]()
+        for fold in range(folds.max() + 1 if cv.every_row or len(features) < SMALL_FILE else 1):
+            held = folds == fold
+            fitted = learner.fit(features.take(~held), target[~held])
+            # The first fold's choice of settings serves the rest.
+            chosen |= fitted.settings()
+            learner = replace(learner, **chosen)
+            held = held if cv.every_row else subsample(held, _CALIBRATION_ROWS, self.seed)
+            held_out[held] = fitted.predict(features.take(held))
+        fitted = learner.fit(features, target)
+        return CrossFit(fitted, {self.evidence: OutOfFold.of(held_out)}, chosen)
+
+    def refit(
+        self, previous: CrossFit[Fitted], features: Dataset, target: Floats, seen: Mask
+    ) -> Fitted:
+        """`fit`, keeping what validation chose in `previous`, which had only the `seen` rows."""
+        return replace(self, **previous.settings).fit(features, target)

@@ -13,8 +13,9 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
 from aftertaste.features.ids import Index
 from aftertaste.features.item_facts import ItemFacts
+from aftertaste.learners.base import CrossFit, Fitted
 from aftertaste.learners.conformal import LEVEL, Calibration
-from aftertaste.learners.fallback import AspectReader, PredictionWithScale, Router, RouterLearner
+from aftertaste.learners.router import PredictionWithScale, Router
 from aftertaste.validation.classes import Classes
 
 _ROOM_FOR_A_CONSTANT = 1.08
@@ -73,25 +74,27 @@ class CalibratedModel(State, tag="calibrated_model"):
             self.require(each.class_shares.shape == shape, "a share for each class")
 
     @classmethod
-    def fit(
-        cls,
-        learner: RouterLearner,
-        features: Dataset,
-        ratings: Floats,
-        classes: Classes,
-        final: bool,
+    def of(
+        cls, result: CrossFit[Fitted], features: Dataset, ratings: Floats, classes: Classes
     ) -> "CalibratedModel":
+        """From the cross-fit of a learner `for_any_row` on these rows."""
         scale = features.schema.scale
-        assert scale is not None
-        router, trials = learner.fit_router(features, ratings, final=final)
-        calibrations = {k.label: Calibration.of(t, scale, classes) for k, t in trials.items()}
-        return cls(router, calibrations, KnownIds.of(features), scale, classes)
+        assert scale is not None and isinstance(result.fitted, Router)
+        calibrations = {
+            kind.label: Calibration.of(held_out, ratings, scale, classes)
+            for kind, held_out in result.out_of_fold.items()
+        }
+        return cls(result.fitted, calibrations, KnownIds.of(features), scale, classes)
 
-    def refit(
-        self, learner: RouterLearner, features: Dataset, ratings: Floats, learned: Mask
-    ) -> "CalibratedModel":
-        router = learner.refit_router(self.router, features, ratings, learned)
+    def refitted(self, router: Fitted, features: Dataset) -> "CalibratedModel":
+        """The same calibration around a refit on more rows."""
+        assert isinstance(router, Router)
         return replace(self, router=router, known=KnownIds.of(features))
+
+    def without_users(self) -> "CalibratedModel":
+        labels = {n: Index([]) if n == "user" else ids for n, ids in self.known.labels.items()}
+        known = replace(self.known, labels=labels)
+        return replace(self, router=self.router.without_users(), known=known)
 
     def predict(self, features: Dataset, level: float = LEVEL) -> Predictions:
         return self.predict_from([~Evidence.NONE], features, level)[0]
@@ -102,14 +105,14 @@ class CalibratedModel(State, tag="calibrated_model"):
         """Predictions under each limit on the evidence that may be used, sharing the work."""
         features = self.complete(features)
         carried = self.carried(features)
-        routes = [self.route(carried & limit) for limit in limits]
+        routes = [self.router.route(carried & limit) for limit in limits]
         asked = {k: np.any([route == k for route in routes], axis=0) for k in self.router.kinds}
         asked = {kind: rows for kind, rows in asked.items() if rows.any()}
         results = [Predictions(*np.empty((3, len(features))), route) for route in routes]  # type: ignore[call-arg]
-        for kind, answer in self.router.answer(features, asked).items():
-            spread = answer.spread * (1 if kind else _ROOM_FOR_A_CONSTANT)
+        for kind, answer in self.router.predict_from(features, asked).items():
+            error_scale = answer.scale * (1 if kind else _ROOM_FOR_A_CONSTANT)
             inside = PredictionWithScale(
-                answer.prediction.clip(self.scale.low, self.scale.high), spread
+                answer.prediction.clip(self.scale.low, self.scale.high), error_scale
             )
             low, high = self.calibrations[kind.label].interval(inside, self.scale, level)
             for result in results:
@@ -120,9 +123,7 @@ class CalibratedModel(State, tag="calibrated_model"):
 
     def aspects_from_text(self, features: Dataset) -> dict[str, Floats]:
         """Each within its own scale, and NaN for a row with no text."""
-        scores = (
-            self.router.aspects_from_text(features) if isinstance(self.router, AspectReader) else {}
-        )
+        scores = self.router.aspects_from_text(features)
         scales, has_text = features.schema.aspects, features.notnull("text")
         return {
             name: np.where(has_text, values.clip(scales[name].low, scales[name].high), np.nan)
@@ -141,12 +142,6 @@ class CalibratedModel(State, tag="calibrated_model"):
                 self.known.recognises(features) if is_history else has_evidence(features, kind)
             ] |= kind
         return carried
-
-    def route(self, carried: Ints) -> Ints:
-        """The most informed kind that each row's evidence allows."""
-        kinds = [int(kind) for kind in self.router.kinds]
-        best = [next(kind for kind in kinds if kind & mix == kind) for mix in range(8)]
-        return np.array(best)[carried]
 
     def probabilities(self, predictions: Predictions) -> Floats:
         """Shape (rows, classes)."""

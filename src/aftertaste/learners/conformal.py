@@ -1,4 +1,8 @@
-"""Intervals and class probabilities, from errors on rows that the model had not seen."""
+"""Intervals and class probabilities, from errors on rows that the model had not seen.
+
+Intervals are split-conformal with normalised scores (Lei et al., 2018): ŷ ± q·s(x), where s is the
+predicted scale of the error and q the ⌈level·(n + 1)⌉-th smallest of n held-out |y − ŷ| / s.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +13,8 @@ from aftertaste._core.arrays import Floats
 from aftertaste._core.serialization import State
 from aftertaste.data.scale import Scale
 from aftertaste.errors import OptionError
-from aftertaste.learners.fallback import PredictionWithScale, Trial
+from aftertaste.learners.base import OutOfFold
+from aftertaste.learners.router import PredictionWithScale
 from aftertaste.validation.classes import Classes
 
 LEVEL = 0.9
@@ -20,33 +25,35 @@ _ROWS_A_KNOT = 150
 @dataclass(frozen=True, eq=False)
 class Calibration(State, tag="conformal_calibration"):
     scores: Floats
-    """Errors over their spread, rising: all of them, or evenly spaced quantiles of many."""
+    """Errors over their predicted scale, rising: all, or evenly spaced quantiles of many."""
     knots: Floats
     class_shares: Floats
     """Shape (knots, classes): where the ratings fell when the prediction was near each knot."""
 
     @classmethod
-    def of(cls, trial: Trial, scale: Scale, classes: Classes) -> "Calibration":
-        predicted = trial.answer.prediction.clip(scale.low, scale.high)
-        scores = np.sort(np.abs(trial.truth - predicted) / trial.answer.spread)
+    def of(
+        cls, held_out: OutOfFold, ratings: Floats, scale: Scale, classes: Classes
+    ) -> "Calibration":
+        predicted, truth = held_out.prediction.clip(scale.low, scale.high), ratings[held_out.rows]
+        scores = np.sort(np.abs(truth - predicted) / held_out.scale)
         if len(scores) > _KEPT_SCORES:
             scores = scores[np.arange(1, _KEPT_SCORES + 1) * len(scores) // (_KEPT_SCORES + 1)]
         count = min(len(predicted) // _ROWS_A_KNOT + 3, 24)
         # Cosine spacing puts more knots in the tails, where predictions are sparse and far apart.
         knots = np.unique(np.quantile(predicted, (1 - np.cos(np.linspace(0, np.pi, count))) / 2))
-        return cls(scores, knots, _class_shares(knots, predicted, trial.truth, classes))
+        return cls(scores, knots, _class_shares(knots, predicted, truth, classes))
 
     def interval(
         self, answer: PredictionWithScale, scale: Scale, level: float
     ) -> tuple[Floats, Floats]:
         """The split-conformal interval. With too few scores for the level, the whole scale."""
         rank = math.ceil(level * (len(self.scores) + 1))
-        reach = answer.spread * (self.scores[rank - 1] if rank <= len(self.scores) else np.inf)
+        half_width = answer.scale * (self.scores[rank - 1] if rank <= len(self.scores) else np.inf)
         # The margin keeps rounding from excluding a rating that lies on the bound.
-        reach += 1e-9
+        half_width += 1e-9
         return (
-            np.maximum(answer.prediction - reach, scale.low),
-            np.minimum(answer.prediction + reach, scale.high),
+            np.maximum(answer.prediction - half_width, scale.low),
+            np.minimum(answer.prediction + half_width, scale.high),
         )
 
     def probabilities(self, predictions: Floats) -> Floats:
@@ -61,11 +68,11 @@ def check_level(level: float) -> None:
 
 def _class_shares(knots: Floats, predicted: Floats, truth: Floats, classes: Classes) -> Floats:
     """Each row counts toward the two knots around its prediction, the nearer one more."""
-    place = np.interp(predicted, knots, np.arange(len(knots)))
-    below, actual = place.astype(int), classes.assign(truth)
+    position = np.interp(predicted, knots, np.arange(len(knots)))
+    below, actual = position.astype(int), classes.assign(truth)
     counts = np.zeros((len(knots) + 1, len(classes)))
-    np.add.at(counts, (below, actual), 1 - (place - below))
-    np.add.at(counts, (below + 1, actual), place - below)
+    np.add.at(counts, (below, actual), 1 - (position - below))
+    np.add.at(counts, (below + 1, actual), position - below)
     # A few imagined rows, with the usual errors, steady a knot that has few real ones.
     errors = np.sort(truth - predicted)
     reached = np.searchsorted(errors, classes.edges - knots[:, None]) / len(errors)

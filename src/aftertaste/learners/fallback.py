@@ -1,100 +1,19 @@
-"""Sending each row to the learner for the evidence that it carries."""
+"""A learner of one kind of evidence, with baselines for the rows that lack it."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints, Mask
-from aftertaste._core.serialization import State
+from aftertaste._core.arrays import Floats, Mask
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
-from aftertaste.learners.base import (
-    Attribution,
-    CrossFitter,
-    Explainer,
-    Fitted,
-    KnowsUsers,
-    Learner,
-)
+from aftertaste.learners.base import Attribution, CrossFit, CrossValidation, Fitted, Learner
 from aftertaste.learners.baselines import Mean, Offsets
+from aftertaste.learners.router import PredictionWithScale, Router
 from aftertaste.validation.classes import Classes
-from aftertaste.validation.sampling import subsample
-from aftertaste.validation.splits import SMALL_FILE, assign_folds
-
-_CALIBRATION_ROWS = 10_000
-
-
-class PredictionWithScale(NamedTuple):
-    prediction: Floats
-    spread: Floats
-    """The likely size of each error, up to a factor that calibration finds."""
-
-
-class Trial(NamedTuple):
-    """Answers for training rows, from fits that had not seen them."""
-
-    truth: Floats
-    answer: PredictionWithScale
-
-
-class Router(State, ABC):
-    @property
-    @abstractmethod
-    def kinds(self) -> list[Evidence]:
-        """The mixes of evidence that it answers from, the most informed first and NONE last."""
-
-    @property
-    def own_kinds(self) -> list[Evidence]:
-        """The kinds that it is judged on, which leaves out those answered by a baseline."""
-        return self.kinds[:-1] or self.kinds
-
-    @abstractmethod
-    def answer(
-        self, features: Dataset, asked: Mapping[Evidence, Mask]
-    ) -> dict[Evidence, PredictionWithScale]:
-        """For each kind, answers for the rows asked, from that evidence alone."""
-
-    @abstractmethod
-    def explain(self, row: Dataset, evidence: Evidence) -> Attribution | None:
-        """None where the learner cannot say why."""
-
-    @abstractmethod
-    def fitted_parts(self) -> list[Fitted]:
-        """The fits inside, for callers that look for an ability such as ranking."""
-
-    @abstractmethod
-    def without_users(self) -> "Router":
-        """The same, but every user is a stranger and nothing of them is left in its state."""
-
-    def settings(self) -> dict[str, Any]:
-        return {}
-
-
-@runtime_checkable
-class AspectReader(Protocol):
-    """A router that can tell aspect ratings from text alone."""
-
-    def aspects_from_text(self, features: Dataset) -> dict[str, Floats]: ...
-
-    def aspect_sentences(self, row: Dataset) -> dict[str, Ints]:
-        """For each aspect, the first and past-the-last token of each sentence that speaks of it."""
-
-
-@runtime_checkable
-class RouterLearner(Protocol):
-    def fit_router(
-        self, features: Dataset, target: Floats, *, final: bool
-    ) -> tuple[Router, dict[Evidence, Trial]]:
-        """Unless `final`, it is one of many that are only scored, and may be fitted lightly."""
-
-    def refit_router(
-        self, router: Router, features: Dataset, target: Floats, learned: Mask
-    ) -> Router:
-        """Learn from all these rows, and keep what validation on the `learned` ones chose."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +30,7 @@ class Fallbacks(Router, tag="fallbacks"):
     def own_kinds(self) -> list[Evidence]:
         return self.kinds[:1]
 
-    def answer(
+    def predict_from(
         self, features: Dataset, asked: Mapping[Evidence, Mask]
     ) -> dict[Evidence, PredictionWithScale]:
         answers = {}
@@ -120,9 +39,8 @@ class Fallbacks(Router, tag="fallbacks"):
             answers[kind] = PredictionWithScale(prediction, np.ones(len(prediction)))
         return answers
 
-    def explain(self, row: Dataset, evidence: Evidence) -> Attribution | None:
-        fit = self.fits[evidence.label]
-        return fit.explain(row) if isinstance(fit, Explainer) else None
+    def explain_from(self, row: Dataset, evidence: Evidence) -> Attribution | None:
+        return self.fits[evidence.label].explain(row)
 
     def fitted_parts(self) -> list[Fitted]:
         return list(self.fits.values())
@@ -131,53 +49,50 @@ class Fallbacks(Router, tag="fallbacks"):
         return self.chosen
 
     def without_users(self) -> "Fallbacks":
-        fits = {
-            k: f.without_users() if isinstance(f, KnowsUsers) else f for k, f in self.fits.items()
-        }
-        return replace(self, fits=fits)
+        return replace(self, fits={kind: fit.without_users() for kind, fit in self.fits.items()})
 
 
-@dataclass(frozen=True)
-class WithFallbacks:
-    """One learner, then offsets or the mean for the rows that lack its evidence."""
+@dataclass(frozen=True, kw_only=True)
+class WithFallbacks(Learner):
+    """A meta-learner: `learner`, then offsets or the mean for the rows that lack its evidence."""
+
+    evidence = ~Evidence.NONE
 
     learner: Learner
     classes: Classes
 
-    def fit_router(
-        self, features: Dataset, target: Floats, *, final: bool
-    ) -> tuple[Router, dict[Evidence, Trial]]:
-        folds = assign_folds(features, 5, self.learner.seed)
-        fits, trials, chosen = {}, {}, dict[str, Any]()
-        for learner in self._learners(features):
-            rows = has_evidence(features, learner.evidence)
-            own_folds = np.unique(folds[rows], return_inverse=True)[1]
-            if own_folds.max(initial=0) > 0:
-                own_target = self._target_for(learner, target[rows])
-                fit, held_out, settings = _cross_fit(
-                    learner, features.take(rows), own_target, own_folds
-                )
-                chosen |= settings
-                tried = ~np.isnan(held_out)
-                answer = PredictionWithScale(held_out[tried], np.ones(np.count_nonzero(tried)))
-                fits[learner.evidence.label] = fit
-                trials[learner.evidence] = Trial(target[rows][tried], answer)
-            elif learner is self.learner:
-                raise _lacking(learner.evidence)
-        return Fallbacks(fits, chosen), trials
+    def fit(self, features: Dataset, target: Floats) -> Fallbacks:
+        return self.cross_fit(features, target, CrossValidation()).fitted
 
-    def refit_router(
-        self, router: Router, features: Dataset, target: Floats, learned: Mask
-    ) -> Router:
-        assert isinstance(router, Fallbacks)
-        fits = dict(router.fits)
+    def cross_fit(
+        self, features: Dataset, target: Floats, cv: CrossValidation
+    ) -> CrossFit[Fallbacks]:
+        folds = cv.folds_of(features, self.learner.seed)
+        fits, out_of_fold, chosen = {}, {}, dict[str, Any]()
         for learner in self._learners(features):
-            if learner.evidence.label in fits:
-                rows = has_evidence(features, learner.evidence)
-                own_target = self._target_for(learner, target[rows])
-                settled = replace(learner, **router.chosen) if learner is self.learner else learner
-                fits[learner.evidence.label] = settled.fit(features.take(rows), own_target)
-        return replace(router, fits=fits)
+            kind, rows = learner.evidence, has_evidence(features, learner.evidence)
+            own_cv = replace(
+                cv, folds=(own_folds := np.unique(folds[rows], return_inverse=True)[1])
+            )
+            if own_folds.max(initial=0) > 0:
+                result = learner.cross_fit(*self._rows_for(learner, features, target), own_cv)
+                fits[kind.label], held_out = result.fitted, result.out_of_fold[kind]
+                out_of_fold[kind] = held_out._replace(rows=np.flatnonzero(rows)[held_out.rows])
+                chosen |= result.settings
+            elif learner is self.learner:
+                raise _lacking(kind)
+        return CrossFit(Fallbacks(fits, chosen), out_of_fold, chosen)
+
+    def refit(
+        self, previous: CrossFit[Fitted], features: Dataset, target: Floats, seen: Mask
+    ) -> Fallbacks:
+        settled = replace(self, learner=replace(self.learner, **previous.settings))
+        fits = {
+            learner.evidence.label: learner.fit(*self._rows_for(learner, features, target))
+            for learner in settled._learners(features)
+            if learner.evidence in previous.out_of_fold
+        }
+        return Fallbacks(fits, previous.settings)
 
     def _learners(self, features: Dataset) -> list[Learner]:
         learners = [self.learner]
@@ -187,28 +102,17 @@ class WithFallbacks:
             learners.append(Offsets())
         return [*learners, Mean()] if self.learner.evidence else learners
 
-    def _target_for(self, learner: Learner, ratings: Floats) -> Floats:
-        return self.classes.nearest_centre(ratings) if learner.classifies else ratings
+    def _rows_for(
+        self, learner: Learner, features: Dataset, ratings: Floats
+    ) -> tuple[Dataset, Floats]:
+        rows = has_evidence(features, learner.evidence)
+        target = self.classes.nearest_centre(ratings[rows]) if learner.classifies else ratings[rows]
+        return features.take(rows), target
 
 
-def _cross_fit(
-    learner: Learner, features: Dataset, target: Floats, folds: Ints
-) -> tuple[Fitted, Floats, dict[str, Any]]:
-    """The fit on all rows, held-out predictions (NaN past enough), and what was chosen."""
-    if isinstance(learner, CrossFitter):
-        fit, held_out = learner.cross_fit(features, target, folds)
-        return fit, held_out, fit.settings()
-    held_out = np.full(len(features), np.nan)
-    chosen: dict[str, Any] = {}
-    for fold in range(folds.max() + 1 if len(features) < SMALL_FILE else 1):
-        held = folds == fold
-        fit = learner.fit(features.take(~held), target[~held])
-        # The first fold's choice of settings serves the rest.
-        chosen |= fit.settings()
-        learner = replace(learner, **chosen)
-        held = subsample(held, _CALIBRATION_ROWS, learner.seed)
-        held_out[held] = fit.predict(features.take(held))
-    return learner.fit(features, target), held_out, chosen
+def for_any_row(learner: Learner, classes: Classes) -> Learner:
+    """A learner whose fits are `Router`s: this one, with fallbacks if it needs them."""
+    return learner if len(learner.evidence) > 1 else WithFallbacks(learner=learner, classes=classes)
 
 
 def _lacking(evidence: Evidence) -> InputError:

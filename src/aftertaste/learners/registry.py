@@ -6,7 +6,6 @@ from typing import Any
 
 from aftertaste._core.options import require_one_of, with_options
 from aftertaste.learners.base import Learner
-from aftertaste.learners.fallback import RouterLearner
 
 DEFAULT = "blend"
 
@@ -35,11 +34,11 @@ LEARNERS = {
 }
 
 
-def make_learner(name: str, options: Mapping[str, Any] | None = None) -> Learner | RouterLearner:
+def make_learner(name: str, options: Mapping[str, Any] | None = None) -> Learner:
     return with_options(learner_class(name), options or {}, owner=name)
 
 
-def learner_class(name: str) -> type[Learner | RouterLearner]:
+def learner_class(name: str) -> type[Learner]:
     require_one_of(LEARNERS, name, "model")
     module, class_name = LEARNERS[name].rsplit(".", 1)
     kind: type[Learner] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)

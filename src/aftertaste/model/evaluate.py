@@ -2,34 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from aftertaste._core.arrays import Mask
 from aftertaste._core.files import PathLike
+from aftertaste._core.options import with_options
 from aftertaste._core.progress import track
 from aftertaste.errors import InputError, OptionError
+from aftertaste.evaluation.holdout import Plan, RatedRows, Round, run_evaluation
 from aftertaste.evaluation.ranking import RankingCard
 from aftertaste.evaluation.results import Evaluation, Ranking
 from aftertaste.evaluation.scorecard import Scorecard
 from aftertaste.features.evidence import Evidence
 from aftertaste.io import ReadOptions, Source, read
-from aftertaste.learners.calibrated import CalibratedModel
-from aftertaste.learners.conformal import LEVEL, check_level
+from aftertaste.learners.conformal import LEVEL
 from aftertaste.learners.registry import DEFAULT, make_learner
 from aftertaste.model.model import Model, load
-from aftertaste.model.train import (
-    Plan,
-    router_learner,
-    run_evaluation,
-    separate_reading,
-)
-from aftertaste.model.training_data import TrainingData
+from aftertaste.model.train_options import TrainOptions, split_options
+from aftertaste.model.training_data import rated_rows
 from aftertaste.parallel import limit_threads
 from aftertaste.recommend.queries import check_length
 from aftertaste.recommend.recommender import Recommender
-from aftertaste.validation.splits import Split, check_seed
+from aftertaste.validation.splits import Split
 
 _RANKED_ROUNDS = 5
 
@@ -39,6 +34,7 @@ def evaluate(
     models: str | Sequence[str] | None = None,
     *,
     trained: Sequence[Model | PathLike] = (),
+    settings: Mapping[str, Any] | None = None,
     n: int = 10,
     split: Split = "random",
     holdout: float = 0.1,
@@ -47,57 +43,76 @@ def evaluate(
     level: float = LEVEL,
     classes: Sequence[float] | None = None,
     threads: int | None = None,
-    **options: Any,
+    **options: Unpack[TrainOptions],
 ) -> Evaluation:
     """Compare learners on the same held-out rows, or `trained` models on rows that are new to all.
 
-    With neither, it compares the default model with the simple one for each kind of evidence.
-    Where a model can recommend, its lists of `n` items are judged too.
-    `options` are those of `read`, and of the learners: each takes the ones that it has.
+    Parameters
+    ----------
+    reviews : path, glob, folder, list of those, frame or Reviews
+    models : str or list of str, optional
+        Learners by name. With no `trained` either: the default model, and the simple one for each
+        kind of evidence.
+    trained : list of Model or path
+        Saved models, which are scored on the rows that none of them learned from.
+    settings : dict, optional
+        The learners' options. Each takes the ones that it has.
+    n : int
+        The length of the recommendation lists that are judged, where a model can recommend.
+    split, holdout, folds, seed, level, classes, threads, **options
+        As for `train`.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> evaluation = at.evaluate(at.generate(300), ["ridge", "bayes"])
+    >>> [entry.model for entry in evaluation.comparisons[0].entries]
+    ['ridge', 'bayes']
     """
     check_length(n)
-    check_seed(seed)
-    reading, options = separate_reading(options)
-    models = options.pop("model", models)
+    how = {"split": split, "holdout": holdout, "folds": folds, "seed": seed, "level": level}
+    plan, (reading, settings) = (
+        with_options(Plan, how, "evaluate"),
+        split_options(options, settings),
+    )
+    models = settings.pop("model", models)
     names = [models] if isinstance(models, str) else list(models or ())
-    if trained and (names or options):
+    if trained and (names or settings):
         raise OptionError("Give either saved models or learners to fit, not both.")
     with limit_threads(threads):
         if trained:
             return _evaluate_trained(reviews, reading, trained, classes, level, n)
-        examples = TrainingData.of(read(reviews, **reading), classes)
-        names = names or [DEFAULT, *_simple_models(examples)]
-        shared = _share_options(names, options)
-        learners = {
-            name: router_learner(name, shared[name], examples, seed, split) for name in names
-        }
-        plan = Plan(split, holdout, folds, seed, level)
-        evaluation, tried = run_evaluation(examples, learners, plan)
+        data = rated_rows(read(reviews, **reading), classes)
+        shared = _share_options(names or [DEFAULT, *_simple_models(data)], settings)
+        learners = {name: make_learner(name, {"seed": seed, **own}) for name, own in shared.items()}
+        evaluation, rounds = run_evaluation(data, learners, plan)
         if not any(Evidence.HISTORY in Evidence.named(c.evidence) for c in evaluation.comparisons):
             return evaluation
-        return replace(evaluation, ranking=_rank(examples, tried, n, seed))
+        return replace(evaluation, ranking=_rank(data, rounds, n, seed))
 
 
-def _rank(
-    examples: TrainingData, tried: list[tuple[CalibratedModel, Mask]], n: int, seed: int
-) -> Ranking | None:
+def _rank(data: RatedRows, rounds: list[Round], n: int, seed: int) -> Ranking | None:
     """Lists are the same whichever learner predicts the ratings beside them."""
-    card = RankingCard(n)
-    if examples.features.any_present("user") and examples.features.any_present("item"):
-        for predictor, held in track(tried[:_RANKED_ROUNDS], "Judging lists"):
-            training, test = examples.take(~held), examples.take(held)
+    ranking = RankingCard(n)
+    if data.features.any_present("user") and data.features.any_present("item"):
+        for predictor, _, held in track(rounds[:_RANKED_ROUNDS], "Judging lists"):
+            training, test = data.take(~held), data.take(held)
             if training.features.any_present("item"):
                 recommender = Recommender.fit(predictor, training.features, training.ratings, seed)
-                card.add(recommender, test.features, test.ratings)
-    return card.ranking()
+                ranking.add(recommender, test.features, test.ratings)
+    return ranking.ranking()
 
 
-def _simple_models(examples: TrainingData) -> list[str]:
-    has = examples.features.any_present
+def _simple_models(data: RatedRows) -> list[str]:
+    has = data.features.any_present
     usable = {
         "ridge": has("text"),
         "factors": has("user") and has("item"),
-        "aspect-linear": any(map(has, examples.features.schema.aspects)),
+        "aspect-linear": any(map(has, data.features.schema.aspects)),
     }
     return [name for name, is_usable in usable.items() if is_usable]
 
@@ -119,27 +134,28 @@ def _evaluate_trained(
     level: float,
     n: int,
 ) -> Evaluation:
-    check_level(level)
     models = {
-        f"{given.name} #{place}" if isinstance(given, Model) else str(given): (
+        f"{given.name} #{number}" if isinstance(given, Model) else str(given): (
             given if isinstance(given, Model) else load(given)
         )
-        for place, given in enumerate(trained, 1)
+        for number, given in enumerate(trained, 1)
     }
     first = next(iter(models.values()))
-    examples = TrainingData.of(read(reviews, like=first.schema, **reading), classes)
-    features, ratings = examples.features, examples.ratings
+    data = rated_rows(read(reviews, like=first.schema, **reading), classes)
+    features, ratings = data.features, data.ratings
     seen = np.any([model.fingerprints.seen(features, ratings) for model in models.values()], axis=0)
     if seen.all():
         raise InputError(
             f"A model has learned from each of these {len(seen):,} rows. Give new ones."
         )
-    scorecard = Scorecard(features, ratings, examples.classes, level)
-    card, new = RankingCard(n), examples.take(~seen)
+    scorecard = Scorecard(features, ratings, data.classes, level)
+    ranking, new = RankingCard(n), data.take(~seen)
     for name, model in models.items():
         scorecard.add(name, model.predictor, ~seen)
         if model.recommender:
-            card.add(model.recommender, new.features, new.ratings, f"{name}: " * (len(models) > 1))
+            ranking.add(
+                model.recommender, new.features, new.ratings, f"{name}: " * (len(models) > 1)
+            )
     no_evidence = first.predictor.predict_from([Evidence.NONE], features.take(~seen))[0]
     scorecard.add_baseline("mean", ~seen, no_evidence.prediction)
     notes = [f"Left out {seen.sum():,} rows that a model had learned from."] if seen.any() else []
@@ -149,4 +165,4 @@ def _evaluate_trained(
         if not len(model.fingerprints.hashes)
     ]
     evaluation = scorecard.evaluation("rows that no model had learned from", notes, int(seen.sum()))
-    return replace(evaluation, ranking=card.ranking())
+    return replace(evaluation, ranking=ranking.ranking())

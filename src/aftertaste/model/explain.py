@@ -10,7 +10,6 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.keys import Derived, by_label
 from aftertaste.learners.calibrated import CalibratedModel
-from aftertaste.learners.fallback import AspectReader
 from aftertaste.text.characters import is_punctuation
 
 _PHRASES = 10
@@ -63,7 +62,7 @@ class Explanation:
 def explain_row(predictor: CalibratedModel, row: Dataset, text: str, level: float) -> Explanation:
     prediction, low, high, used = (values[0] for values in predictor.predict(row, level))
     evidence = Evidence(int(used))
-    attribution = predictor.router.explain(predictor.complete(row), evidence)
+    attribution = predictor.router.explain_from(predictor.complete(row), evidence)
     if attribution is None:
         raise OptionError("This kind of model cannot explain itself. Train the default, or ridge.")
     parts = {key: value for key, value in attribution.parts.items() if value}
@@ -84,8 +83,6 @@ def _token_spans(row: Dataset) -> Ints:
 
 
 def _aspect_scores(predictor: CalibratedModel, row: Dataset, text: str) -> list[AspectScore]:
-    if not isinstance(predictor.router, AspectReader):
-        return []
     spans, sentences, scores = _token_spans(row), predictor.router.aspect_sentences(row), []
     for name, predicted in predictor.aspects_from_text(row).items():
         scale = row.schema.aspects[name]
@@ -96,11 +93,13 @@ def _aspect_scores(predictor: CalibratedModel, row: Dataset, text: str) -> list[
     return scores
 
 
-def _spans(row: Dataset, text: str, amounts: Floats) -> tuple[list[Span], list[Span]]:
-    places = zip(_token_spans(row).tolist(), amounts.tolist(), strict=True)
-    words = [Span(text[start:end], start, end, amount) for (start, end), amount in places]
+def _spans(row: Dataset, text: str, contributions: Floats) -> tuple[list[Span], list[Span]]:
+    located = zip(_token_spans(row).tolist(), contributions.tolist(), strict=True)
+    words = [
+        Span(text[start:end], start, end, contribution) for (start, end), contribution in located
+    ]
     # A faint word is left out of phrases, unless strong ones on both sides of it agree.
-    signs = np.sign(amounts) * (np.abs(amounts) >= np.abs(amounts).mean() / 2)
+    signs = np.sign(contributions) * (np.abs(contributions) >= np.abs(contributions).mean() / 2)
     bridged = (signs[1:-1] == 0) & (signs[:-2] == signs[2:])
     signs[1:-1] = np.where(bridged, signs[:-2], signs[1:-1])
     signs[np.array(list(map(is_punctuation, row.corpus.words)))[row.corpus.joined().ids]] = 0
@@ -108,5 +107,5 @@ def _spans(row: Dataset, text: str, amounts: Floats) -> tuple[list[Span], list[S
     for run in np.split(np.arange(len(words)), np.flatnonzero(np.diff(signs)) + 1):
         for piece in np.array_split(run, -(-len(run) // _PHRASE_WORDS)) if signs[run[0]] else ():
             start, end = words[piece[0]].start, words[piece[-1]].end
-            phrases.append(Span(text[start:end], start, end, float(amounts[piece].sum())))
+            phrases.append(Span(text[start:end], start, end, float(contributions[piece].sum())))
     return words, sorted(phrases, key=lambda phrase: -abs(phrase.contribution))[:_PHRASES]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,9 +16,9 @@ from aftertaste.data.schema import Schema
 from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
-from aftertaste.io import ReadOptions, Source, clean_rows, read_batches
+from aftertaste.io import ReadOptions, Source, clean_rows, file_readers, read_batches
 from aftertaste.learners.calibrated import CalibratedModel, Predictions
-from aftertaste.parallel.cluster import connected
+from aftertaste.parallel.placement import map_on_workers
 
 Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
 Rows: TypeAlias = "str | Mapping[str, object] | Values | Source"
@@ -49,14 +50,9 @@ class Scorer:
     def _on_cluster(
         self, files: Source, reading: ReadOptions, address: Any
     ) -> Iterator[pl.DataFrame]:
-        from aftertaste.io import file_readers
-
         readers = file_readers(files, like=self.schema, **reading)
-        with connected(address) as cluster:
-            scorer = cluster.place(self)
-            futures = (cluster.submit(partial(_score_file, reader), scorer) for reader in readers)
-            for frames in track(cluster.in_order(futures), "Predicting", len(readers)):
-                yield from frames
+        results = map_on_workers(address, (partial(_score_file, each) for each in readers), self)
+        return chain.from_iterable(track(results, "Predicting", len(readers)))
 
     def scored(self, batch: Batch) -> pl.DataFrame:
         features = Dataset.of(batch.clean, self.schema)

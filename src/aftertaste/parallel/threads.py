@@ -26,7 +26,19 @@ def thread_count() -> int:
 
 @contextmanager
 def use_threads(count: int | None) -> Iterator[None]:
-    """Run the block's work on `count` threads; None leaves the number as it is."""
+    """A context in which all work runs on a given number of threads. Results stay the same.
+
+    Parameters
+    ----------
+    count : int or None
+        None leaves the number as it is.
+
+    Examples
+    --------
+    >>> import aftertaste as at
+    >>> with at.use_threads(1):
+    ...     reviews = at.generate(10)
+    """
     if count is not None and count < 1:
         raise OptionError(f"threads must be 1 or more, not {count}.")
     token = _threads.set(count or _threads.get())

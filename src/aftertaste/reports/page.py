@@ -10,8 +10,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-import aftertaste
 from aftertaste._core.figures import Cell, Chart, Table
+from aftertaste._core.version import __version__
 from aftertaste._core.wording import points, shortened
 from aftertaste.analysis import Quote
 from aftertaste.model.explain import Span
@@ -28,7 +28,7 @@ _HALF_PAGE = 78
 def render_page(report: object) -> str:
     """Only the template reads `report`, which is a `Report`."""
     page = _environment().get_template("report.html")
-    return page.render(report=report, version=aftertaste.__version__)
+    return page.render(report=report, version=__version__)
 
 
 @functools.cache

@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from aftertaste._core.files import PathLike
+from aftertaste._core.version import __version__
 from aftertaste.errors import OptionError
 from aftertaste.server import schemas
 from aftertaste.server.error_responses import HANDLED, handle_error
@@ -79,7 +79,7 @@ def create_app(
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
         title="Aftertaste",
-        version=version("aftertaste"),
+        version=__version__,
         description=_DESCRIPTION,
         docs_url=None,
         redoc_url=None,

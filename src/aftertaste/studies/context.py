@@ -11,8 +11,8 @@ from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.figures import Chart, Table
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.scale import Scale
+from aftertaste.evaluation.holdout import RatedRows
 from aftertaste.features.dataset import Dataset
-from aftertaste.model.training_data import TrainingData
 from aftertaste.text.words import Tagger
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.splits import SMALL_FILE, hold_out
@@ -27,7 +27,7 @@ class Context:
     name: str
     reviews: Reviews
     """Row for row the same as `features` and `ratings`."""
-    data: TrainingData
+    data: RatedRows
     seed: int = 0
     others: tuple["Context", ...] = ()
     """The data sets to compare this one with."""

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste.evaluation.holdout import RatedRows
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
 from aftertaste.learners.base import Fitted, Learner
-from aftertaste.model.training_data import TrainingData
 from aftertaste.parallel import parallel_map
 from aftertaste.studies.context import Context, Unsuited
 from aftertaste.text.words import TAGGERS
@@ -51,7 +51,7 @@ class Experiment:
 
     context: Context
     evidence: Evidence
-    data: TrainingData
+    data: RatedRows
     is_test: Mask
     table: pl.DataFrame
     """Row for row the same as `data`. Only text experiments keep any columns."""
@@ -69,11 +69,11 @@ class Experiment:
         return self.data.features
 
     @cached_property
-    def training(self) -> TrainingData:
+    def training(self) -> RatedRows:
         return self.data.take(~self.is_test)
 
     @cached_property
-    def test(self) -> TrainingData:
+    def test(self) -> RatedRows:
         return self.data.take(self.is_test)
 
     @cached_property

@@ -12,7 +12,7 @@ from aftertaste._core.progress import task, track
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError
 from aftertaste.io import ReadOptions, Source, read
-from aftertaste.model.training_data import TrainingData
+from aftertaste.model.training_data import rated_rows
 from aftertaste.parallel import limit_threads
 from aftertaste.studies import history, text
 from aftertaste.studies.context import Context, Study, Unsuited
@@ -119,7 +119,7 @@ def _context(
     files = [file.name for file in reviews.reading.files]
     from_file = files[0] if files and Path(files[0]).suffix else f"set {number}"
     rated = reviews.for_training()
-    return Context(name or from_file, rated, TrainingData.of(rated, classes), seed)
+    return Context(name or from_file, rated, rated_rows(rated, classes), seed)
 
 
 def _with_short_names(contexts: list[Context]) -> list[Context]:

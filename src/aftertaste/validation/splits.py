@@ -1,6 +1,6 @@
 """Which rows to hold out."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
@@ -49,12 +49,8 @@ def evaluation_splits(
     features: Dataset, split: Split, holdout: float, folds: int | None, seed: int
 ) -> tuple[list[Mask], str]:
     """The held-out rows of each round of an evaluation, and the method in words."""
-    if split not in get_args(Split):
-        raise OptionError(f"split must be one of {', '.join(get_args(Split))}, not {split!r}.")
     if not 0 < holdout < 1:
         raise OptionError(f"holdout must be a fraction between 0 and 1, not {holdout}.")
-    if folds is not None and (folds < 2 or split == "time"):
-        raise OptionError("folds must be 2 or more, and cannot be used with a split by time.")
     small = len(features) < SMALL_FILE
     by = {"random": "at random", "time": "as the latest"}.get(split, f"by {split}")
     if split == "time" or not (folds or small):

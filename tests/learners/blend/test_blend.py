@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 
 import aftertaste as at
-from aftertaste.learners.blend import learner
+from aftertaste.learners.blend import trainer
+from aftertaste.learners.blend.components import bag
 
 HISTORY = ["user", "item", "maker", "style", "abv", "time"]
 ASPECTS = ["appearance", "aroma", "palate", "taste"]
@@ -92,9 +93,9 @@ def test_aspects_are_read_from_text(blend, beers):
 
 
 def test_the_bag_network_takes_over_on_large_files(beers, ridge, monkeypatch):
-    monkeypatch.setattr(learner, "_BAG_ROWS", 1000)
+    monkeypatch.setattr(bag, "MIN_ROWS", 1000)
     model = at.train(beers.train.select("text", "rating"))
-    assert set(model.predictor.router.readers) == {"bag", "sequence"}
+    assert set(model.predictor.router.components) == {"bag", "rnn", "length"}
     assert error(model, beers.test, ["text"]) < error(ridge, beers.test, ["text"])
     why = model.explain(beers.test["text"][0])
     assert why.base + sum(w.contribution for w in why.words) + sum(
@@ -119,3 +120,18 @@ def test_scores_too_good_to_trust_are_flagged(beers, blend):
     assert "state a score" in notes
     assert "formula" in notes
     assert blend.evaluation.notes == []
+
+
+def test_the_shortcuts_for_large_files_cost_little(blend, beers, monkeypatch):
+    """Fewer folds, no trigrams, a sample for the stackers, and fewer folds of history."""
+    monkeypatch.setattr(trainer, "_FEWER_FOLDS", {1000: 3, 2000: 2})
+    monkeypatch.setattr(trainer, "_STACKER_ROWS", 2500)
+    monkeypatch.setattr(bag, "MIN_ROWS", 1000)
+    monkeypatch.setattr(bag, "_TRIGRAM_TOKENS", 1000)
+    model = at.train(beers.train)
+    assert model.predictor.router.components["bag"].vocabulary.options.ngrams == (1, 2)
+    for columns in ["text"], HISTORY, ["text", *HISTORY, *ASPECTS]:
+        assert error(model, beers.test, columns) < 1.08 * error(blend, beers.test, columns)
+        answers = model.predict(beers.test.select(columns))
+        covered = beers.test["rating"].is_between(answers["low"], answers["high"]).mean()
+        assert covered == pytest.approx(0.9, abs=0.04)

@@ -12,7 +12,7 @@ def test_a_hub_encoder_is_blended_in_saved_whole_and_explained(beers, tmp_path, 
     model = at.train(
         table, "encoder", encoder="sentence-transformers/all-MiniLM-L6-v2", epochs=1, holdout=0
     )
-    assert "encoder" in model.predictor.router.readers
+    assert "encoder" in model.predictor.router.components
     texts = [*beers.test["text"][:40], "Lovely. " * 400]
     expected = model.predict(texts)["prediction"]
     assert np.corrcoef(expected[:40], beers.test["rating"][:40])[0, 1] > 0.3

@@ -15,6 +15,7 @@ from aftertaste.data.schema import Schema
 from aftertaste.features.csr import Matrix
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.vectorizer import TextOptions, TextVectorizer
+from aftertaste.learners.base import CrossValidation
 from aftertaste.learners.registry import make_learner
 from aftertaste.learners.solvers.kernel_machines import KernelFeatureMap
 from aftertaste.learners.text.lasso import ElasticNet, Lasso, LeastSquares
@@ -108,7 +109,8 @@ def test_penalised_regressions(ours, reference):
 
 def test_lasso_folds_equal_separate_fits():
     folds = np.arange(500) % 5
-    fit, held_out = Lasso(alpha=1e-3, tolerance=1e-10).cross_fit(TRAINING, RATINGS, folds)
+    result = Lasso(alpha=1e-3, tolerance=1e-10).cross_fit(TRAINING, RATINGS, CrossValidation(folds))
+    fit, held_out = result.fitted, result.out_of_fold[Lasso.evidence].prediction
     reference = linear_model.Lasso(1e-3, tol=1e-8, max_iter=10**5)
     expected = cross_val_predict(reference, matrices(fit)[0], RATINGS, cv=PredefinedSplit(folds))
     assert held_out == pytest.approx(expected, abs=3e-3)

@@ -7,6 +7,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from aftertaste.data.schema import Schema
 from aftertaste.features.csr import Matrix
 from aftertaste.features.dataset import Dataset
+from aftertaste.learners.base import CrossValidation
 from aftertaste.learners.baselines import Offsets
 from aftertaste.learners.text import ridge
 from aftertaste.learners.text.ridge import Ridge, choose_penalty, solve_ridge
@@ -44,7 +45,8 @@ def test_a_large_file_holds_out_one_sample_and_still_learns_from_all(beers, monk
         Dataset.of(beers.train[:300], Schema()),
         beers.train["rating"][:300].to_numpy(),
     )
-    fit, ours = Ridge(alpha=1, tolerance=1e-6).cross_fit(features, target, FOLDS)
+    result = Ridge(alpha=1, tolerance=1e-6).cross_fit(features, target, CrossValidation(FOLDS))
+    fit, ours = result.fitted, result.out_of_fold[Ridge.evidence].prediction
     matrix, held = fit.encoder.transform(features).to_scipy().toarray(), ~np.isnan(ours)
     assert 10 < held.sum() < 50
     expected = Reference(1).fit(matrix[~held], target[~held]).predict(matrix[held])

@@ -10,7 +10,7 @@ from unittest import mock
 import polars as pl
 
 import aftertaste as at
-from aftertaste.learners.blend import learner
+from aftertaste.learners.blend.components import bag
 from aftertaste.learners.registry import LEARNERS
 from aftertaste.model.storage import FORMAT
 
@@ -46,5 +46,5 @@ if __name__ == "__main__":
     keep("text-options", "ridge", 100, lemmas=True, stop_words=True, length=True, experience=True)
     keep("svm-rbf", "svm", 100, kernel="rbf")
     keep("svr-rbf", "svr", 100, kernel="rbf")
-    with mock.patch.object(learner, "_BAG_ROWS", 0):
+    with mock.patch.object(bag, "MIN_ROWS", 0):
         keep("blend-networks", "blend", 1600)

@@ -1,16 +1,15 @@
-"""The columns that each kind of evidence gives to the stack."""
+"""The columns that components give to the stacker."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
-from aftertaste.features.dataset import Dataset
-from aftertaste.features.imputer import GaussianImputer
-
-TEXT = "text"
-MISSING_ASPECTS = "missing aspects"
+from aftertaste.errors import ModelFileError
+from aftertaste.features.keys import Key
 
 
 @dataclass(frozen=True)
@@ -27,54 +26,68 @@ class Standardizer(State, tag="standardizer"):
         return self.mean + self.deviation * scores
 
 
+class ColumnKey(NamedTuple):
+    """Keys are saved with the stacker, so they are part of the model format."""
+
+    component: str
+    owner: Key
+    """What takes the credit in an explanation."""
+    detail: str | int
+
+
 @dataclass(frozen=True)
 class Columns:
-    """Each name is "owner: detail", where the owner takes the credit in an explanation."""
-
-    amounts: dict[str, Floats] = field(default_factory=dict)
+    estimates: dict[ColumnKey, Floats] = field(default_factory=dict)
     """In standard deviations of the rating. A weighted sum of these is a prediction."""
-    context: dict[str, Floats] = field(default_factory=dict)
-    """These say how far to trust the amounts."""
+    context: dict[ColumnKey, Floats] = field(default_factory=dict)
+    """These say how far to trust the estimates. Only the stacker's network reads them."""
 
     def __len__(self) -> int:
-        return len(next(iter(self.amounts.values())))
+        return len(next(iter((self.estimates | self.context).values()), ()))
 
     def __or__(self, other: "Columns") -> "Columns":
-        return Columns(self.amounts | other.amounts, self.context | other.context)
+        return Columns(self.estimates | other.estimates, self.context | other.context)
+
+    @property
+    def keys(self) -> tuple[ColumnKey, ...]:
+        return *self.estimates, *self.context
 
     def take(self, rows: Mask | Ints) -> "Columns":
-        parts = self.amounts, self.context
-        return Columns(*({name: column[rows] for name, column in part.items()} for part in parts))
+        parts = self.estimates, self.context
+        return Columns(*({key: column[rows] for key, column in part.items()} for part in parts))
 
-    def matrix(self, names: list[str]) -> Floats:
-        """A column that is not here is zero."""
-        columns = self.amounts | self.context
-        matrix = np.zeros((len(names), len(self)), np.float32)
-        for position, name in enumerate(names):
-            if name in columns:
-                matrix[position] = columns[name]
-        return np.ascontiguousarray(matrix.T)
+    def scattered(self, rows: Mask) -> "Columns":
+        """The inverse of `take`, with zeros in the other rows."""
+
+        def scatter(column: Floats) -> Floats:
+            whole = np.zeros(len(rows), np.float32)
+            whole[rows] = column
+            return whole
+
+        parts = self.estimates, self.context
+        return Columns(*({key: scatter(column) for key, column in part.items()} for part in parts))
+
+    def matrix(self, keys: Sequence[ColumnKey]) -> Floats:
+        """Shape (rows, keys)."""
+        columns = self.estimates | self.context
+        if missing := [key for key in keys if key not in columns]:
+            raise ModelFileError(
+                f"The model's stacker needs the column {tuple(missing[0])}, which none of its "
+                "components gives. Train the model again."
+            )
+        return np.ascontiguousarray(np.array([columns[key] for key in keys], np.float32).T)
 
     @classmethod
-    def end_to_end(cls, pieces: list["Columns"]) -> "Columns":
-        def join(names: list[str]) -> dict[str, Floats]:
-            matrix = np.concatenate([piece.matrix(names) for piece in pieces])
-            return dict(zip(names, matrix.T, strict=True))
+    def concatenate(cls, folds: list["Columns"], wanted: Collection[ColumnKey]) -> "Columns":
+        """The `wanted` columns, end to end. A term that a fold was too small to learn is zero."""
+        blanks = [np.zeros(len(fold), np.float32) for fold in folds]
 
-        amounts = dict.fromkeys(name for piece in pieces for name in piece.amounts)
-        context = dict.fromkeys(name for piece in pieces for name in piece.context)
-        return cls(join(list(amounts)), join(list(context)))
+        def join(parts: list[dict[ColumnKey, Floats]]) -> dict[ColumnKey, Floats]:
+            keys = dict.fromkeys(key for part in parts for key in part if key in wanted)
+            pairs = list(zip(parts, blanks, strict=True))
+            return {
+                key: np.concatenate([part.get(key, blank) for part, blank in pairs], dtype="f4")
+                for key in keys
+            }
 
-
-def owner(name: str) -> str:
-    return name.rpartition(": ")[0]
-
-
-def output_name(reader: str, position: int) -> str:
-    return f"{TEXT}: {reader} {position}"
-
-
-def aspect_columns(space: GaussianImputer, features: Dataset) -> Columns:
-    scores, doubt = space.fill(features.matrix(space.names))
-    amounts = {f"{name}: score": score for name, score in zip(space.names, scores.T, strict=True)}
-    return Columns(amounts, {f"{MISSING_ASPECTS}: doubt": doubt})
+        return cls(join([fold.estimates for fold in folds]), join([fold.context for fold in folds]))

@@ -1,62 +1,66 @@
-"""Gathering the out-of-fold rows that the stacks learn from."""
+"""Gathering the out-of-fold rows that the stackers learn from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste.data.schema import FACTS
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.evidence import HISTORY_COLUMNS, Evidence, has_evidence
-from aftertaste.learners.blend.columns import Columns, output_name
-from aftertaste.learners.blend.fitted import OPINIONATED, FittedBlend, Inputs
+from aftertaste.features.evidence import Evidence, has_evidence
+from aftertaste.learners.blend.columns import Columns
+from aftertaste.learners.blend.components.base import CONTENT, Inputs
+from aftertaste.learners.blend.fitted import FittedBlend
 from aftertaste.learners.blend.stacker import Samples
 from aftertaste.validation.splits import Split
 
-_HIDDEN_SHARE = 0.15
-_ABOUT_ITEM = [name for name in HISTORY_COLUMNS if name != "user"]
-_HIDDEN_HISTORY = (["user"], ["user"], ["item"], _ABOUT_ITEM, ["time"])
+_AUGMENTED_SHARE = 0.15
+_HIDDEN_HISTORY = (["user"], ["user"], ["item"], ["item", *FACTS], ["time"])
 """Each is equally likely. The user is listed twice, since new users are the commonest case."""
 
 
 @dataclass(frozen=True)
-class Piece:
+class OutOfFoldBlock:
     """Training rows, seen through fits that left them out."""
 
     inputs: Inputs
     rows: Ints
-    natural: bool
+    augmented: bool
+    """These are copies with something hidden, which train a stacker but do not calibrate it."""
 
 
-def pieces_of(
+def out_of_fold_blocks(
     blend: FittedBlend,
     features: Dataset,
-    text: Columns | None,
+    given: Mapping[str, Columns],
     rows: Mask,
     split: Split,
     seed: int,
-) -> list[Piece]:
+) -> list[OutOfFoldBlock]:
     """`rows` as they are, and a few of them again with something hidden.
 
     Real use brings new users, new items, no date and missing aspects even if training had none,
-    and the stack has to learn how much less it then knows.
+    and the stacker has to learn how much less it then knows.
 
-    The strangers of a random fold are people who rated once, and they rate unlike regulars. A
-    `split` by user says that regulars will be strangers too, so every row then comes twice.
+    The unknown users of a random fold are people who rated once, and they rate unlike regulars. A
+    `split` by user says that regulars will be unknown too, so every row then comes twice.
     """
     random = np.random.default_rng([seed, int(rows.argmax())])
+    used = {kind for component in blend.components.values() for kind in component.evidence}
 
-    def piece(chosen: Mask, own: Dataset, natural: bool) -> Piece:
-        inputs = Inputs(blend, own, None if text is None else text.take(chosen))
-        return Piece(inputs, np.flatnonzero(chosen), natural)
+    def block(chosen: Mask, own: Dataset, *, augmented: bool) -> OutOfFoldBlock:
+        inputs = blend.inputs(own, {name: each.take(chosen) for name, each in given.items()})
+        return OutOfFoldBlock(inputs, np.flatnonzero(chosen), augmented)
 
-    pieces = [piece(rows, own := features.take(rows), True)]
-    if blend.history and split in ("user", "item"):
-        pieces.append(piece(rows, own.masked([split], np.ones(len(own), bool)), True))
-    again = rows & (random.random(len(rows)) < _HIDDEN_SHARE)
-    if again.any() and (blend.history or blend.aspects):
-        hidden = _hide_some(features.take(again), random, blend.history is not None)
-        pieces.append(piece(again, hidden, False))
-    return pieces
+    blocks = [block(rows, own := features.take(rows), augmented=False)]
+    if Evidence.HISTORY in used and split in ("user", "item"):
+        blocks.append(block(rows, own.masked([split], np.ones(len(own), bool)), augmented=False))
+    again = rows & (random.random(len(rows)) < _AUGMENTED_SHARE)
+    if again.any() and used - {Evidence.TEXT}:
+        hidden = _hide_some(features.take(again), random, Evidence.HISTORY in used)
+        blocks.append(block(again, hidden, augmented=True))
+    return blocks
 
 
 def _hide_some(features: Dataset, random: np.random.Generator, with_history: bool) -> Dataset:
@@ -69,30 +73,29 @@ def _hide_some(features: Dataset, random: np.random.Generator, with_history: boo
     return features
 
 
-def samples_for(kind: Evidence, pieces: list[Piece], truth: Floats, folds: Ints) -> Samples:
-    """The rows of `pieces` that carry `kind`."""
-    columns, rows, natural = [], [], []
-    for piece in pieces:
-        if piece.natural or kind != Evidence.TEXT:
-            needed = kind if piece.natural else kind & OPINIONATED
-            has = has_evidence(piece.inputs.features, needed)
-            columns.append(piece.inputs.columns(kind).take(has))
-            rows.append(piece.rows[has])
-            natural.append(np.full(len(rows[-1]), piece.natural))
-    every = np.concatenate(rows)
-    joined = Columns.end_to_end(columns)
-    expected = _expected_weights(kind, list(joined.amounts), list(pieces[0].inputs.blend.readers))
-    return Samples(joined, truth[every], folds[every], np.concatenate(natural), expected)
+def samples_for(
+    mix: Evidence,
+    blocks: list[OutOfFoldBlock],
+    final: Inputs,
+    scores: Floats,
+    folds: Ints,
+) -> tuple[Samples, Ints]:
+    """The rows of `blocks` that carry `mix`, and the position of each in the training set.
 
-
-def _expected_weights(kind: Evidence, names: list[str], readers: list[str]) -> dict[str, float]:
-    """Until the rows say otherwise: trust the strongest evidence as it is, and ignore the rest."""
-    strongest = next(k for k in (Evidence.ASPECTS, Evidence.TEXT, Evidence.HISTORY) if k in kind)
-    expected = {
-        name: float(name.endswith(f": {strongest.label}"))
-        for name in names
-        if not name.endswith(": score")
+    `final` has the components that the stacker will be used with.
+    """
+    columns, rows, augmented = [], [], []
+    for block in blocks:
+        if not block.augmented or mix != Evidence.TEXT:
+            has = has_evidence(block.inputs.features, mix & CONTENT if block.augmented else mix)
+            columns.append(block.inputs.columns(mix).take(has))
+            rows.append(block.rows[has])
+            augmented.append(np.full(len(rows[-1]), block.augmented))
+    every, joined = np.concatenate(rows), Columns.concatenate(columns, final.columns(mix).keys)
+    # Until the rows say otherwise: trust the strongest evidence as it is, and ignore the rest.
+    lead = next(kind for kind in (Evidence.ASPECTS, Evidence.TEXT, Evidence.HISTORY) if kind in mix)
+    priors = {
+        key: final.components[key.component].prior_weight(key, lead, final)
+        for key in joined.estimates
     }
-    if strongest == Evidence.TEXT:
-        expected |= {output_name(reader, 0): 1 / len(readers) for reader in readers}
-    return expected
+    return Samples(joined, scores[every], folds[every], np.concatenate(augmented), priors), every

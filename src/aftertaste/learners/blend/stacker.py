@@ -1,4 +1,4 @@
-"""Combining columns into one prediction and its spread: a weighted sum, then a small network."""
+"""Columns to one prediction and the scale of its error: a weighted sum, then a small network."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -7,9 +7,10 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
-from aftertaste.learners.blend.columns import Columns
-from aftertaste.learners.fallback import PredictionWithScale, Trial
+from aftertaste.learners.base import OutOfFold
+from aftertaste.learners.blend.columns import ColumnKey, Columns
 from aftertaste.learners.neural.dense_mlp import CORRECTION, LOG_SPREAD, DenseMLP
+from aftertaste.learners.router import PredictionWithScale
 from aftertaste.parallel import parallel_map
 
 _EXPECTED_VARIANCE, _FREE_VARIANCE = 0.02, 0.25
@@ -25,16 +26,16 @@ class Samples(NamedTuple):
     columns: Columns
     truth: Floats
     folds: Ints
-    natural: Mask
-    """False for the copies that had something hidden, which teach but do not calibrate."""
-    expected: dict[str, float]
-    """The weight that an amount should get unless these rows show otherwise."""
+    augmented: Mask
+    """True for the copies that had something hidden, which train but do not calibrate."""
+    priors: dict[ColumnKey, float]
+    """The weight that an estimate should get unless these rows show otherwise. NaN for any."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stacker(State, tag="stacker"):
-    names: list[str]
-    """The amounts first, then the context."""
+    keys: tuple[ColumnKey, ...]
+    """The estimates first, then the context."""
     centres: Floats
     weights: Floats
     """Zero for the context."""
@@ -46,34 +47,40 @@ class Stacker(State, tag="stacker"):
     """Takes the networks' correction to the rating's scale, shrunk as far as validation advises."""
 
     def __post_init__(self) -> None:
-        count = len(self.names)
+        # A file holds them as plain tuples.
+        object.__setattr__(self, "keys", tuple(map(ColumnKey._make, self.keys)))
+        count = len(self.keys)
         self.require(self.centres.shape == self.weights.shape == (count,), "a weight a column")
         self.require(self.scales.shape == (count + 1,), "a scale an input")
         self.require(all(len(n.weights) == count + 1 for n in self.networks), "networks that fit")
 
     @classmethod
-    def fit(cls, samples: Samples, seed: int, *, linear: bool = False) -> tuple["Stacker", Trial]:
-        names = [*samples.columns.amounts, *samples.columns.context]
-        matrix, truth = samples.columns.matrix(names), samples.truth
-        centres, used = matrix.mean(axis=0, dtype=float), len(samples.columns.amounts)
-        weights = np.zeros(len(names))
-        expected = np.array([samples.expected.get(name, np.nan) for name in names[:used]])
-        weights[:used], left_out = _weigh(
+    def fit(
+        cls, samples: Samples, seed: int, *, linear: bool = False
+    ) -> tuple["Stacker", OutOfFold]:
+        keys = samples.columns.keys
+        matrix, truth = samples.columns.matrix(keys), samples.truth
+        centres, used = matrix.mean(axis=0, dtype=float), len(samples.columns.estimates)
+        weights = np.zeros(len(keys))
+        expected = np.array([samples.priors.get(key, np.nan) for key in keys[:used]])
+        weights[:used], left_out = _bayesian_weights(
             matrix[:, :used] - centres[:used], truth - truth.mean(), expected
         )
         deviations = np.append(matrix.std(axis=0, dtype=float), left_out.std())
         # A column that hardly varies must not be blown up into noise.
         scales = np.where(deviations > 1e-4, 1 / deviations.clip(min=0.05), 0)
-        stack = cls(names, centres, weights, float(truth.mean()), scales)
-        answer, tried = (
+        stacker = cls(keys, centres, weights, float(truth.mean()), scales)
+        answer, calibrates = (
             PredictionWithScale(left_out + truth.mean(), np.ones(len(truth))),
-            samples.natural,
+            ~samples.augmented,
         )
         if not linear and len(truth) >= _MIN_NETWORK_ROWS and len(np.unique(samples.folds)) > 1:
-            stack, answer, checked = stack._with_networks(matrix, samples, answer.prediction, seed)
-            tried = tried & checked
-        return stack, Trial(
-            truth[tried], PredictionWithScale(answer.prediction[tried], answer.spread[tried])
+            stacker, answer, checked = stacker._with_networks(
+                matrix, samples, answer.prediction, seed
+            )
+            calibrates = calibrates & checked
+        return stacker, OutOfFold(
+            np.flatnonzero(calibrates), answer.prediction[calibrates], answer.scale[calibrates]
         )
 
     def _with_networks(
@@ -94,12 +101,12 @@ class Stacker(State, tag="stacker"):
 
         networks = tuple(parallel_map(train, folds.tolist()))
         corrections = outputs[:, CORRECTION]
-        trust = np.clip(corrections @ target / (corrections @ corrections + 1e-9), 0, 1)
-        stack = replace(self, networks=networks, gain=float(trust * error_size))
-        return stack, stack._answer(summed, outputs), np.isin(samples.folds, folds)
+        shrinkage = np.clip(corrections @ target / (corrections @ corrections + 1e-9), 0, 1)
+        stacker = replace(self, networks=networks, gain=float(shrinkage * error_size))
+        return stacker, stacker._answer(summed, outputs), np.isin(samples.folds, folds)
 
     def predict(self, columns: Columns) -> PredictionWithScale:
-        summed, inputs = self._inputs(columns.matrix(self.names))
+        summed, inputs = self._inputs(columns.matrix(self.keys))
         if not self.networks:
             return PredictionWithScale(summed, np.ones(len(summed)))
         outputs = sum(network.run(inputs) for network in self.networks) / len(self.networks)
@@ -110,7 +117,7 @@ class Stacker(State, tag="stacker"):
 
         The prediction is the base plus each distance times its slope (integrated gradients).
         """
-        matrix = row.matrix(self.names)
+        matrix = row.matrix(self.keys)
         summed, inputs = self._inputs(matrix)
         distances = np.append(matrix[0] - self.centres, summed - self.intercept)
         base, credits = self.intercept, np.zeros(len(distances))
@@ -130,19 +137,23 @@ class Stacker(State, tag="stacker"):
         return summed + self.intercept, inputs.clip(-_MAX_INPUT, _MAX_INPUT, out=inputs)
 
     def _answer(self, summed: Floats, outputs: Floats) -> PredictionWithScale:
-        spread = np.exp(outputs[:, LOG_SPREAD].clip(-3, 2))
-        return PredictionWithScale(summed + self.gain * outputs[:, CORRECTION], spread)
+        scale = np.exp(outputs[:, LOG_SPREAD].clip(-3, 2))
+        return PredictionWithScale(summed + self.gain * outputs[:, CORRECTION], scale)
 
 
-def _weigh(amounts: Floats, truth: Floats, expected: Floats) -> tuple[Floats, Floats]:
+def _bayesian_weights(estimates: Floats, truth: Floats, expected: Floats) -> tuple[Floats, Floats]:
     """Bayesian weights for centred columns, and each row's fit with that row left out."""
     prior = np.nan_to_num(expected)
     variances = np.where(np.isnan(expected), _FREE_VARIANCE, _EXPECTED_VARIANCE)
-    gram, pull, noise = amounts.T @ amounts, amounts.T @ (truth - amounts @ prior), truth.var()
+    gram, moments, noise = (
+        estimates.T @ estimates,
+        estimates.T @ (truth - estimates @ prior),
+        truth.var(),
+    )
     for _ in range(2):
         inverse = np.linalg.inv(gram + np.diag(noise / variances + 1e-6))
-        weights = prior + inverse @ pull
-        errors = truth - amounts @ weights
+        weights = prior + inverse @ moments
+        errors = truth - estimates @ weights
         noise = errors.var()
-    leverage = np.einsum("rc,rc->r", amounts @ inverse, amounts) + 1 / len(truth)
+    leverage = np.einsum("rc,rc->r", estimates @ inverse, estimates) + 1 / len(truth)
     return weights, truth - errors / (1 - leverage).clip(min=0.05)

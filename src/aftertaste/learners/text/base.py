@@ -1,4 +1,4 @@
-"""What the fits of all text learners share, and the linear model that most of them give."""
+"""What all text learners and their fits share, and the linear model that most of them give."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
@@ -8,8 +8,18 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.vectorizer import TextVectorizer
-from aftertaste.learners.base import Attribution, Fitted
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.vectorizer import TextOptions, TextVectorizer
+from aftertaste.learners.base import Attribution, Fitted, Learner
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextLearner(TextOptions, Learner):
+    evidence = Evidence.TEXT
+
+    @property
+    def can_stream(self) -> bool:
+        return self.tagger != "spacy"
 
 
 class TextFit(Fitted, ABC):
@@ -53,5 +63,7 @@ class LinearText(TextFit, tag="linear_text"):
 
     def explain(self, row: Dataset) -> Attribution:
         _, columns, values = self.encoder.transform(row).joined()
-        tokens, parts = self.encoder.spread(row, columns, self.weights[columns] * values)
+        tokens, parts = self.encoder.share_among_tokens(
+            row, columns, self.weights[columns] * values
+        )
         return Attribution(self.intercept, tokens, parts)

@@ -1,4 +1,7 @@
-"""Ridge's rivals: no penalty, a penalty on absolute weights, and both penalties at once."""
+"""Least squares, the lasso (Tibshirani, 1996) and the elastic net (Zou and Hastie, 2005).
+
+Minimises ‖Xw + b − y‖² / 2n + α·(ρ‖w‖₁ + (1 − ρ)‖w‖² / 2), where ρ is `l1_ratio`.
+"""
 
 from dataclasses import dataclass
 
@@ -9,24 +12,20 @@ from aftertaste._core.options import require_positive
 from aftertaste._core.progress import track
 from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.evidence import Evidence
-from aftertaste.features.vectorizer import TextOptions, TextVectorizer
-from aftertaste.learners.base import Learner
+from aftertaste.features.vectorizer import TextVectorizer
+from aftertaste.learners.base import CrossFit, CrossValidation, OutOfFold
 from aftertaste.learners.solvers.coordinate_descent import ElasticNetSolver
-from aftertaste.learners.text.base import LinearText
+from aftertaste.learners.text.base import LinearText, TextLearner
 from aftertaste.learners.text.ridge import solve_ridge
 from aftertaste.validation.metrics import mean_squared_error
-from aftertaste.validation.splits import assign_folds
 
 PATH = 0.6 ** np.arange(24)
 """The penalties tried, as shares of the smallest that leaves every weight at zero."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class LeastSquares(TextOptions, Learner):
+class LeastSquares(TextLearner):
     """No penalty. With more terms than rows, the solution with the shortest weights."""
-
-    evidence = Evidence.TEXT
 
     tolerance: float = 1e-4
 
@@ -40,9 +39,7 @@ class LeastSquares(TextOptions, Learner):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lasso(TextOptions, Learner):
-    evidence = Evidence.TEXT
-
+class Lasso(TextLearner):
     alpha: float | None = None
     """The penalty, as in scikit-learn. By default, 5-fold cross-validation chooses it."""
     tolerance: float = 1e-5
@@ -58,13 +55,20 @@ class Lasso(TextOptions, Learner):
 
     def fit(self, features: Dataset, target: Floats) -> LinearText:
         if self.alpha is None:
-            return self.cross_fit(features, target, assign_folds(features, 5, self.seed))[0]
+            return self.cross_fit(features, target, CrossValidation()).fitted
         encoder, matrix = TextVectorizer.fit(features, self)
         solver = ElasticNetSolver(matrix, target)
         self._descend(solver, self.alpha)
         return _whole_fit(encoder, solver, {})
 
     def cross_fit(
+        self, features: Dataset, target: Floats, cv: CrossValidation
+    ) -> CrossFit[LinearText]:
+        """All folds are solved in the same passes as the whole."""
+        fitted, held_out = self._solve_folds(features, target, cv.folds_of(features, self.seed))
+        return CrossFit(fitted, {self.evidence: OutOfFold.of(held_out)}, fitted.chosen)
+
+    def _solve_folds(
         self, features: Dataset, target: Floats, folds: Ints
     ) -> tuple[LinearText, Floats]:
         encoder, matrix = TextVectorizer.fit(features, self)

@@ -1,4 +1,7 @@
-"""Multinomial naive Bayes on text."""
+"""Naive Bayes: multinomial (McCallum and Nigam, 1998) or complement (Rennie et al., 2003).
+
+Picks the class c with the largest log P(c) + Σ_t x_t·log((N_ct + α) / (N_c + α·terms)).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,10 +16,8 @@ from aftertaste._core.options import require_not_negative, require_positive
 from aftertaste.errors import OptionError
 from aftertaste.features.csr import Csr, Matrix, times_wide
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.evidence import Evidence
-from aftertaste.features.vectorizer import TextOptions, TextVectorizer
-from aftertaste.learners.base import Learner
-from aftertaste.learners.text.base import TextClassifier
+from aftertaste.features.vectorizer import TextVectorizer
+from aftertaste.learners.text.base import TextClassifier, TextLearner
 from aftertaste.validation.splits import assign_folds
 
 _CANDIDATES = 10
@@ -80,9 +81,9 @@ class FittedBayes(TextClassifier, tag="naive_bayes"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NaiveBayes(TextOptions, Learner):
-    evidence = Evidence.TEXT
+class NaiveBayes(TextLearner):
     classifies = True
+    can_use_cluster = True
 
     ngrams: tuple[int, int] = (1, 1)
     weighting: Literal["tfidf", "counts", "binary"] = "counts"
@@ -103,6 +104,10 @@ class NaiveBayes(TextOptions, Learner):
         for option, selection in ("threshold", "deviation"), ("terms", "chi2"):
             if getattr(self, option) is not None and self.select != selection:
                 raise OptionError(f"{option} applies to select={selection} only. Set that too.")
+
+    @property
+    def can_explain(self) -> bool:
+        return False
 
     def fit(self, features: Dataset, target: Floats) -> FittedBayes:
         encoder, matrix = TextVectorizer.fit(features, self)

@@ -18,8 +18,8 @@ def class_emphasis(matrix: Matrix, labels: Ints, count: int) -> Floats:
     shares = rows[rows > 0] / rows.sum()
     smoothed = sums[:, rows > 0] + _SMOOTHING * len(shares) * shares
     logs = np.log(smoothed / smoothed.sum(axis=0))
-    spread = np.sqrt((logs - (logs @ shares)[:, None]) ** 2 @ shares)
-    return np.asarray(spread + _FLOOR, np.float32)
+    std = np.sqrt((logs - (logs @ shares)[:, None]) ** 2 @ shares)
+    return np.asarray(std + _FLOOR, np.float32)
 
 
 def emphasised(matrix: Matrix, emphasis: Floats | None) -> Matrix:

@@ -1,4 +1,7 @@
-"""Ridge regression on text."""
+"""Ridge regression on a bag of n-grams (Hoerl and Kennard, 1970), Braun and Timpe's main model.
+
+Minimises ‖Xw + b − y‖² + α‖w‖².
+"""
 
 from collections import deque
 from collections.abc import Iterator
@@ -12,13 +15,11 @@ from aftertaste._core.progress import track
 from aftertaste.errors import OptionError
 from aftertaste.features.csr import Matrix
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.evidence import Evidence
-from aftertaste.features.vectorizer import TextOptions, TextVectorizer
-from aftertaste.learners.base import Learner
+from aftertaste.features.vectorizer import TextVectorizer
+from aftertaste.learners.base import CrossFit, CrossValidation, OutOfFold
 from aftertaste.learners.solvers.conjugate_gradient import PenaltyPath, RidgeSolver, Step
-from aftertaste.learners.text.base import LinearText
+from aftertaste.learners.text.base import LinearText, TextLearner
 from aftertaste.validation.sampling import subsample
-from aftertaste.validation.splits import assign_folds
 
 PENALTIES = 2.0 ** np.arange(-4, 8)
 """The penalties tried, for rows of unit length."""
@@ -26,8 +27,8 @@ _ENOUGH_TO_TUNE, _ENOUGH_TO_CALIBRATE = 100_000, 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ridge(TextOptions, Learner):
-    evidence = Evidence.TEXT
+class Ridge(TextLearner):
+    can_use_cluster = True
 
     alpha: float | None = None
     """The penalty, as in scikit-learn. By default, 5-fold cross-validation chooses it."""
@@ -42,12 +43,21 @@ class Ridge(TextOptions, Learner):
 
     def fit(self, features: Dataset, target: Floats) -> LinearText:
         if self.alpha is None:
-            return self.cross_fit(features, target, assign_folds(features, 5, self.seed))[0]
+            return self.cross_fit(features, target, CrossValidation()).fitted
         encoder, matrix = TextVectorizer.fit(features, self)
         return LinearText(encoder, *solve_ridge(matrix, target, self.alpha, self.tolerance))
 
     def cross_fit(
-        self, features: Dataset, target: Floats, folds: Ints, *, every_row: bool = False
+        self, features: Dataset, target: Floats, cv: CrossValidation
+    ) -> CrossFit[LinearText]:
+        """All folds are solved in the same passes as the whole."""
+        fitted, held_out = self._solve_folds(
+            features, target, cv.folds_of(features, self.seed), cv.every_row
+        )
+        return CrossFit(fitted, {self.evidence: OutOfFold.of(held_out)}, fitted.chosen)
+
+    def _solve_folds(
+        self, features: Dataset, target: Floats, folds: Ints, every_row: bool
     ) -> tuple[LinearText, Floats]:
         """Unless `every_row`, a large file holds out one sample, which is several times quicker."""
         enough = _ENOUGH_TO_TUNE if self.alpha is None else _ENOUGH_TO_CALIBRATE

@@ -1,4 +1,8 @@
-"""Support vector classification and regression on text, with a linear or an RBF kernel."""
+"""Support vector classification and regression on text, with a linear or an RBF kernel.
+
+Minimises ‖w‖² / 2 + C·Σ loss, with the hinge loss max(0, 1 − y·f(x)) for each pair of classes
+(Cortes and Vapnik, 1995), or max(0, |y − f(x)| − ε) for regression (Drucker et al., 1997).
+"""
 
 import math
 from collections.abc import Callable
@@ -14,16 +18,14 @@ from aftertaste._core.progress import track
 from aftertaste.errors import OptionError
 from aftertaste.features.csr import Matrix
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.evidence import Evidence
-from aftertaste.features.vectorizer import TextOptions, TextVectorizer
-from aftertaste.learners.base import Learner
+from aftertaste.features.vectorizer import TextVectorizer
 from aftertaste.learners.solvers.dual_cd import DualProblem
 from aftertaste.learners.solvers.kernel_machines import (
     MAX_LANDMARKS,
     DecisionFunctions,
     KernelFeatureMap,
 )
-from aftertaste.learners.text.base import LinearText, TextClassifier, TextFit
+from aftertaste.learners.text.base import LinearText, TextClassifier, TextFit, TextLearner
 from aftertaste.learners.text.nb_weighting import class_emphasis, emphasised
 from aftertaste.validation.metrics import mean_squared_error
 from aftertaste.validation.splits import assign_folds
@@ -33,9 +35,7 @@ COSTS = 3.0 ** np.arange(-1, 5)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _SupportVectors(TextOptions, Learner):
-    evidence = Evidence.TEXT
-
+class _SupportVectors(TextLearner):
     max_terms: int = 50_000
     kernel: Literal["linear", "rbf"] = "linear"
     c: float | None = None
@@ -54,7 +54,7 @@ class _SupportVectors(TextOptions, Learner):
         if self.kernel == "linear" and (self.gamma or self.landmarks):
             raise OptionError("gamma and landmarks apply to kernel=rbf only. Set that too.")
 
-    def _space(self, matrix: Matrix) -> KernelFeatureMap:
+    def _feature_map(self, matrix: Matrix) -> KernelFeatureMap:
         if self.kernel == "linear":
             return KernelFeatureMap.linear(matrix)
         return KernelFeatureMap.rbf(matrix, self.gamma, self.landmarks, self.seed)
@@ -97,23 +97,31 @@ class Svr(_SupportVectors):
         super().__post_init__()
         require_not_negative(self, "epsilon")
 
+    @property
+    def can_explain(self) -> bool:
+        return self.kernel == "linear"
+
     def fit(self, features: Dataset, target: Floats) -> LinearText | KernelRegression:
         encoder, matrix = TextVectorizer.fit(features, self)
-        space, mean, spread = self._space(matrix), float(target.mean()), float(target.std()) or 1.0
-        epsilon = 0.3 * spread if self.epsilon is None else self.epsilon
+        feature_map, mean, std = (
+            self._feature_map(matrix),
+            float(target.mean()),
+            float(target.std()) or 1.0,
+        )
+        epsilon = 0.3 * std if self.epsilon is None else self.epsilon
 
         def solve(cost: float, held: Mask) -> tuple[Floats, Floats]:
             bounds = np.array([[cost], [0]])
-            goals = DualProblem(held.astype(np.int32), target - mean, 0 * bounds, -bounds, bounds)
-            return space.solve(goals, epsilon, self.tolerance, self.seed)
+            problem = DualProblem(held.astype(np.int32), target - mean, 0 * bounds, -bounds, bounds)
+            return feature_map.solve(problem, epsilon, self.tolerance, self.seed)
 
         def loss(held: Mask, cost: float) -> float:
-            fits = space.decide(*solve(cost, held), held)[:, 0]
+            fits = feature_map.decide(*solve(cost, held), held)[:, 0]
             return mean_squared_error(target[held], fits + mean)
 
-        unit = spread / space.mean_square
+        unit = std / feature_map.mean_square
         cost = self.c or _best_cost(unit, partial(loss, self._validation_rows(features)))
-        machines = space.machines(*solve(cost, np.zeros(len(target), bool)))
+        machines = feature_map.machines(*solve(cost, np.zeros(len(target), bool)))
         chosen = {} if self.c else {"c": cost}
         if self.kernel == "rbf":
             return KernelRegression(encoder, machines, mean, chosen)
@@ -147,12 +155,16 @@ class Svm(_SupportVectors):
     emphasis: bool = True
     """Scale each term by how unevenly the classes use it."""
 
+    @property
+    def can_explain(self) -> bool:
+        return False
+
     def fit(self, features: Dataset, target: Floats) -> OneVsOneSVM:
         encoder, matrix = TextVectorizer.fit(features, self)
         classes, labels = np.unique(target, return_inverse=True)
         count = len(classes)
         emphasis = class_emphasis(matrix, labels, count) if self.emphasis else None
-        space = tuning = self._space(emphasised(matrix, emphasis))
+        feature_map = tuning = self._feature_map(emphasised(matrix, emphasis))
 
         def loss(held: Mask, cost: float) -> float:
             solved = self._solve(tuning, np.where(held, count, labels), count, cost)
@@ -164,19 +176,19 @@ class Svm(_SupportVectors):
             if self.emphasis:
                 # It is learned from labels, so the validation rows must not shape it.
                 fair = class_emphasis(matrix.take(~held), labels[~held], count)
-                tuning = self._space(emphasised(matrix, fair))
-            cost = _best_cost(1 / space.mean_square, partial(loss, held))
-        machines = space.machines(*self._solve(space, labels, count, cost))
+                tuning = self._feature_map(emphasised(matrix, fair))
+            cost = _best_cost(1 / feature_map.mean_square, partial(loss, held))
+        machines = feature_map.machines(*self._solve(feature_map, labels, count, cost))
         return OneVsOneSVM(encoder, classes, emphasis, machines, {} if self.c else {"c": cost})
 
     def _solve(
-        self, space: KernelFeatureMap, labels: Ints, count: int, cost: float
+        self, feature_map: KernelFeatureMap, labels: Ints, count: int, cost: float
     ) -> tuple[Floats, Floats]:
         """Rows with the label `count` take no side."""
         sides = np.pad(_sides(count), [(0, 1), (0, 0)])
         bounds = cost * sides.clip(max=0), cost * sides.clip(min=0)
-        goals = DualProblem(labels, np.zeros(len(labels)), sides, *bounds)
-        return space.solve(goals, 0, self.tolerance, self.seed)
+        problem = DualProblem(labels, np.zeros(len(labels)), sides, *bounds)
+        return feature_map.solve(problem, 0, self.tolerance, self.seed)
 
 
 def _sides(classes: int) -> Floats:

@@ -1,27 +1,27 @@
 """From format 1, which saved each class under its Python name, to format 2."""
 
-from typing import Any
-
 import numpy as np
 
 from aftertaste._core.serialization import Node
+from aftertaste.model.migrations import format1_blend
+from aftertaste.model.migrations.format1_blend import Fields, derived, part_key
 
 _TAGS = {
     "Acquaintance": "known_ids",
-    "Activity": "activity",
+    "Activity": "rating_counts",
     "AspectGuide": "aspect_predictor",
     "AspectScorer": "aspect_scorer",
     "AspectShift": "aspect_shift",
     "AspectSpace": "gaussian_imputer",
     "BagNetwork": "bag_mlp",
-    "BagReader": "bag_reader",
+    "BagReader": "bag_component",
     "Calibration": "conformal_calibration",
     "Catalogue": "catalog",
     "Classes": "rating_classes",
     "Coding": "bpmf_design",
     "Constant": "constant",
     "DenseNetwork": "dense_mlp",
-    "EncoderReader": "encoder_reader",
+    "EncoderReader": "encoder_component",
     "Experience": "experience",
     "Fallbacks": "fallbacks",
     "Fingerprints": "fingerprints",
@@ -34,7 +34,7 @@ _TAGS = {
     "Grove": "forest",
     "Head": "output_layer",
     "Histories": "histories",
-    "History": "history",
+    "History": "history_component",
     "Index": "index",
     "ItemFacts": "item_facts",
     "KernelRegression": "kernel_regression",
@@ -50,15 +50,15 @@ _TAGS = {
     "Plane": "aspect_linear",
     "Predictor": "calibrated_model",
     "Recommender": "recommender",
-    "RidgeReader": "ridge_reader",
+    "RidgeReader": "ridge_component",
     "Scale": "scale",
     "Schema": "schema",
     "SequenceNetwork": "gated_rnn",
-    "SequenceReader": "sequence_reader",
-    "Source": "source",
-    "Spelling": "spelling",
+    "SequenceReader": "rnn_component",
+    "Source": "factor_terms",
+    "Spelling": "token_vocabulary",
     "Stack": "stacker",
-    "StatedScore": "stated_score",
+    "StatedScore": "stated_score_component",
     "Term": "bpmf_term",
     "TermOptions": "term_options",
     "TextEncoder": "text_vectorizer",
@@ -71,6 +71,7 @@ _TAGS = {
 
 
 _FIELDS: dict[str, dict[str, str]] = {
+    "AspectScorer": {"stack": "stacker", "unit": "standardizer"},
     "AspectShift": {"rest": "offsets"},
     "Coding": {"debuts": "first_days"},
     "FittedFactors": {
@@ -87,16 +88,13 @@ _FIELDS: dict[str, dict[str, str]] = {
 _DERIVED = {"": "one", "@age": "item age", "@day": "day", "@month": "month", "@year": "year"}
 """Format 1 told our own columns from the user's by their spelling."""
 
-Fields = dict[str, Any]
-
 
 def _key(name: str) -> str | Node:
-    return Node("derived", {"name": _DERIVED[name]}) if name in _DERIVED else name
+    return derived(_DERIVED[name]) if name in _DERIVED else name
 
 
 def _term(fields: Fields) -> Fields:
-    keys = {role: _key(name) for role, name in fields.items()}
-    return keys | ({"part": Node("derived", {"name": "match"})} if keys["part"] == "match" else {})
+    return {role: (part_key if role == "part" else _key)(name) for role, name in fields.items()}
 
 
 def _design(fields: Fields) -> Fields:
@@ -113,7 +111,14 @@ def _offsets(fields: Fields) -> Fields:
     }
 
 
-_CHANGES = {"Term": _term, "Coding": _design, "FittedOffsets": _offsets}
+_CHANGES = {
+    "Coding": _design,
+    "FittedBlend": format1_blend.blend,
+    "FittedOffsets": _offsets,
+    "Source": format1_blend.factor_terms,
+    "Stack": format1_blend.stacker,
+    "Term": _term,
+}
 
 
 def upgrade(node: Node) -> Node:

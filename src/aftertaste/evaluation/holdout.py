@@ -1,0 +1,83 @@
+"""Fitting learners on some rows and scoring them on the others, round by round."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.progress import track
+from aftertaste.errors import OptionError
+from aftertaste.evaluation.cautions import cautions
+from aftertaste.evaluation.results import Evaluation
+from aftertaste.evaluation.scorecard import Scorecard
+from aftertaste.features.dataset import Dataset
+from aftertaste.learners.base import CrossFit, CrossValidation, Fitted, Learner
+from aftertaste.learners.calibrated import CalibratedModel
+from aftertaste.learners.conformal import LEVEL, check_level
+from aftertaste.learners.fallback import for_any_row
+from aftertaste.validation.classes import Classes
+from aftertaste.validation.splits import Split, check_seed, evaluation_splits
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to evaluate. See `train` for the fields."""
+
+    split: Split = "random"
+    holdout: float = 0.1
+    folds: int | None = None
+    seed: int = 0
+    level: float = LEVEL
+
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+        check_level(self.level)
+        if not 0 <= self.holdout < 1:
+            raise OptionError(f"holdout must be a fraction between 0 and 1, not {self.holdout}.")
+        if self.folds is not None and (self.folds < 2 or self.split == "time"):
+            raise OptionError("folds must be 2 or more, and cannot be used with a split by time.")
+
+
+@dataclass(frozen=True)
+class RatedRows:
+    features: Dataset
+    ratings: Floats
+    classes: Classes
+
+    def take(self, rows: Mask) -> "RatedRows":
+        return RatedRows(self.features.take(rows), self.ratings[rows], self.classes)
+
+    def fit(
+        self, learner: Learner, cv: CrossValidation
+    ) -> tuple[CalibratedModel, CrossFit[Fitted]]:
+        result = for_any_row(learner, self.classes).cross_fit(self.features, self.ratings, cv)
+        return CalibratedModel.of(result, self.features, self.ratings, self.classes), result
+
+
+class Round(NamedTuple):
+    """One learner, fitted without the `held` rows."""
+
+    model: CalibratedModel
+    cross_fit: CrossFit[Fitted]
+    held: Mask
+
+
+def run_evaluation(
+    data: RatedRows, learners: Mapping[str, Learner], plan: Plan
+) -> tuple[Evaluation, list[Round]]:
+    """The leaderboard, and the last learner's rounds."""
+    features, ratings = data.features, data.ratings
+    splits, method = evaluation_splits(features, plan.split, plan.holdout, plan.folds, plan.seed)
+    scorecard, rounds = Scorecard(features, ratings, data.classes, plan.level), []
+    cv = CrossValidation(split=plan.split, final=len(splits) == 1)
+    for held in track(splits, "Evaluating", len(splits)):
+        training = data.take(~held)
+        scorecard.add_baselines(training.features, held)
+        for name, learner in learners.items():
+            started = time.perf_counter()
+            model, result = training.fit(learner, cv)
+            scorecard.seconds[name] += (time.perf_counter() - started) / len(splits)
+            scorecard.add(name, model, held)
+        rounds.append(Round(model, result, held))
+    return scorecard.evaluation(method, cautions(features, ratings)), rounds

@@ -1,0 +1,55 @@
+"""The aspect ratings, standardised, with the missing ones imputed from the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.imputer import GaussianImputer
+from aftertaste.features.keys import Derived, Key
+from aftertaste.learners.blend.columns import ColumnKey, Columns
+from aftertaste.learners.blend.components.base import (
+    Component,
+    ComponentFit,
+    FittedComponent,
+    Inputs,
+    TrainingSet,
+)
+
+_MISSING = Derived("missing aspects")
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAspectComponent(FittedComponent, tag="aspect_component"):
+    evidence = Evidence.ASPECTS
+
+    imputer: GaussianImputer
+
+    def columns(self, name: str, inputs: Inputs) -> Columns:
+        aspects = self.imputer.names
+        scores, std = self.imputer.fill(inputs.features.matrix(aspects))
+        keys = [ColumnKey(name, aspect, "score") for aspect in aspects]
+        return Columns(
+            dict(zip(keys, scores.T, strict=True)), {ColumnKey(name, _MISSING, "std"): std}
+        )
+
+    def prior_weight(self, key: ColumnKey, lead: Evidence, inputs: Inputs) -> float:
+        return np.nan
+
+    def credit(self, key: ColumnKey, row: Dataset) -> Key | None:
+        if isinstance(key.owner, str) and row.any_present(key.owner):
+            return key.owner
+        return None if all(map(row.any_present, self.imputer.names)) else _MISSING
+
+
+class AspectComponent(Component):
+    name = "aspects"
+    evidence = Evidence.ASPECTS
+
+    def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
+        if previous:
+            return ComponentFit(previous)
+        names = list(filter(data.features.any_present, data.features.schema.aspects))
+        imputer = GaussianImputer.of(names, data.features.matrix(names))
+        return ComponentFit(FittedAspectComponent(imputer))

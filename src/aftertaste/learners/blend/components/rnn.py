@@ -1,0 +1,113 @@
+"""An ensemble of small recurrent networks, which follow negation and contrast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.serialization import State
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.ids import Index, Labels
+from aftertaste.features.vocabulary import frequent_words
+from aftertaste.learners.blend.components.base import (
+    ComponentFit,
+    FittedComponent,
+    TrainingSet,
+)
+from aftertaste.learners.blend.components.text_model import (
+    FittedTextModel,
+    TextModel,
+    train_networks,
+)
+from aftertaste.learners.neural.rnn import GatedRNN
+from aftertaste.learners.neural.rnn_kernels import TokenSequences
+from aftertaste.learners.neural.sgd import Targets
+from aftertaste.text.tokens import Corpus, Tokens
+
+_MIN_ROWS = 300
+_MAX_WORDS = 30_000
+_STEM_LETTERS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class TokenVocabulary(State, tag="token_vocabulary"):
+    """How words map to the rows of an embedding table. Row 0 stands for any unknown word."""
+
+    known: Index
+    letters: int | None
+    """Words are cut to this length, a crude stem that works in any language."""
+
+    @classmethod
+    def fit(cls, corpus: Corpus, letters: int | None) -> "TokenVocabulary":
+        cut = Labels.of(word[:letters] for word in corpus.words)
+        counts = np.bincount(cut.codes, corpus.word_counts, len(cut.names)).astype(np.int64)
+        return cls(frequent_words(cut.names, counts, 3, _MAX_WORDS, punctuation=True), letters)
+
+    def table_rows(self, words: list[str]) -> Ints:
+        cut = words if self.letters is None else [word[: self.letters] for word in words]
+        return (self.known.find(cut) + 1).astype(np.uint32)
+
+
+Member = tuple[TokenVocabulary, GatedRNN]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRNNComponent(FittedTextModel, tag="rnn_component"):
+    members: tuple[Member, ...]
+
+    def __post_init__(self) -> None:
+        for vocabulary, network in self.members:
+            self.require(len(network.table) == len(vocabulary.known) + 1, "vectors for each word")
+
+    def outputs(self, features: Dataset) -> Floats:
+        corpus = features.corpus
+        return np.concatenate(list(corpus.shards.gather(_run, self._for(corpus))))
+
+    def attribute(self, row: Dataset, weights: Floats) -> Floats:
+        ids = row.corpus.joined().ids
+        return _mean([rnn.attribute(rows[ids], weights) for rows, rnn in self._for(row.corpus)])
+
+    def _for(self, corpus: Corpus) -> list[tuple[Ints, GatedRNN]]:
+        return [(vocabulary.table_rows(corpus.words), rnn) for vocabulary, rnn in self.members]
+
+
+class RNNComponent(TextModel):
+    name = "rnn"
+
+    def suits(self, data: TrainingSet) -> bool:
+        return len(data) >= _MIN_ROWS
+
+    def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
+        corpus = data.features.corpus
+        vocabularies = [TokenVocabulary.fit(corpus, letters) for letters in (None, _STEM_LETTERS)]
+        tokens = corpus.joined()
+        table_rows = {each: each.table_rows(corpus.words) for each in vocabularies}
+
+        def sequences(vocabulary: TokenVocabulary) -> TokenSequences:
+            return TokenSequences(tokens.ids, tokens.offsets, table_rows[vocabulary])
+
+        def train(rows: Ints, targets: Targets, epochs: int, seed: int) -> Member:
+            # Networks that differ in vocabulary and in direction err differently, and average well.
+            own, backward = vocabularies[seed % 2], (seed + seed // 2) % 2 == 1
+            counts = np.bincount(table_rows[own], corpus.word_counts, len(own.known) + 1)
+            shares = counts / len(tokens.ids)
+            return own, GatedRNN.train(
+                sequences(own), shares, rows, targets, epochs, seed, backward
+            )
+
+        def run(member: Member, rows: Ints) -> Floats:
+            return member[1].run(sequences(member[0]), rows)
+
+        # With little text, more networks cost little and steady the most.
+        count = 4 if len(corpus) > 2000 and len(tokens.ids) < 3e6 else 2
+        members, outputs = train_networks(data, count, train, run)
+        return self.result(FittedRNNComponent(members), outputs)
+
+
+def _run(tokens: Tokens, members: list[tuple[Ints, GatedRNN]]) -> Floats:
+    ids, offsets, everyone = tokens.ids, tokens.offsets, np.arange(len(tokens.offsets) - 1)
+    return _mean([rnn.run(TokenSequences(ids, offsets, rows), everyone) for rows, rnn in members])
+
+
+def _mean(outputs: list[Floats]) -> Floats:
+    return sum(outputs[1:], outputs[0]) / np.float32(len(outputs))

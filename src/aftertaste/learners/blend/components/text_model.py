@@ -1,0 +1,114 @@
+"""What the components that predict a rating from text share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.progress import track
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.evidence import Evidence
+from aftertaste.learners.blend.columns import ColumnKey, Columns
+from aftertaste.learners.blend.components.base import (
+    Component,
+    ComponentFit,
+    FittedComponent,
+    Inputs,
+    TrainingSet,
+)
+from aftertaste.learners.neural.sgd import Targets
+from aftertaste.parallel import parallel_map
+
+Network = TypeVar("Network")
+
+TEXT = "text"
+_JITTER = 0.06
+
+
+class FittedTextModel(FittedComponent, ABC):
+    """Gives a few outputs a row, of which the first is the standardised rating."""
+
+    evidence = Evidence.TEXT
+
+    @abstractmethod
+    def outputs(self, features: Dataset) -> Floats:
+        """Shape (rows, outputs)."""
+
+    @abstractmethod
+    def attribute(self, row: Dataset, weights: Floats) -> Floats:
+        """Each token's contribution to the weighted sum of the outputs."""
+
+    def columns(self, name: str, inputs: Inputs) -> Columns:
+        return _output_columns(name, self.outputs(inputs.features))
+
+    def prior_weight(self, key: ColumnKey, lead: Evidence, inputs: Inputs) -> float:
+        return 1 / len(text_models(inputs)) if lead == Evidence.TEXT and key.detail == 0 else 0.0
+
+    def attribute_tokens(self, row: Dataset, slopes: Mapping[ColumnKey, float]) -> Floats:
+        return self.attribute(row, np.array(list(slopes.values())))
+
+
+class TextModel(Component, ABC):
+    evidence = Evidence.TEXT
+
+    def result(self, fitted: FittedTextModel, out_of_fold: Floats | None) -> ComponentFit:
+        """`out_of_fold` has the shape of `fitted.outputs`."""
+        columns = None if out_of_fold is None else _output_columns(self.name, out_of_fold)
+        return ComponentFit(fitted, columns)
+
+
+def text_models(inputs: Inputs) -> list[str]:
+    return [name for name, each in inputs.components.items() if isinstance(each, FittedTextModel)]
+
+
+def mean_text_estimate(inputs: Inputs) -> Floats:
+    """The plain average of what the text models predict."""
+    first = [inputs.of(name).estimates[ColumnKey(name, TEXT, 0)] for name in text_models(inputs)]
+    return np.asarray(np.mean(first, axis=0))
+
+
+def _output_columns(name: str, outputs: Floats) -> Columns:
+    return Columns({ColumnKey(name, TEXT, k): column for k, column in enumerate(outputs.T)})
+
+
+def train_networks(
+    data: TrainingSet,
+    count: int,
+    train: Callable[[Ints, Targets, int, int], Network],
+    run: Callable[[Network, Ints], Floats],
+) -> tuple[tuple[Network, ...], Floats | None]:
+    """`count` networks of all the rows, and out-of-fold outputs from one more for each fold.
+
+    `train` takes rows, targets, epochs and a seed; `run` takes a network and rows.
+    """
+    features, scores, folds = data.features, data.scores, data.folds
+    masks = [] if folds is None else [folds == fold for fold in range(folds.max() + 1)]
+    targets = Targets.of(features, scores, np.ones(len(data), bool))
+    outputs = np.empty((len(data) * bool(masks), len(targets.loss_weights)), np.float32)
+    epochs, fold_epochs = _epochs(len(data))
+
+    def job(number: int) -> Network | None:
+        seed = data.seed * 100 + number
+        if number < count:
+            return train(np.arange(len(data)), targets, epochs, seed)
+        held = masks[number - count]
+        network = train(
+            np.flatnonzero(~held), Targets.of(features, scores, ~held), fold_epochs, seed
+        )
+        outputs[held] = run(network, np.flatnonzero(held))
+        return None
+
+    jobs = count + len(masks)
+    results = list(track(parallel_map(job, range(jobs)), "Learning from text", jobs))
+    # Outputs of one network are nearly collinear, and their small differences are quirks of its
+    # seed. Noise keeps the stacker from leaning on what the final networks will not repeat.
+    outputs += np.random.default_rng(data.seed).normal(0, _JITTER, outputs.shape)
+    return tuple(each for each in results if each is not None), outputs if masks else None
+
+
+def _epochs(rows: int) -> tuple[int, int]:
+    """For the networks that are kept, and for the folds', which only inform the stacker."""
+    sizes = [5_000, 20_000, 200_000, 1_000_000]
+    return round(np.interp(rows, sizes, [4, 6, 6, 2])), round(np.interp(rows, sizes, [4, 4, 3, 2]))

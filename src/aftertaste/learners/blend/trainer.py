@@ -1,0 +1,226 @@
+"""Fitting the blend's components, and its stackers on their out-of-fold columns."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.progress import track
+from aftertaste.errors import InputError
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.evidence import Evidence, has_evidence
+from aftertaste.learners.base import CrossFit, CrossValidation, OutOfFold
+from aftertaste.learners.blend.aspect_predictor import AspectPredictor
+from aftertaste.learners.blend.columns import Columns, Standardizer
+from aftertaste.learners.blend.components.base import (
+    CONTENT,
+    BasePrediction,
+    Component,
+    FittedComponent,
+    TrainingSet,
+)
+from aftertaste.learners.blend.fitted import FittedBlend
+from aftertaste.learners.blend.samples import OutOfFoldBlock, out_of_fold_blocks, samples_for
+from aftertaste.learners.blend.stacker import Stacker
+from aftertaste.parallel import parallel_map
+from aftertaste.validation.sampling import subsample
+from aftertaste.validation.splits import SMALL_FILE, assign_folds, hold_out
+
+_MIN_ROWS = 6
+_STACKER_ROWS = 200_000
+"""The stackers have few weights, and learn nothing from more rows than this."""
+_FEWER_FOLDS = {40_000: 3, 500_000: 2}
+"""With this many rows, a network of fewer of them is nearly as good, and far quicker."""
+
+
+@dataclass(frozen=True, eq=False)
+class BlendCrossFit(CrossFit[FittedBlend]):
+    text_predictions: Floats | None = None
+    """What the text alone said of each training row, out of fold, for a refit to build on."""
+
+
+class BlendTrainer:
+    """Content (text and aspects) is fitted and stacked first, since history corrects it."""
+
+    def __init__(
+        self,
+        components: list[Component],
+        features: Dataset,
+        ratings: Floats,
+        cv: CrossValidation,
+        seed: int,
+    ) -> None:
+        standardizer = Standardizer(float(ratings.mean()), float(ratings.std()))
+        self.components, self.cv, self.blend = components, cv, FittedBlend(standardizer)
+        self.data = TrainingSet(features, ratings, standardizer, seed, len(ratings), final=cv.final)
+        # A small file is fitted many times over to be scored, and fewer folds keep that quick.
+        count = 5 if len(features) >= SMALL_FILE else 4 if cv.final else 3
+        self.folds = assign_folds(features, count, seed) if cv.folds is None else cv.folds
+        # The stackers are checked on other folds than their inputs came from, each a mix of those.
+        self.stacker_folds = assign_folds(features, 5, seed + 1)
+        self.given: dict[str, Columns] = {}
+        self.out_of_fold = {Evidence.NONE: OutOfFold.of(np.full(len(ratings), ratings.mean()))}
+
+    def run(self) -> BlendCrossFit:
+        usable = Evidence(sum(kind for kind in ~Evidence.NONE if self._has_enough(kind)))
+        mixes, text_predictions = (usable & CONTENT).subsets(), None
+        for mix in mixes[1:]:
+            self._fit_content(mix)
+        if self.cv.final and CONTENT in usable:
+            self._fit_aspect_predictor()
+        sample = subsample(np.ones(len(self.data), bool), _STACKER_ROWS)
+        self._fit_stackers(mixes[1:], self._blocks(self.blend, sample))
+        if Evidence.HISTORY in usable:
+            if Evidence.TEXT in usable:
+                inputs = self.blend.inputs(self.data.features, self.given)
+                text_predictions = inputs.base_prediction(Evidence.TEXT).rating
+            blocks = self._fit_history(text_predictions)
+            self._fit_stackers([mix | Evidence.HISTORY for mix in mixes], blocks)
+        return BlendCrossFit(self.blend, self.out_of_fold, {}, text_predictions)
+
+    def _has_enough(self, kind: Evidence) -> bool:
+        folds = self.folds[has_evidence(self.data.features, kind)]
+        return len(folds) >= _MIN_ROWS and folds.min() < folds.max()
+
+    def _fit_content(self, mix: Evidence) -> None:
+        if not (components := [each for each in self.components if each.evidence == mix]):
+            return
+        rows = has_evidence(self.data.features, mix)
+        data = self.data.take(rows)
+        data = replace(data, folds=self._content_folds(data.features, rows, mix))
+        for component in (each for each in components if each.suits(data)):
+            fitted, columns = component.fit(data, None)
+            if fitted is None:
+                continue
+            self.blend = _with_components(self.blend, {component.name: fitted})
+            if columns is not None:
+                self.given[component.name] = columns.scattered(rows)
+            elif mix == Evidence.TEXT:  # Text is never hidden, so its columns serve every block.
+                inputs = self.blend.inputs(self.data.features, self.given)
+                self.given[component.name] = inputs.of(component.name)
+
+    def _content_folds(self, features: Dataset, rows: Mask, mix: Evidence) -> Ints:
+        counts = [count for size, count in _FEWER_FOLDS.items() if len(features) >= size]
+        if counts and Evidence.TEXT in mix:
+            return assign_folds(features, min(counts), self.data.seed)
+        return np.unique(self.folds[rows], return_inverse=True)[1]
+
+    def _fit_aspect_predictor(self) -> None:
+        features, folds = self.data.features, self.stacker_folds
+        text = self.blend.inputs(features, self.given).columns(Evidence.TEXT)
+        predictor = AspectPredictor.fit(features, text, folds, self.data.seed)
+        self.blend = replace(self.blend, aspect_predictor=predictor)
+
+    def _fit_history(self, text_predictions: Floats | None) -> list[OutOfFoldBlock]:
+        """Fit the history of all rows, and return each fold as a history of the others sees it."""
+        data, folds = (
+            _with_base_predictions(self.data, self.blend, text_predictions),
+            self._history_folds(),
+        )
+
+        def without(held: Mask) -> FittedBlend:
+            rest = replace(data.take(~held), final=data.final and not held.any())
+            components = [
+                c for c in self.components if Evidence.HISTORY in c.evidence and c.suits(rest)
+            ]
+            return _with_components(self.blend, _fit_side_by_side(components, rest, {}))
+
+        fits = parallel_map(without, [np.zeros(len(data), bool), *folds])
+        self.blend, *blends = track(fits, "Learning from history", len(folds) + 1)
+        rows = [subsample(held, _STACKER_ROWS / len(folds), data.seed) for held in folds]
+        return [block for pair in zip(blends, rows, strict=True) for block in self._blocks(*pair)]
+
+    def _history_folds(self) -> list[Mask]:
+        """Enough random folds for a stacker, and the latest rows.
+
+        Most real predictions are about the future, where users and items drift and the newcomers
+        differ from those of a random fold. Only a fold of the latest rows can teach that.
+        """
+        count = min(int(self.folds.max()) + 1, -(-_STACKER_ROWS * 5 // len(self.data)))
+        folds = [self.folds == fold for fold in range(count)]
+        if len(self.data) >= SMALL_FILE:
+            with suppress(InputError):  # There are no times, or nearly all are the same.
+                folds.append(hold_out(self.data.features, 0.15, self.data.seed, "time"))
+        return folds
+
+    def _blocks(self, blend: FittedBlend, rows: Mask) -> list[OutOfFoldBlock]:
+        features, seed = self.data.features, self.data.seed
+        return out_of_fold_blocks(blend, features, self.given, rows, self.cv.split, seed)
+
+    def _fit_stackers(self, mixes: list[Evidence], blocks: list[OutOfFoldBlock]) -> None:
+        if not mixes:
+            return
+        # Each block computes its columns once, and the widest mix needs them all.
+        list(parallel_map(lambda block: block.inputs.columns(mixes[-1]), blocks))
+        final = self.blend.inputs(Dataset(1, self.data.features.schema))
+        stackers, scores = dict(self.blend.stackers), self.data.scores
+        for mix in track(mixes, "Blending", len(mixes)):
+            samples, rows = samples_for(mix, blocks, final, scores, self.stacker_folds)
+            if np.count_nonzero(~samples.augmented) >= _MIN_ROWS:
+                stackers[mix.label], held_out = Stacker.fit(samples, self.data.seed)
+                predictions = self.blend.standardizer.restore(held_out.prediction)
+                self.out_of_fold[mix] = OutOfFold(rows[held_out.rows], predictions, held_out.scale)
+        self.blend = replace(self.blend, stackers=stackers)
+
+
+def refit_components(
+    components: list[Component],
+    previous: BlendCrossFit,
+    features: Dataset,
+    ratings: Floats,
+    seen: Mask,
+    seed: int,
+) -> FittedBlend:
+    """The blend of `previous`, which had the `seen` rows, with its components fitted on all."""
+    blend = previous.fitted
+    data = TrainingSet(features, ratings, blend.standardizer, seed, len(ratings))
+    components = [each for each in components if each.name in blend.components]
+    fitted: dict[str, FittedComponent | None] = {}
+    for mix in CONTENT.subsets():
+        if own := [each for each in components if each.evidence == mix]:
+            rows = data.take(has_evidence(features, mix))
+            fitted |= {c.name: c.fit(rows, blend.components[c.name]).fitted for c in own}
+    if of_history := [each for each in components if Evidence.HISTORY in each.evidence]:
+        data = _with_base_predictions(data, blend, _text_predictions(previous, features, seen))
+        fitted |= _fit_side_by_side(of_history, data, blend.components)
+    return _with_components(blend, fitted)
+
+
+def _with_components(
+    blend: FittedBlend, fitted: Mapping[str, FittedComponent | None]
+) -> FittedBlend:
+    components = blend.components | {name: each for name, each in fitted.items() if each}
+    return replace(blend, components=components)
+
+
+def _fit_side_by_side(
+    components: list[Component], data: TrainingSet, previous: Mapping[str, FittedComponent]
+) -> dict[str, FittedComponent | None]:
+    return dict(
+        parallel_map(lambda c: (c.name, c.fit(data, previous.get(c.name)).fitted), components)
+    )
+
+
+def _with_base_predictions(
+    data: TrainingSet, blend: FittedBlend, of_text: Floats | None
+) -> TrainingSet:
+    """Those of text must be out of fold: on its own rows, a model hides the errors to learn."""
+    found = {} if of_text is None else {Evidence.TEXT: BasePrediction(of_text, [of_text])}
+    if Evidence.ASPECTS in blend.kinds:
+        found[Evidence.ASPECTS] = blend.inputs(data.features).base_prediction(Evidence.ASPECTS)
+    for kind, base in found.items():
+        rating = np.where(has_evidence(data.features, kind), base.rating, np.nan)
+        found[kind] = base._replace(rating=rating)
+    return replace(data, base_predictions=found)
+
+
+def _text_predictions(previous: BlendCrossFit, features: Dataset, seen: Mask) -> Floats | None:
+    """The earlier blend never saw the other rows, so its predictions for them are fair too."""
+    if previous.text_predictions is None:
+        return None
+    predictions, unseen = np.empty(len(features)), previous.fitted.inputs(features.take(~seen))
+    predictions[seen] = previous.text_predictions
+    predictions[~seen] = unseen.base_prediction(Evidence.TEXT).rating
+    return predictions
