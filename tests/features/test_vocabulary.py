@@ -56,5 +56,7 @@ def test_caps_keep_the_most_frequent():
 def test_a_term_is_shared_among_its_tokens():
     vocabulary, _ = fit(["not bad"] * 2)
     amounts = np.array([{"not": -2.0, "bad": -3.0, "not bad": 8.0}[t] for t in vocabulary.terms()])
-    shares = vocabulary.spread(tokenize(pl.Series(["not bad, not zzz"])), np.arange(3), amounts)
+    shares = vocabulary.share_among_tokens(
+        tokenize(pl.Series(["not bad, not zzz"])), np.arange(3), amounts
+    )
     assert shares.tolist() == [3, 1, 0, -1, 0]

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -116,3 +117,13 @@ def test_a_file_holds_no_class_name(blend, tmp_path):
     blend.save(tmp_path / "blend.model")
     tree = safetensors.numpy.load_file(tmp_path / "blend.model")["state"].tobytes().decode()
     assert not [kind for kind in State.by_tag.values() if f'"state","{kind.__name__}"' in tree]
+
+
+def test_a_fresh_process_can_find_every_tag():
+    source = "".join(path.read_text("utf-8") for path in Path(at.__file__).parent.rglob("*.py"))
+    script = (
+        "from aftertaste import load; from aftertaste.model.storage import *\n"
+        "list(map(learner_class, LEARNERS)); print(*State.by_tag)"
+    )
+    found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert set(found.split()) == set(re.findall(r'(?m)^class .*tag="(\w+)"', source))

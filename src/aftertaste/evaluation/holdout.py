@@ -65,11 +65,12 @@ class Round(NamedTuple):
 
 def run_evaluation(
     data: RatedRows, learners: Mapping[str, Learner], plan: Plan
-) -> tuple[Evaluation, list[Round]]:
-    """The leaderboard, and the last learner's rounds."""
+) -> tuple[Evaluation, dict[str, list[Round]]]:
+    """The leaderboard, and each learner's rounds."""
     features, ratings = data.features, data.ratings
     splits, method = evaluation_splits(features, plan.split, plan.holdout, plan.folds, plan.seed)
-    scorecard, rounds = Scorecard(features, ratings, data.classes, plan.level), []
+    scorecard = Scorecard(features, ratings, data.classes, plan.level)
+    rounds: dict[str, list[Round]] = {name: [] for name in learners}
     cv = CrossValidation(split=plan.split, final=len(splits) == 1)
     for held in track(splits, "Evaluating", len(splits)):
         training = data.take(~held)
@@ -79,5 +80,5 @@ def run_evaluation(
             model, result = training.fit(learner, cv)
             scorecard.seconds[name] += (time.perf_counter() - started) / len(splits)
             scorecard.add(name, model, held)
-        rounds.append(Round(model, result, held))
+            rounds[name].append(Round(model, result, held))
     return scorecard.evaluation(method, cautions(features, ratings)), rounds

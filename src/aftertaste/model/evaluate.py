@@ -92,7 +92,7 @@ def evaluate(
         evaluation, rounds = run_evaluation(data, learners, plan)
         if not any(Evidence.HISTORY in Evidence.named(c.evidence) for c in evaluation.comparisons):
             return evaluation
-        return replace(evaluation, ranking=_rank(data, rounds, n, seed))
+        return replace(evaluation, ranking=_rank(data, [*rounds.values()][-1], n, seed))
 
 
 def _rank(data: RatedRows, rounds: list[Round], n: int, seed: int) -> Ranking | None:

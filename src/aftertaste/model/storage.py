@@ -24,6 +24,7 @@ from aftertaste._core.serialization import (
     rewrite,
 )
 from aftertaste.errors import ModelFileError
+from aftertaste.learners import fallback  # noqa: F401  Defines a state that no learner imports.
 from aftertaste.learners.registry import LEARNERS, learner_class
 from aftertaste.model.migrations import migrate
 

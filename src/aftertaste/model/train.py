@@ -90,7 +90,8 @@ def train(
         data = read_rated_rows(reviews, reading, classes, learner, placement)
         evaluation, rounds = None, list[Round]()
         if plan.holdout:
-            evaluation, rounds = run_evaluation(data, {model: learner}, plan)
+            evaluation, tried = run_evaluation(data, {model: learner}, plan)
+            rounds = tried[model]
         with task("Learning from every row"):
             predictor = _fit_all_rows(data, learner, plan, rounds)
         features, ratings, recommender = data.features, data.ratings, None
