@@ -59,3 +59,20 @@ def test_the_commands(file_of):
     assert all(part in shown for part in ("[red]Good", "Not used: Shoe size", "'lots'", "line 4"))
     assert json.loads(run("inspect", path, "--json"))["roles"]["rating"] == ["Stars"]
     assert run("convert", path) == "rating,text\n4.0,[red]Good\n5.0,Fine\n,Odd\n"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [{"text": ["🍺" * 16_384]}, {"n" * 32_768: [1]}, {f"c{n}": [1] for n in range(16_385)}],
+    ids=["emoji", "header", "columns"],
+)
+def test_what_a_sheet_would_cut_is_refused(tmp_path, table):
+    with pytest.raises(OutputError, match="spreadsheet holds"):
+        write_table(pl.DataFrame(table), tmp_path / "out.xlsx")
+
+
+def test_long_ids_and_markup_reach_a_sheet_whole(tmp_path):
+    ids, texts = [76561198000000001, 76561198000000002, 7], ["<r>a & b</r>", "🍺" * 16_383, "c"]
+    write_table(pl.DataFrame({"id": ids, "text": texts}), tmp_path / "out.xlsx")
+    sheet = pl.read_excel(tmp_path / "out.xlsx")
+    assert sheet.to_dict(as_series=False) == {"id": list(map(str, ids)), "text": texts}

@@ -2,10 +2,12 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 from aftertaste._core.progress import log
 
@@ -14,15 +16,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
 """Reordering sums lets loops vectorise. NaN keeps its meaning, because it marks missing values."""
 _OPTIONS = {"fastmath": set(FAST_MATH), "error_model": "numpy"}
+_NO_CACHE = "Compiled code cannot be saved, so each run compiles anew. Set NUMBA_CACHE_DIR."
 
 
 def kernel(function: F) -> F:
     """Compile a loop that Python calls. It releases the GIL and does not check bounds."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)
     except RuntimeError:
-        _say_once("No cache folder is writable, so each run compiles anew. Set NUMBA_CACHE_DIR.")
+        _say_once(_NO_CACHE)
     return cast(F, compiled)
 
 
@@ -38,6 +41,29 @@ def inline(function: F) -> F:
 @functools.cache
 def _say_once(message: str) -> None:
     log.info(message)
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache fails the call when a file of it is empty, damaged or unwritable."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            self._forget()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:
+            # The index is written first, and may now name a file that holds other code.
+            self._forget()
+            _say_once(_NO_CACHE)
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            self.flush()
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]

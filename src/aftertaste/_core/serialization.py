@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,6 +30,18 @@ class State:
         cls._tag = tag
         if tag and (other := State.by_tag.setdefault(tag, cls)) is not cls:
             raise TypeError(f"{cls.__name__} and {other.__name__} have the same tag, {tag!r}.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle. Cached properties are left out: they hide arrays from `__setstate__`."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """joblib may map arrays read-only, which to Numba is another type than a kernel takes."""
+        vars(self).update(_writable(state))
 
     def require(self, holds: object, what: str) -> None:
         if not holds:
@@ -149,6 +162,14 @@ def build(node: Node) -> State:
         if not fits:
             raise TypeError(f"{node.tag}.{field.name} is of the wrong kind")
     return kind(**node.fields)
+
+
+def _writable(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and not value.flags.writeable:
+        return np.array(value)
+    if type(value) is dict:
+        return {key: _writable(item) for key, item in value.items()}
+    return tuple(map(_writable, value)) if type(value) is tuple else value
 
 
 def _saved_fields(kind: Any) -> list[str]:

@@ -7,19 +7,21 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from decimal import Decimal
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 import polars.selectors as cs
 
 from aftertaste._core.files import PathLike, replacing
+from aftertaste._core.forks import check_not_forked
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError, OutputError
 from aftertaste.io.formats.formulas import escape_formulas
 from aftertaste.io.formats.raw import as_json
 
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_575, 16_384, 32_767, 15
 
 Frames = Iterator[pl.DataFrame]
 
@@ -48,6 +50,7 @@ def write_table(
     >>> len(at.read("reviews.jsonl"))
     100
     """
+    check_not_forked()
     path = None if str(path) == "-" else path
     write = _WRITERS[output_format(path, format)]
     if isinstance(frames, Reviews):
@@ -167,21 +170,36 @@ def _fill_workbook(frames: Frames, file: IO[bytes], scratch: str) -> None:
         sheet, written = book.add_worksheet(), 0
         for frame in frames:
             cells = escape_formulas(_flat(frame))
-            longest = max(
-                (c.str.len_chars().max() or 0 for c in cells.select(cs.string())), default=0
-            )
-            if written + cells.height > _SHEET_ROWS or longest > _CELL_CHARACTERS:  # type: ignore[operator]
-                raise OutputError(
-                    f"A spreadsheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters "
-                    "a cell, and this table has more. Write .csv or .parquet instead."
-                )
+            if written + cells.height > _SHEET_ROWS or cells.width > _SHEET_COLUMNS:
+                raise _too_much_for_a_sheet()
             rows = cells.iter_rows() if written else [cells.columns, *cells.iter_rows()]
             for row in rows:
                 for column, value in enumerate(row):
-                    # `write` would take the string "{=…}" for an array formula.
-                    put = sheet.write_string if isinstance(value, str) else sheet.write
-                    put(written, column, value)
+                    _write_cell(sheet, written, column, value)
                 written += 1
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    if isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) > _CELL_DIGITS:
+        value = str(value)  # As a number it would be rounded, and two ids could become one.
+    if not isinstance(value, str):
+        sheet.write(row, column, value)
+    elif len(value.encode("utf-16-le")) > 2 * _CELL_CHARACTERS:  # Excel counts an emoji as two.
+        raise _too_much_for_a_sheet()
+    elif value.startswith("<r>") and value.endswith("</r>"):
+        # XlsxWriter would copy this into the file as XML. It escapes the pieces of a rich string.
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:])
+    else:
+        # `write` would take the string "{=…}" for an array formula.
+        sheet.write_string(row, column, value)
+
+
+def _too_much_for_a_sheet() -> OutputError:
+    return OutputError(
+        f"A spreadsheet holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and "
+        f"{_CELL_CHARACTERS:,} characters a cell (an emoji counts as two), and this table has "
+        "more. Write .csv or .parquet instead."
+    )
 
 
 _WRITERS: dict[str, Callable[[Frames, IO[bytes]], None]] = {

@@ -10,6 +10,7 @@ from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
+from aftertaste._core.forks import check_not_forked
 from aftertaste.errors import OptionError
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ def use_threads(count: int | None) -> Iterator[None]:
     >>> with at.use_threads(1):
     ...     reviews = at.generate(10)
     """
+    check_not_forked()
     if count is not None and count < 1:
         raise OptionError(f"threads must be 1 or more, not {count}.")
     token = _threads.set(count or _threads.get())
