@@ -59,12 +59,17 @@ EXPORTS = {
     "Amazon fine foods": (
         "Id,ProductId,UserId,ProfileName,HelpfulnessNumerator,Score,Time,Summary,Text\n"
         "1,B01,A3,del,1,5,1303862400,Good stuff,My dog agrees",
-        {"user": "A3", "item": "B01", "rating": 5, "text": "Good stuff\nMy dog agrees"},
+        {"user": "A3", "item": "B01", "rating": 5, "text": "\u2061Good stuff\n\u2063My dog agrees"},
     ),
     "Datafiniti": (
         "id,name,brand,reviews.date,reviews.numHelpful,reviews.rating,reviews.text,reviews.title,reviews.username\n"
         "1,Kettle,Acme,2017-01-13T00:00:00.000Z,0,4,Boils fast,Handy,ana",
-        {"user": "ana", "item": "Kettle (Acme)", "rating": 4, "text": "Handy\nBoils fast"},
+        {
+            "user": "ana",
+            "item": "Kettle (Acme)",
+            "rating": 4,
+            "text": "\u2061Handy\n\u2063Boils fast",
+        },
     ),
     "Google Play": (
         "reviewId,userName,content,score,thumbsUpCount,at,replyContent,repliedAt,appId\n"
@@ -84,7 +89,12 @@ EXPORTS = {
     "Booking": (
         "Hotel_Name,Average_Score,Review_Date,Negative_Review,Positive_Review,Total_Number_of_Reviews,Reviewer_Score\n"
         "Arena,7.7,8/23/2017,Noisy,Nice park,1403,2.9",
-        {"item": "Arena", "rating": 2.9, "text": "Nice park\nNoisy", "time": "2017-08-23"},
+        {
+            "item": "Arena",
+            "rating": 2.9,
+            "text": "\u2062Nice park\n\u2064Noisy",
+            "time": "2017-08-23",
+        },
     ),
     "French": (
         "Dégustateur;Bière;Brasserie;Note (sur 20);Note moyenne;Arôme;Commentaire;Prix\n"
@@ -124,7 +134,13 @@ EXPORTS = {
                 }
             ]
         ),
-        {"user": "A1", "item": "93", "rating": 4, "service": 5, "text": "Calm\nQuiet rooms"},
+        {
+            "user": "A1",
+            "item": "93",
+            "rating": 4,
+            "service": 5,
+            "text": "\u2061Calm\n\u2063Quiet rooms",
+        },
     ),
     "a sheet with a note": (
         "Name,Beer,Rating /10,Note\nana,Gold,4,Too thin",

@@ -105,7 +105,7 @@ def test_small_files_with_one_header_agree_about_roles(file_of, tmp_path):
     rows = "".join(f"4,Headline {n},Some words\n" for n in range(9))
     file_of("rating,title,review\n" + rows, "Harbor.csv")
     file_of("rating,title,review\n2,Dull,Slow\n1,Dull,Long\n", "Vale.csv")
-    assert read(tmp_path).table.row(-1) == ("Vale", 1.0, "Dull\nLong")
+    assert read(tmp_path).table.row(-1) == ("Vale", 1.0, "\u2061Dull\n\u2063Long")
 
 
 def test_small_files_read_together_as_each_would_alone(file_of, tmp_path, monkeypatch):

@@ -139,3 +139,27 @@ def test_low_ratings_on_one_scale_are_no_break():
     poor, usual = rng.choices([1, 1, 1, 2, 5], k=40), rng.choices(range(4, 11), k=200)
     assert not scale_of(poor + usual).reading.problems
     assert not scale_of(sorted(poor + usual)).reading.problems
+
+
+def test_placeholder_and_absurd_dates_are_unknown_and_reported(read_text):
+    days = [f"20{10 + n % 8}-03-14" for n in range(40)]
+    odd = ["1970-01-01", "1969-12-31 19:00:00", "1900-01-01", "2108-03-14", "1918-03-14"]
+    reviews = read_text("rating,date\n" + "".join(f"4,{day}\n" for day in days + odd))
+    assert reviews.table["time"].is_null().to_list() == [False] * 40 + [True] * 5
+    assert reviews.reading.left_out[0].lines == [42, 43, 44, 45, 46]
+
+
+def test_a_slow_start_and_a_long_pause_keep_their_dates(read_text):
+    years = [1998, 2003, *[2015, 2016] * 200, 2020]
+    reviews = read_text("rating,date\n" + "".join(f"4,{year}-06-14\n" for year in years))
+    assert not reviews.table["time"].has_nulls()
+
+
+def test_a_pandas_categorical_of_integers_is_a_label():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame(
+        {"rating": pd.Categorical([4, 2, 3]), "shop": pd.Categorical([7, None, 9])}
+    )
+    reviews = read(frame, features=["shop"])
+    assert reviews.schema.features == {"shop": "label"}
+    assert reviews.table.rows() == [(4, "7"), (2, None), (3, "9")]

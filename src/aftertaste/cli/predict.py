@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -7,6 +7,9 @@ import aftertaste as at
 from aftertaste.cli import shared
 from aftertaste.cli.terminal import say, show, show_json
 from aftertaste.errors import OptionError
+
+if TYPE_CHECKING:
+    from aftertaste.data.schema import Schema
 
 
 @shared.reads_reviews
@@ -33,10 +36,11 @@ def predict(
     """Predict ratings, each with an interval.
 
     With no FILE, --text, --user, --item, --time and --aspect NAME=VALUE give one row's values.
+    For a model of several text columns, repeat --text, as in --text pros=Light --text cons=Loud.
     """
     shared.check_outputs([output], files or [], reading, model)
     trained = at.load(model)
-    rows: Any = [Path(name) for name in files] if files else one_row(reading)
+    rows: Any = [Path(name) for name in files] if files else one_row(reading, trained.schema)
     with at.use_threads(threads):
         batches = trained.predict_batches(
             rows, level, probabilities, aspect_scores, cluster, **reading if files else {}
@@ -51,12 +55,19 @@ def predict(
         say(f"Wrote {output}.")
 
 
-def one_row(reading: "at.ReadOptions") -> dict[str, object]:
+def one_row(reading: "at.ReadOptions", schema: "Schema | None" = None) -> dict[str, object]:
     """The row that the column flags spell out when there is no file."""
     given: dict[str, Any] = dict(reading)
     row: dict[str, object] = {
-        name: given[name] for name in ("text", "user", "item", "time") if name in given
+        name: given[name] for name in ("user", "item", "time") if name in given
     }
+    texts = given.get("text", [])
+    columns = schema.sources.get("text", ()) if schema else ()
+    for text in [texts] if isinstance(texts, str) else texts:
+        name, equals, value = text.partition("=")
+        if not (equals and name in (*columns, "headline", "pros", "cons")):
+            name, value = "text", text
+        row[name] = f"{row[name]}\n{value}" if name in row else value
     for pair in [*given.get("aspects", ()), *given.get("features", ())]:
         name, equals, value = pair.partition("=")
         if not equals:

@@ -48,7 +48,7 @@ def _column(flag: str, help_text: str, kind: Any = str) -> Any:
 
 _READING = {
     "rating": _column("--rating", "The rating to learn."),
-    "text": _column("--text", "The review text."),
+    "text": _column("--text", "The review text; may be repeated.", list[str]),
     "user": _column("--user", "Who wrote the review."),
     "item": _column("--item", "What was reviewed."),
     "time": _column("--time", "When it was written."),

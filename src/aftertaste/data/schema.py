@@ -30,6 +30,18 @@ FACTS = (*LABEL_FACTS, *NUMBER_FACTS)
 ME = "me"
 """The user of a personal export."""
 
+TEXT_FIELDS = {
+    "body": "\u2063",
+    "headline": "\u2061",
+    "pros": "\u2062",
+    "cons": "\u2064",
+    **{f"part{n}": chr(0x2069 + n) for n in range(1, 7)},
+}
+"""The invisible character that opens each field of a `text` joined from several columns.
+
+A text starts as a body. The marks are no tokens, and they last through any file format.
+"""
+
 
 @dataclass(frozen=True)
 class Schema(State, tag="schema"):

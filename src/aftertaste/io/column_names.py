@@ -57,8 +57,9 @@ _LISTS = {
     "remark": "comment comments content notes note feedback opinion remarks impressions message"
     " commentaire commentaires remarques kommentar notizen bemerkung bewertung comentario"
     " comentarios notas critica description beschreibung descripcion",
-    "pro": "pros positivereview liked",
-    "con": "cons negativereview disliked",
+    "pro": "pros pro positivereview positive liked advantages avantages vorteile ventajas",
+    "con": "cons con negativereview negative disliked disadvantages inconvenients nachteile"
+    " desventajas",
     "headline": "reviewtitle reviewstitle headline summary subject uberschrift",
     "title": "title titre titel titulo",
     "name": "name nom nombre",
@@ -139,6 +140,11 @@ def keys(name: str) -> tuple[str, str]:
     prefixed = len(parts) > 1 and (parts[0] in OWN_WORDS or parts[0] in ("review", "reviews"))
     whole = "".join(parts)
     return whole, "".join(parts[1:]) if prefixed else re.sub("^review(?=..(?<!er))", "", whole)
+
+
+def is_a(kind: str, name: str) -> bool:
+    """Whether the name is among those of a kind in `ROLES`."""
+    return any(each in ROLES[kind] for each in keys(name))
 
 
 def rating_subject(name: str) -> str | None:

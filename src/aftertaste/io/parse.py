@@ -7,8 +7,9 @@ from aftertaste.data.read_report import LeftOut
 from aftertaste.data.schema import COLUMNS, NUMBER_FACTS
 from aftertaste.io import limits
 from aftertaste.io.clean import values
-from aftertaste.io.clean.chunk import ParsedChunk, composed_item, join_texts
+from aftertaste.io.clean.chunk import ParsedChunk, composed_item
 from aftertaste.io.clean.dates import parse_times
+from aftertaste.io.clean.texts import join_texts
 from aftertaste.io.formats.raw import Chunk, RawTable, flatten, null_strings
 from aftertaste.io.infer.mapping import ColumnMapping
 
@@ -45,7 +46,7 @@ def parse_chunk(
         if only is not None and name not in only:
             continue
         if name == "text":
-            column = _text(parsed, [cells(source) for source in sources])
+            column = _text(parsed, {c: cells(c) for c in sources}, mapping.text_fields)
         elif name == "time":
             column = _time(parsed, [cells(source) for source in sources])
         elif name == "rating" or name in mapping.aspects:
@@ -65,12 +66,12 @@ def parse_chunk(
     return parsed
 
 
-def _text(parsed: ParsedChunk, parts: list[pl.Series]) -> pl.Series:
-    parts = [values.strings(part) for part in parts]
-    for part in parts:
+def _text(parsed: ParsedChunk, parts: dict[str, pl.Series], fields: dict[str, str]) -> pl.Series:
+    parts = {column: values.strings(part) for column, part in parts.items()}
+    for part in parts.values():
         if len(long := (part.str.len_bytes() > limits.REVIEW_BYTES).arg_true()):
             raise limits.too_long(parsed.file, int(parsed.lines[long[0]]))
-    return join_texts(parts)
+    return join_texts(parts, fields)
 
 
 def _time(parsed: ParsedChunk, choices: list[pl.Series]) -> pl.Series:

@@ -28,7 +28,7 @@ class ReadOptions(TypedDict, total=False):
     rating, user, item, time : str
         The column that has this role.
     text : str or list of str
-        The column of the review's text. Several are joined, in order.
+        The column of the review's text. Several, such as pros and cons, each keep their identity.
     aspects : list of str
         Sub-ratings: each a column, or a column and its scale, as in "aroma=1:10".
     features : list of str

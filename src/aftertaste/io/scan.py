@@ -97,7 +97,9 @@ class FileScanner:
             mapping.columns += new
             later = find_mapping(self.part.table, sample_of(chunk), self.settings, self.like)
             for name, columns in later.sources.items():
-                if name not in mapping.sources and set(columns) & set(new):
+                if name == "text" and set(columns) > set(mapping.sources.get(name, ())):
+                    mapping.sources[name], mapping.text_fields = columns, later.text_fields
+                elif name not in mapping.sources and set(columns) & set(new):
                     mapping.sources[name] = columns
                     mapping.aspects += [name] if name in later.aspects else []
                     if name in later.features:

@@ -194,6 +194,9 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     for name, column in frame.items():
         if str(name) in columns:
             raise InputError(f"The frame has two columns named {name!r}. Rename one.")
+        if column.dtype == "category":  # Arrow would turn one of integers into plain numbers.
+            columns[str(name)] = pl.Series(pa.array(column.astype("string"))).cast(pl.Categorical)
+            continue
         try:
             values = pa.array(column, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # a column of mixed Python objects

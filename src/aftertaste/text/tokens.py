@@ -12,6 +12,7 @@ import polars as pl
 
 from aftertaste._core.arrays import Array, Ints, Mask
 from aftertaste._core.jit import kernel
+from aftertaste.data.schema import TEXT_FIELDS
 from aftertaste.parallel import LocalShards, Shards
 from aftertaste.text.characters import character_classes, normal_form
 from aftertaste.text.tokenizer_kernel import join_spans, scan
@@ -19,6 +20,8 @@ from aftertaste.text.tokenizer_kernel import join_spans, scan
 SHARD_BYTES = 1 << 21
 ROW_BYTES = 32
 """What a row costs beside its text, so that a shard of very short texts stays small too."""
+_FIELD_OF_LAST_BYTE = np.full(256, -1, np.int8)
+_FIELD_OF_LAST_BYTE[[mark.encode()[2] for mark in TEXT_FIELDS.values()]] = range(len(TEXT_FIELDS))
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,14 @@ class Tokens:
     """Each token's first and past-the-last character in its text, if asked for."""
     tags: Ints | None = None
     """Each token's part of speech, where a tagger has read it in context."""
+    fields: Ints | None = None
+    """Each token's position in `TEXT_FIELDS`, where the shard has more than bodies."""
 
     def keep(self, tokens: Mask | Ints, offsets: Ints) -> "Tokens":
         """The chosen tokens, with the arrays that run beside them."""
-        spans, tags = (
-            None if extra is None else extra[tokens] for extra in (self.spans, self.tags)
-        )
-        return Tokens(self.ids[tokens], offsets, self.digests, spans, tags)
+        beside = self.spans, self.tags, self.fields
+        kept = (None if extra is None else extra[tokens] for extra in beside)
+        return Tokens(self.ids[tokens], offsets, self.digests, *kept)
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,12 @@ class Corpus:
         if len(shards) == 1:
             return shards[0]
         offsets = np.concatenate([[0], np.cumsum(self.lengths)])
-        return Tokens(np.concatenate([shard.ids for shard in shards]), offsets, self.digests)
+        ids, fields = np.concatenate([shard.ids for shard in shards]), None
+        if any(shard.fields is not None for shard in shards):
+            fields = np.concatenate(
+                [np.zeros(len(s.ids), np.int8) if s.fields is None else s.fields for s in shards]
+            )
+        return Tokens(ids, offsets, self.digests, fields=fields)
 
 
 def cut_into_shards(batches: Iterable[pl.Series]) -> Iterator[pl.Series]:
@@ -111,7 +120,8 @@ def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[str, Tokens]:
     size = int(bounds[-1] - bounds[0])
     ids = np.empty(size, np.uint32)
     offsets, digests = np.zeros(len(texts) + 1, np.int64), np.empty(len(texts), np.uint64)
-    byte_spans = np.empty((size * spans, 2), np.int64)
+    marks = _field_marks(data, bounds)
+    byte_spans = np.empty((size if spans or len(marks) else 0, 2), np.int64)
     capacity, found = 1 << min(size.bit_length(), 15), -1
     while found < 0:
         slots, distinct = np.zeros(4 * capacity, np.uint32), np.empty((capacity, 3), np.uint64)
@@ -121,7 +131,9 @@ def tokenize_shard(texts: pl.Series, spans: bool = False) -> tuple[str, Tokens]:
         capacity *= 8
     used = offsets[-1]
     token_spans = _character_spans(data, bounds, offsets, byte_spans[:used]) if spans else None
-    return _spell(data, distinct[:found]), Tokens(ids[:used].copy(), offsets, digests, token_spans)
+    fields = _token_fields(data, bounds, marks, byte_spans[:used, 0]) if len(marks) else None
+    tokens = Tokens(ids[:used].copy(), offsets, digests, token_spans, fields=fields)
+    return _spell(data, distinct[:found]), tokens
 
 
 def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:
@@ -171,6 +183,24 @@ def _character_spans(data: Ints, bounds: Ints, offsets: Ints, byte_spans: Ints) 
     row_starts = np.repeat(characters_before[bounds[:-1]], np.diff(offsets))
     spans: Ints = (characters_before[byte_spans] - row_starts[:, None]).astype(np.int32)
     return spans
+
+
+def _field_marks(data: Ints, bounds: Ints) -> Ints:
+    """Where the marks of `TEXT_FIELDS` start. In UTF-8 they differ in their last byte only."""
+    leads: Ints = np.flatnonzero(data[bounds[0] : bounds[-1]] == 0xE2) + bounds[0]
+    if not len(leads):
+        return leads
+    marks: Ints = leads[(data[leads + 1] == 0x81) & (_FIELD_OF_LAST_BYTE[data[leads + 2]] >= 0)]
+    return marks
+
+
+def _token_fields(data: Ints, bounds: Ints, marks: Ints, token_starts: Ints) -> Ints:
+    """A field runs from its mark to the next one, or to the end of the row."""
+    starts = np.concatenate([bounds, marks])
+    fields = np.append(np.zeros(len(bounds), np.int8), _FIELD_OF_LAST_BYTE[data[marks + 2]])
+    order = np.argsort(starts, kind="stable")
+    first_tokens = np.searchsorted(token_starts, starts[order])
+    return np.repeat(fields[order], np.diff(first_tokens, append=len(token_starts)))
 
 
 def _words_and_size(shard: tuple[str, Tokens]) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""A chunk's clean columns, and the two that are put together from several: item and text."""
+"""A chunk's clean columns, and the item's id where it is put together from several."""
 
 from dataclasses import dataclass, field
 
@@ -6,9 +6,7 @@ import polars as pl
 
 from aftertaste._core.arrays import Ints
 from aftertaste.data.read_report import LeftOut
-from aftertaste.io import column_names
 from aftertaste.io.clean import values
-from aftertaste.io.clean.markup import clean_text
 
 
 @dataclass
@@ -50,16 +48,3 @@ def composed_item(
         name = pl.when(said).then(name).otherwise(longer)
     frame = pl.DataFrame({role: columns[role] for role in ("item", *roles)})
     return {"item": frame.select(name).to_series()}
-
-
-def join_texts(parts: list[pl.Series]) -> pl.Series:
-    """One text from a headline and a body, without a headline that only restates the rating."""
-    parts = [clean_text(values.strings(part)) for part in parts]
-    parts = [values.nulled(part, part.is_in(values.NO_TEXT)) for part in parts]
-    text = parts[-1]
-    for part in reversed(parts[:-1]):
-        # Sites make up a missing headline from the first words of the text.
-        repeated = text.str.starts_with(pl.lit(part).str.strip_chars_end(". …")).fill_null(False)
-        part = values.nulled(part, part.str.contains(column_names.RESTATED_RATING) | repeated)
-        text = (part + "\n" + text).fill_null(text).fill_null(part)
-    return text

@@ -4,8 +4,9 @@ import functools
 import re
 import unicodedata
 from collections import Counter
-from datetime import date
+from datetime import date, datetime
 
+import numpy as np
 import polars as pl
 
 from aftertaste.io.clean.values import strings
@@ -32,6 +33,14 @@ _CLOCK = (
     r"(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{1,2})(?::?(?P<zone_minute>[0-9]{2}))?)?(?P<after>.*)$"
 )
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_PLACEHOLDERS = [
+    *(date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(1904, 1, 1)),
+    *(date(1969, 12, 31), date(1970, 1, 1)),
+]
+"""Day zero of spreadsheets and of Unix, in any time zone, which programs write for "no date"."""
+_YEAR = 365.2425 * 86_400e6
+_EARLY_GAP, _LATE_GAP = 25, 5
+"""Years. A stray late date does more harm, for it becomes a model's "now"."""
 
 
 def parse_times(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
@@ -81,6 +90,50 @@ def settle_order(counts: Counter[str]) -> str | None:
 def is_dotted(column: pl.Series) -> bool:
     """Every country that writes 04.03.2021 puts the day first."""
     return column.dtype == pl.String and bool(column.str.contains(r"^\s*\d\d?\. ?\d\d?\.").any())
+
+
+def is_placeholder(time: datetime) -> bool:
+    return time.date() in _PLACEHOLDERS or not 1800 <= time.year <= 2200
+
+
+def count_years(times: pl.Series) -> Counter[int]:
+    """How many times fall in each year, to within a day. Placeholders are not counted."""
+    known = times.filter(~_placeholders(times)) if _reaches_placeholders(times) else times
+    years = (known.drop_nulls().to_physical().to_numpy() / _YEAR + 1970).astype(np.intp)
+    counts = np.bincount(years)
+    return Counter({int(year): int(counts[year]) for year in np.flatnonzero(counts)})
+
+
+def credible_years(counts: Counter[int]) -> tuple[int, int]:
+    """The first and last year, without a few dates that lie far from the rest or in the future."""
+    years, total = sorted(counts), counts.total()
+    past = [year for year in years if year <= date.today().year + 1]
+    years = past if 2 * sum(counts[year] for year in past) >= total else years
+    few = max(total >= 10, total // 200)
+    before = np.cumsum([counts[year] for year in years])
+    first, last = np.searchsorted(before, [few + 1, before[-1] - few]).clip(max=len(years) - 1)
+    span = years[last] - years[first]
+    while first > 0 and years[first] - years[first - 1] <= max(span, _EARLY_GAP):
+        first -= 1
+    while last + 1 < len(years) and years[last + 1] - years[last] <= max(span, _LATE_GAP):
+        last += 1
+    return years[first], years[last]
+
+
+def incredible(times: pl.Series, years: tuple[int, int]) -> pl.Series:
+    """Which times are placeholders, or lie outside these years as `count_years` reckons them."""
+    year = times.to_physical() / _YEAR + 1970
+    odd = (year < years[0]) | (year >= years[1] + 1)
+    return odd | _placeholders(times) if _reaches_placeholders(times) else odd
+
+
+def _reaches_placeholders(times: pl.Series) -> bool:
+    earliest = times.min()
+    return isinstance(earliest, datetime) and earliest.year <= 1970
+
+
+def _placeholders(times: pl.Series) -> pl.Series:
+    return times.dt.date().is_in(_PLACEHOLDERS)
 
 
 def _plausible(times: pl.Series) -> pl.Series:

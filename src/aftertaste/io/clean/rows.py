@@ -14,9 +14,13 @@ from aftertaste.data.schema import COLUMNS, ME, Schema
 from aftertaste.errors import InputError
 from aftertaste.io import limits
 from aftertaste.io.clean import values
-from aftertaste.io.clean.chunk import composed_item, join_texts
-from aftertaste.io.clean.dates import is_dotted, parse_times
+from aftertaste.io.clean.chunk import composed_item
+from aftertaste.io.clean.dates import is_dotted, is_placeholder, parse_times
 from aftertaste.io.clean.markup import may_need_cleaning
+from aftertaste.io.clean.texts import join_texts, text_fields
+
+_TEXT_KEYS = ("headline", "text", "pros", "cons")
+"""These are known to every model, whatever its file called them."""
 
 
 def clean_rows(
@@ -29,7 +33,7 @@ def clean_rows(
     for name, fields in _fields(keys, like).items():
         cells = [[record.get(field) for record in records] for field in fields]
         if name == "text":
-            columns[name] = _texts(fields, cells)
+            columns[name] = _texts(fields, cells, like)
         else:
             merged = cells[0] if len(cells) == 1 else map(_first_given, *cells)
             cleaned = [_value(name, fields[0], cell, like) for cell in merged]
@@ -51,13 +55,16 @@ def _fields(keys: Mapping[str, None], like: Schema) -> dict[str, list[str]]:
         if len(trained) > 1 and "item" in trained:
             trained.remove("item")  # it is put together from the others
         name = trained[0] if trained else key
+        if key in _TEXT_KEYS and name not in like.sources:
+            name = "text"
         if name not in COLUMNS and name not in like.aspects and name not in like.features:
-            known = ", ".join([*COLUMNS, *like.aspects, *like.features])
+            texts = like.sources.get("text", ())
+            known = ", ".join(dict.fromkeys([*COLUMNS, *texts, *like.aspects, *like.features]))
             raise InputError(f"Unknown field {quoted([str(key)])}. The fields are {known}.")
         fields.setdefault(name, []).append(key)
     for name, given in fields.items():
         if len(given) > 1:
-            order = (*like.sources.get(name, ()), name)
+            order = ("headline", *like.sources.get(name, ()), name, *_TEXT_KEYS)
             given.sort(key=order.index)
     return fields
 
@@ -89,18 +96,21 @@ def _string(field: str, cell: object) -> str | None:
     return cell if cell.isascii() else cell.encode(errors="replace").decode()
 
 
-def _texts(fields: list[str], cells: list[list[object]]) -> pl.Series:
-    parts = [[_string(f, cell) for cell in column] for f, column in zip(fields, cells, strict=True)]
-    series = [pl.Series("text", part, pl.String) for part in parts]
+def _texts(keys: list[str], cells: list[list[object]], like: Schema) -> pl.Series:
+    parts = [[_string(key, cell) for cell in own] for key, own in zip(keys, cells, strict=True)]
+    series = {key: pl.Series("text", own, pl.String) for key, own in zip(keys, parts, strict=True)}
     untidy = (t is not None and (may_need_cleaning(t) or t in values.NO_TEXT) for t in parts[0])
-    return join_texts(series) if len(parts) > 1 or any(untidy) else series[0]
+    if keys == ["text"] and not any(untidy):
+        return series["text"]
+    return join_texts(series, text_fields(keys, like.sources.get("text", ())))
 
 
 def _value(name: str, field: str, cell: object, like: Schema) -> Any:
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return None
     if name == "time":
-        return _time(field, cell, like)
+        time = _time(field, cell, like)
+        return None if time and is_placeholder(time) else time
     if _dtype(name, like) == pl.String:
         return _label(field, cell, is_feature=name in like.features)
     if isinstance(cell, str) and values.is_missing(cell):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from aftertaste.io.clean.chunk import ParsedChunk
-from aftertaste.io.clean.dates import count_orders
+from aftertaste.io.clean.dates import count_orders, count_years
 
 _FEW_ROWS = 1_000
 """Below this, Python counts sooner than Polars starts."""
@@ -22,12 +22,16 @@ class ColumnStats:
     """Where each column first states each top."""
     orders: Counter[str] = field(default_factory=Counter)
     ambiguous_date: str | None = None
+    years: Counter[int] = field(default_factory=Counter)
 
     def add(self, parsed: ParsedChunk, aspects: list[str]) -> None:
         for name in parsed.columns.keys() & {"rating", *aspects}:
             self._add_ratings(name, parsed)
-        if (day_first := parsed.day_first) is not None:
-            times = parsed.columns["time"]
+        if (times := parsed.columns.get("time")) is None:
+            return
+        day_first = parsed.day_first
+        self.years += count_years(times if day_first is None else times.fill_null(day_first))
+        if day_first is not None:
             self.orders += count_orders(times, day_first)
             for row in (times != day_first).arg_true()[:1]:
                 candidates = f"{day_first[row]:%d %B %Y} or {times[row]:%d %B %Y}"

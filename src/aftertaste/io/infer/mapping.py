@@ -13,6 +13,7 @@ from aftertaste.io import column_names
 from aftertaste.io.clean import values
 from aftertaste.io.clean.chunk import item_qualifiers
 from aftertaste.io.clean.dates import is_dotted
+from aftertaste.io.clean.texts import text_fields
 from aftertaste.io.formats.raw import RawTable
 from aftertaste.io.infer.column_types import holds_amounts, roles_by_position
 from aftertaste.io.infer.roles import Roles, Sources, find_roles
@@ -29,6 +30,7 @@ class ColumnMapping(Roles):
     absent: dict[str, str] = field(default_factory=dict)
     """Names that the user gave and that this table lacks, each with its option."""
     constants: dict[str, str] = field(default_factory=dict)
+    text_fields: dict[str, str] = field(default_factory=dict)
     decimal_commas: set[str] = field(default_factory=set)
     dates: str | None = None
     """The order to assume where no date shows it."""
@@ -78,6 +80,8 @@ def find_mapping(
         if name not in mapping.sources and (columns := lookup.resolve(name, "--by")):
             name = _free_name(name)
             mapping.sources[name], mapping.kept[name] = columns[:1], "label"
+    trained = like.sources.get("text", ()) if like else ()
+    mapping.text_fields = text_fields(mapping.sources.get("text", ()), trained)
     _identify_items(mapping, sample, "item" in given, like)
     _notice_quirks(mapping, table, sample, like)
     if by_position:

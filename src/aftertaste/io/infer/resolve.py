@@ -11,7 +11,7 @@ from aftertaste.data.schema import Schema
 from aftertaste.errors import OptionError
 from aftertaste.io import column_names
 from aftertaste.io.clean.chunk import ParsedChunk
-from aftertaste.io.clean.dates import settle_order
+from aftertaste.io.clean.dates import credible_years, incredible, settle_order
 from aftertaste.io.formats.raw import frame_of
 from aftertaste.io.infer.column_stats import ColumnStats, Tally
 from aftertaste.io.infer.mapping import ColumnMapping
@@ -29,6 +29,8 @@ class ColumnResolver:
         self._order_counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._ambiguous_dates: dict[str, str] = {}
         self._orders: dict[str, str | None] = {}
+        self._year_counts: Counter[int] = Counter()
+        self._years = (0, 0)
         self._bounds: dict[str, tuple[float, float]] = {}
         self._tops: dict[str, float] = {}
         self.scales: dict[str, Scale] = {}
@@ -41,6 +43,7 @@ class ColumnResolver:
         for name, tally in stats.tallies.items():
             self._tallies[name].update(tally)
         self._first_of_top = stats.first_of_top | self._first_of_top
+        self._year_counts += stats.years
         if stats.orders:
             self._order_counts[file] += stats.orders
         if stats.ambiguous_date:
@@ -78,6 +81,8 @@ class ColumnResolver:
             usual = export.scale if export and own else None
             self._resolve_scale(name, column, given.get(name), usual)
         self._resolve_orders(mappings)
+        if self._year_counts:
+            self._years = credible_years(self._year_counts)
 
     def _resolve_scale(
         self, name: str, column: str, given: Scale | None, usual: Scale | None
@@ -183,4 +188,8 @@ class ColumnResolver:
                 times = columns["time"] = day_first if order == "day-first" else month_first
                 slips = (times.is_null() & either.is_not_null()).arg_true()
                 parsed.report("time", f"not {order}", slips, either.dt.date())
+        if "time" in columns and (odd := incredible(columns["time"], self._years)).any():
+            times, strays = columns["time"], odd.arg_true()
+            parsed.report("time", "a placeholder, or far from the rest", strays, times.dt.date())
+            columns["time"] = times.clone().scatter(strays, None)
         return frame_of(columns, len(parsed.lines))

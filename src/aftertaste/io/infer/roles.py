@@ -61,8 +61,9 @@ class _RoleFinder:
         self._loose_names()
         self._aspects()
         headline = self.found.pop("headline", ())
-        if headline and not text_given and "text" not in self.roles.ambiguous:
-            self.found["text"] = headline + self.found.get("text", ())
+        if not text_given and "text" not in self.roles.ambiguous:
+            sides = (c for kind in ("pro", "con") for c in self._named(kind, holds_words)[:1])
+            self._give("text", *headline, *self.found.get("text", ()), *sides)
         self.roles.sources = {role: columns for role, columns in self.found.items() if columns}
         return self.roles
 
@@ -161,9 +162,6 @@ class _RoleFinder:
             self._choose("text", [c for c in named if is_prose(self.sample[c])] or named)
         if "text" in self.found:
             return None
-        pair = self._named("pro", holds_words)[:1] + self._named("con", holds_words)[:1]
-        if len(pair) == 2:
-            return self._give("text", *pair)
         items = self.found.get("item") or self.found.get("item_name")
         remarks = self._named("remark", holds_words)
         # An item's own description is the same in each of its reviews.
@@ -207,7 +205,7 @@ class _RoleFinder:
 
     def _names_the_item(self, title: str) -> bool:
         found = self.found
-        if not found.get("text") or "headline" in found:
+        if not (found.get("text") or self._named("pro")) or "headline" in found:
             return True
         if "item_name" in found or "item" in found:
             return "item" in found and self._follows(title, found["item"][0], repeats=3)
