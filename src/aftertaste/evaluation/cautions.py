@@ -1,9 +1,10 @@
-"""Reasons why a held-out score may be too good to trust."""
+"""What to know of a file before trusting a held-out score on it."""
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats
 from aftertaste.features.dataset import Dataset
+from aftertaste.features.placeholders import Placeholders
 from aftertaste.text.stated_scores import states_score
 from aftertaste.validation.sampling import subsample
 
@@ -15,7 +16,11 @@ _SAMPLE = 20_000
 def cautions(features: Dataset, ratings: Floats) -> list[str]:
     sampled = subsample(np.ones(len(ratings), bool), _SAMPLE)
     sample = features.take(sampled)
-    found = _stated_scores(sample), _formula(sample, ratings[sampled])
+    found = (
+        Placeholders.blanked_in(features).note,
+        _stated_scores(sample),
+        _formula(sample, ratings[sampled]),
+    )
     return [caution for caution in found if caution]
 
 

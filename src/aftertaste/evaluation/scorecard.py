@@ -29,7 +29,8 @@ class Scorecard:
 
     def add(self, name: str, predictor: CalibratedModel, held: Mask) -> None:
         """Answer the held-out rows once for each kind of evidence, from that kind alone."""
-        features, rows = self._features.take(held), np.flatnonzero(held)
+        features = predictor.placeholders.blanked(self._features.take(held))
+        rows = np.flatnonzero(held)
         kinds = predictor.router.own_kinds
         for fit in predictor.router.fitted_parts():
             if isinstance(fit, FittedNeighbors):

@@ -1,7 +1,7 @@
 """From rows to predictions: routing by evidence, the scale's limits and the interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
 from aftertaste.features.ids import Index
 from aftertaste.features.item_facts import ItemFacts
+from aftertaste.features.placeholders import Placeholders
 from aftertaste.learners.base import CrossFit, Fitted
 from aftertaste.learners.conformal import LEVEL, Calibration
 from aftertaste.learners.router import PredictionWithScale, Router
@@ -67,6 +68,7 @@ class CalibratedModel(State, tag="calibrated_model"):
     known: KnownIds
     scale: Scale
     classes: Classes
+    placeholders: Placeholders = field(default_factory=Placeholders)
 
     def __post_init__(self) -> None:
         for each in self.calibrations.values():
@@ -84,7 +86,8 @@ class CalibratedModel(State, tag="calibrated_model"):
             kind.label: Calibration.of(held_out, ratings, scale, classes)
             for kind, held_out in result.out_of_fold.items()
         }
-        return cls(result.fitted, calibrations, KnownIds.of(features), scale, classes)
+        known, placeholders = KnownIds.of(features), Placeholders.blanked_in(features)
+        return cls(result.fitted, calibrations, known, scale, classes, placeholders)
 
     def refitted(self, router: Fitted, features: Dataset) -> "CalibratedModel":
         """The same calibration around a refit on more rows."""
@@ -123,6 +126,7 @@ class CalibratedModel(State, tag="calibrated_model"):
 
     def aspects_from_text(self, features: Dataset) -> dict[str, Floats]:
         """Each within its own scale, and NaN for a row with no text."""
+        features = self.placeholders.blanked(features)
         scores = self.router.aspects_from_text(features)
         scales, has_text = features.schema.aspects, features.notnull("text")
         return {
@@ -131,6 +135,8 @@ class CalibratedModel(State, tag="calibrated_model"):
         }
 
     def complete(self, features: Dataset) -> Dataset:
+        """The rows with their items' known facts, and without placeholder texts."""
+        features = self.placeholders.blanked(features)
         return self.known.items.complete(features) if "item" in features.label_columns else features
 
     def carried(self, features: Dataset) -> Ints:

@@ -9,7 +9,7 @@ from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Labels
-from aftertaste.validation.groups import LONG_TEXT
+from aftertaste.validation.near_copies import LONG_TEXT
 
 
 @dataclass(frozen=True, eq=False)

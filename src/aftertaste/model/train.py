@@ -87,7 +87,7 @@ def train(
     learner = make_learner(model, {"seed": seed, **settings})
     with limit_threads(threads), ExitStack() as stack:
         placement = choose_placement(reviews, learner, memory, cluster, stack)
-        data = read_rated_rows(reviews, reading, classes, learner, placement)
+        data = read_rated_rows(reviews, reading, classes, placement)
         evaluation, rounds = None, list[Round]()
         if plan.holdout:
             evaluation, tried = run_evaluation(data, {model: learner}, plan)

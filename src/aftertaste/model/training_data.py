@@ -14,22 +14,27 @@ from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.holdout import RatedRows
 from aftertaste.features.dataset import Dataset, Texts
+from aftertaste.features.placeholders import find_placeholders
 from aftertaste.io import ReadOptions, Source, input_files, read, read_without_text
 from aftertaste.learners.base import Learner
 from aftertaste.parallel import parallel_map
 from aftertaste.parallel.placement import OnThisMachine, Placement, on_workers
 from aftertaste.parallel.spill import memory_budget
+from aftertaste.text.privacy import mask_contacts
 from aftertaste.text.tokens import cut_into_shards, merge_shards, tokenize_shard
 from aftertaste.validation.classes import Classes
 
 MIN_ROWS = 10
-_DRIVER_COLUMNS = ("user", "item", "time", "rating")
-"""All that is kept here for a learner that is built for data of a cluster's size."""
 _LARGE_FILE = 50_000_000
 """Bytes. Past this, dropping each text once it is tokenised saves much memory at no cost."""
 
 
 def rated_rows(reviews: Reviews, classes: Sequence[float] | None = None) -> RatedRows:
+    """The rows to learn from, with contact details masked and placeholder texts blanked."""
+    return _without_placeholders(_as_arrays(reviews, classes))
+
+
+def _as_arrays(reviews: Reviews, classes: Sequence[float] | None) -> RatedRows:
     rated = reviews.for_training()
     if len(rated) < MIN_ROWS or rated.schema.scale is None:
         raise InputError(
@@ -37,8 +42,18 @@ def rated_rows(reviews: Reviews, classes: Sequence[float] | None = None) -> Rate
             "`aftertaste inspect` shows how the file was read."
         )
     ratings = rated.table["rating"].to_numpy(writable=True)
-    features = Dataset.of(rated.table, rated.schema)
+    table = rated.table
+    if "text" in table.columns:
+        table = table.with_columns(mask_contacts(table["text"]))
+    features = Dataset.of(table, rated.schema)
     return RatedRows(features, ratings, Classes.of(rated.schema.scale, classes))
+
+
+def _without_placeholders(data: RatedRows) -> RatedRows:
+    placeholders = find_placeholders(data.features, data.ratings)
+    if placeholders.note:
+        log.info(placeholders.note)
+    return replace(data, features=placeholders.blanked(data.features))
 
 
 def choose_placement(
@@ -62,26 +77,23 @@ def read_rated_rows(
     source: Source,
     reading: ReadOptions,
     classes: Sequence[float] | None,
-    learner: Learner,
     placement: Placement | None,
 ) -> RatedRows:
     """With a `placement`, the text is tokenised as it is read, and only the tokens are kept."""
     if placement is None:
         reviews = read(source, **reading)
         return rated_rows(reviews if reviews is source else _announced(reviews), classes)
-    keep, columns = partial(_keep_tokens, placement.keep), None
-    if learner.can_use_cluster:
-        columns = _DRIVER_COLUMNS
-    reviews = _announced(read_without_text(source, keep, placement.run, only=columns, **reading))
-    data, wanted = rated_rows(reviews, classes), reviews.training_rows().to_numpy()
+    keep = partial(_keep_tokens, placement.keep)
+    reviews = _announced(read_without_text(source, keep, placement.run, **reading))
+    data, wanted = _as_arrays(reviews, classes), reviews.training_rows().to_numpy()
     del reviews
     corpus = merge_shards(placement.shards())
     texts = Texts.tokenised(corpus if wanted.all() else corpus.take(np.array(wanted)))
-    return replace(data, features=replace(data.features, texts=texts))
+    return _without_placeholders(replace(data, features=replace(data.features, texts=texts)))
 
 
 def _keep_tokens(keep: Callable[[Iterator[Any]], Any], batches: Iterator[pl.Series]) -> Any:
-    return keep(parallel_map(tokenize_shard, cut_into_shards(batches)))
+    return keep(parallel_map(tokenize_shard, cut_into_shards(map(mask_contacts, batches))))
 
 
 def _announced(reviews: Reviews) -> Reviews:

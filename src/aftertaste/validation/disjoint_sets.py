@@ -1,0 +1,35 @@
+"""Union-find over rows. `parents` starts as `arange(rows)`, and a set's root is its first row."""
+
+import numpy as np
+
+from aftertaste._core.arrays import Ints
+from aftertaste._core.jit import inline, kernel
+
+
+def join_equal(parents: Ints, keys: Ints, rows: Ints) -> None:
+    """Join those of `rows` that have the same key."""
+    in_order = rows[np.argsort(keys[rows])]
+    same = keys[in_order[1:]] == keys[in_order[:-1]]
+    _join(parents, in_order[1:][same], in_order[:-1][same])
+
+
+def roots(parents: Ints) -> Ints:
+    """The first row of each row's set."""
+    while not np.array_equal(earlier := parents[parents], parents):
+        parents = earlier
+    return parents
+
+
+@inline
+def root(parents: Ints, row: int) -> int:
+    while parents[row] != row:
+        parents[row] = parents[parents[row]]
+        row = parents[row]
+    return row
+
+
+@kernel
+def _join(parents: Ints, left: Ints, right: Ints) -> None:
+    for link in range(len(left)):
+        one, other = root(parents, left[link]), root(parents, right[link])
+        parents[max(one, other)] = min(one, other)
