@@ -2,12 +2,15 @@
 
 import logging
 import os
+import time
+from functools import partial
 
 import numpy as np
 import pytest
 
 import aftertaste as at
 from aftertaste.learners.solvers.conjugate_gradient import RidgeSolver
+from aftertaste.parallel import cluster as on_dask
 
 distributed = pytest.importorskip("distributed")
 
@@ -73,3 +76,35 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, parts, beers, monkey
     monkeypatch.setattr(RidgeSolver, "steps", steps_with_a_death)
     assert_same(at.train(parts, "ridge", holdout=0, cluster=client), expected, beers)
     assert killed
+
+
+@pytest.fixture
+def fragile(monkeypatch):
+    """A cluster of its own, in this process, for a test to break."""
+    monkeypatch.setattr(on_dask, "_CHECK_SECONDS", 0.05)
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, silence_logs=logging.CRITICAL, **options
+    ) as cluster:
+        yield cluster
+
+
+def test_losing_the_last_worker_is_told_and_then_an_error(fragile, monkeypatch, caplog):
+    with on_dask.connected(fragile.scheduler_address) as cluster:
+        assert cluster.result(cluster.submit(partial(time.sleep, 0.2))) is None
+        monkeypatch.setattr(on_dask, "_WAIT_SECONDS", 0.3)
+        held = cluster.place(1)
+        fragile.sync(fragile.workers[0].close)
+        with pytest.raises(at.OptionError, match="last worker"):
+            cluster.result(held)
+    assert "no worker left" in caplog.text
+
+
+def test_losing_the_scheduler_is_one_message(fragile):
+    with (
+        distributed.Client(fragile.scheduler_address, timeout=1, set_as_default=False) as client,
+        pytest.raises(at.OptionError, match="scheduler was lost"),
+        on_dask.connected(client) as cluster,
+    ):
+        fragile.close()
+        cluster.result(cluster.place(1))

@@ -5,14 +5,17 @@ dead worker held.
 """
 
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any, TypeVar
 
 from aftertaste._core.arrays import Floats
+from aftertaste._core.progress import log
 from aftertaste.errors import OptionError
 from aftertaste.parallel.local import LocalShards, add_up
 from aftertaste.parallel.shards import Shards
@@ -23,7 +26,7 @@ U = TypeVar("U")
 
 Future = Any
 _FAN_IN = 8
-_WAIT = "30s"
+_WAIT_SECONDS, _CHECK_SECONDS = 30.0, 2.0
 
 
 class Cluster:
@@ -43,9 +46,33 @@ class Cluster:
         for future in futures:
             running.append(future)
             if len(running) > ahead:
-                yield running.popleft().result()
+                yield self.result(running.popleft())
         while running:
-            yield running.popleft().result()
+            yield self.result(running.popleft())
+
+    def result(self, future: Future) -> Any:
+        """As `future.result()`, which would wait for ever once the last worker is gone."""
+        patience = _CHECK_SECONDS
+        while future.status != "error":
+            with suppress(TimeoutError):
+                return future.result(timeout=patience)
+            if future.done():
+                patience *= 2  # The transfer was cut short, and starts again.
+            self._wait_for_a_worker()
+        return future.result()
+
+    def _wait_for_a_worker(self) -> None:
+        if self._client.nthreads():
+            return
+        log.warning(f"The cluster has no worker left. Waiting {_WAIT_SECONDS:g} s for one.")
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while not self._client.nthreads():
+            if time.monotonic() > deadline:
+                raise OptionError(
+                    "The cluster lost its last worker, and none came back. See the workers' logs, "
+                    "start one with `dask worker ADDRESS`, and run this again."
+                )
+            time.sleep(0.2)
 
 
 @contextmanager
@@ -54,6 +81,7 @@ def connected(cluster: Any) -> Iterator[Cluster]:
     try:
         import dask
         from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ModuleNotFoundError as missing:
         raise OptionError(
             'A cluster needs Dask. From Aftertaste\'s folder: pip install ".[cluster]"'
@@ -64,8 +92,10 @@ def connected(cluster: Any) -> Iterator[Cluster]:
         try:
             if isinstance(cluster, str):
                 logging.getLogger("distributed").setLevel(logging.ERROR)
+                # It logs a lost scheduler as several tracebacks.
+                logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
                 client = Client(cluster or "?", timeout="10s", set_as_default=False)
-            client.wait_for_workers(1, timeout=_WAIT)
+            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         except (OSError, ValueError) as error:
             raise OptionError(
                 f"Cannot use the cluster {cluster}: {error}. Start it with `dask scheduler` and "
@@ -76,6 +106,15 @@ def connected(cluster: Any) -> Iterator[Cluster]:
         except KilledWorker as error:
             raise OptionError(
                 "Workers keep dying on one file. Give them more memory, or split the file."
+            ) from error
+        except Exception as error:  # What is raised depends on which call met the loss.
+            if client.status == "running" and not isinstance(
+                error, CancelledError | CommClosedError
+            ):
+                raise
+            raise OptionError(
+                "The connection to the cluster's scheduler was lost. See its log, start it and "
+                "the workers again, and run this again."
             ) from error
         finally:
             if client is not cluster:
@@ -112,7 +151,7 @@ class ClusterShards(Shards[T]):
         while len(sums) > 1:
             groups = (sums[start : start + _FAN_IN] for start in range(0, len(sums), _FAN_IN))
             sums = [self._cluster.submit(_added, *group) for group in groups]
-        return add_up(iter([(zeros(), []), sums[0].result()]))
+        return add_up(iter([(zeros(), []), self._cluster.result(sums[0])]))
 
     def _each_file(self, method: Callable[..., Any], *args: Any) -> Iterator[Future]:
         paired = {at: arg for at, arg in enumerate(args) if isinstance(arg, ClusterShards)}
