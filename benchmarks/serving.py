@@ -1,6 +1,6 @@
 """Load `aftertaste serve` on loopback with single predictions.
 
-python -m benchmarks.serving MODEL FILE [--clients 8] [--seconds 60] [--batches]
+python -m benchmarks.serving MODEL FILE [--clients 8] [--seconds 60] [--workers 1] [--batches]
 
 It starts a server of its own, and sends it the texts of FILE. The clients share the machine's cores
 with the server.
@@ -66,25 +66,33 @@ def announced_port(messages: Iterator[str]) -> int:
     raise SystemExit(f"The server did not start. {line}")
 
 
+def usage(server: psutil.Process) -> np.ndarray:
+    """Resident bytes and seconds of CPU, with those of its workers."""
+    family = [server, *server.children()]
+    return np.sum([(each.memory_info().rss, sum(each.cpu_times()[:2])) for each in family], axis=0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("file", type=Path, help="reviews whose texts are sent")
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--batches", action="store_true", help="keep a full batch running too")
     given = parser.parse_args()
     rows = at.read(given.file).table.select("text").head(MAX_BATCH_ROWS).to_dicts()
     streams = [itertools.cycle([request("/predict", row) for row in rows])] * given.clients
     streams += [itertools.repeat(request("/predict/batch", {"rows": rows}))] * given.batches
-    command = aftertaste("serve", given.model, "--port", 0)
+    command = aftertaste("serve", given.model, "--port", 0, "--workers", given.workers)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             port, process = announced_port(server.stderr), psutil.Process(server.pid)
-            asyncio.run(load(port, streams, WARM_UP_SECONDS))
-            memory, busy = process.memory_info().rss, sum(process.cpu_times()[:2])
+            # Workers are still starting when the port opens.
+            asyncio.run(load(port, streams, WARM_UP_SECONDS * given.workers))
+            memory, busy = usage(process)
             results = asyncio.run(load(port, streams, given.seconds))
-            growth, busy = process.memory_info().rss - memory, sum(process.cpu_times()[:2]) - busy
+            growth, busy = usage(process) - (memory, busy)
         finally:
             server.terminate()
     print(describe("Single predictions", np.vstack(results[: given.clients]), given.seconds))

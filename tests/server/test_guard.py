@@ -61,6 +61,24 @@ def test_a_large_body_is_refused_with_or_without_a_length(client):
         assert (response.status_code, response.json()["field"]) == (413, "body")
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        dict.fromkeys(map(str, range(1001)), 0),
+        {"rows": [{"text": "\\"} | {str(key): {} for key in range(1001)}]},
+        {"rows": [[]] * 60_000},
+    ],
+    ids=["keys", "keys of a row", "lists"],
+)
+def test_a_body_too_intricate_is_refused_before_it_is_parsed(client, body):
+    response = client.post("/predict/batch", json=body)
+    assert (response.status_code, response.json()["field"]) == (422, "body")
+
+
+def test_punctuation_inside_a_text_is_not_counted(client):
+    assert client.post("/predict", json={"text": '\\", {[' * 5000}).status_code == 200
+
+
 def test_a_form_is_told_to_send_json(client):
     assert client.post("/predict", data={"text": "a"}).status_code == 415
 

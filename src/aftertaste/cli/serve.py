@@ -20,6 +20,7 @@ def serve(
         list[str] | None,
         Option("--allow-host", metavar="NAME", help="A name of this server; may be repeated."),
     ] = None,
+    workers: Annotated[int, Option(min=1, max=256, help="Processes; each uses one core.")] = 1,
 ) -> None:
     """Serve a model over HTTP, with a page to try it.
 
@@ -33,5 +34,11 @@ def serve(
     log.setLevel(logging.WARNING)
     say(f"Loading {model}.")
     at.serve(
-        model, host=host, port=port, token=token, allow_hosts=allow_hosts or (), on_ready=announce
+        model,
+        host=host,
+        port=port,
+        token=token,
+        allow_hosts=allow_hosts or (),
+        workers=workers,
+        on_ready=announce,
     )

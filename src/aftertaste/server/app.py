@@ -8,15 +8,15 @@ from importlib.resources import files
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from aftertaste._core.files import PathLike
 from aftertaste._core.version import __version__
 from aftertaste.errors import OptionError
 from aftertaste.server import schemas
+from aftertaste.server.body import body_refusal
 from aftertaste.server.error_responses import HANDLED, handle_error
 from aftertaste.server.guard import Guard
-from aftertaste.server.reload import LiveModel
+from aftertaste.server.reload import LiveModel, warm_up_model
 from aftertaste.server.routes import Endpoints
 
 _MEDIA_TYPES = {
@@ -71,7 +71,8 @@ def create_app(
     live = LiveModel(Path(model_path).absolute())
 
     @asynccontextmanager
-    async def following_the_file(_: FastAPI) -> AsyncIterator[None]:
+    async def following_the_file(app: FastAPI) -> AsyncIterator[None]:
+        warm_up(app)
         following = asyncio.create_task(live.follow())
         yield
         following.cancel()
@@ -87,12 +88,22 @@ def create_app(
         lifespan=following_the_file,
         exception_handlers=dict.fromkeys(HANDLED, handle_error),
     )
+    app.state.live = live
     Endpoints(live).add_to(app.router)
     open_paths = {"/openapi.json", *_add_pages(app)}
     hosts = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=schemas.MAX_BODY_BYTES)
     app.add_middleware(Guard, token=token, hosts=hosts, open_paths=open_paths)
     return app
+
+
+def warm_up(app: FastAPI) -> None:
+    """Load the kernels that requests need.
+
+    This starts Polars' threads, so `create_app` leaves it to the process that serves. A server
+    that makes the application and then forks, as gunicorn's `--preload` does, would hang otherwise.
+    """
+    warm_up_model(app.state.live.current.model)
+    body_refusal(b"")
 
 
 def _add_pages(app: FastAPI) -> list[str]:

@@ -41,8 +41,6 @@ def too_large() -> JSONResponse:
 async def handle_error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         return _invalid(request, error)
-    if isinstance(error, HTTPException) and error.status_code == 413:
-        return too_large()
     if isinstance(error, HTTPException):
         return refusal(error.status_code, f"{error.detail}. See /docs.", headers=error.headers)
     return refusal(422, str(error), getattr(error, "field", None))

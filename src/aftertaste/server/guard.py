@@ -1,5 +1,6 @@
 """What a request must pass before the application sees it."""
 
+import functools
 import ipaddress
 import re
 import secrets
@@ -7,12 +8,15 @@ from collections.abc import Collection, Iterable
 
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from aftertaste.server.body import body_refusal, receive_body
 from aftertaste.server.error_responses import refusal, too_large
 from aftertaste.server.schemas import MAX_BODY_BYTES
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
+_LONGEST_HOST = 260
 _HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
     (b"x-content-type-options", b"nosniff"),
@@ -20,6 +24,7 @@ _HEADERS = [
 ]
 
 
+@functools.lru_cache(256)
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(host)
@@ -52,7 +57,19 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
+        if refused := self._refusal(scope):
+            await refused(scope, receive, send_with_headers)
+            return
+        try:
+            body = await receive_body(receive)
+        except ClientDisconnect:
+            return
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await (body_refusal(body) or self._app)(scope, receive_again, send_with_headers)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
@@ -69,13 +86,12 @@ class Guard:
         elif scope["path"] not in self._open_paths and not _bears(headers, self._token):
             advice = "Authorization: send the server's token, as `Bearer TOKEN`."
             return refusal(401, advice, "Authorization", {"WWW-Authenticate": "Bearer"})
-        # Starlette enforces the limit behind us, but answers a declared length in plain text.
         length = headers.get("content-length", "")
         return too_large() if length.isdecimal() and float(length) > MAX_BODY_BYTES else None
 
     def _answers_to(self, header: str) -> bool:
         """Another site can point its own name at us, but it cannot pose as a bare address."""
-        if not (found := _HOST.fullmatch(header)):
+        if len(header) > _LONGEST_HOST or not (found := _HOST.fullmatch(header)):
             return False
         host = found[1] or found[2]
         return host in self._hosts or is_loopback(host) or bool(self._token and _address(host))

@@ -21,12 +21,10 @@ class LoadedModel:
 
     @classmethod
     def of(cls, path: Path) -> "LoadedModel":
-        model = load(path)
-        _warm_up(model)
-        return cls(model, datetime.now(UTC))
+        return cls(load(path), datetime.now(UTC))
 
 
-def _warm_up(model: Model) -> None:
+def warm_up_model(model: Model) -> None:
     """Use the model once, so that no request waits for a kernel or an index."""
     assert model.schema.scale is not None
     known = model.find_items("", n=1)["item"].to_list() if model.can_recommend else []
@@ -56,7 +54,9 @@ class LiveModel:
             return
         self._seen = stamp
         try:
-            self.current, self.reload_error = LoadedModel.of(self.path), None
+            loaded = LoadedModel.of(self.path)
+            warm_up_model(loaded.model)
+            self.current, self.reload_error = loaded, None
             log.warning(f"Loaded the new {self.path.name}.")
         except Exception as error:  # Whatever is wrong with the new file, the old model serves on.
             self.reload_error = str(error).replace(str(self.path), self.path.name)
