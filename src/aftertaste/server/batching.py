@@ -73,7 +73,7 @@ class MicroBatcher:
     async def predict(self, options: PredictOptions, values: Values) -> Values:
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._predict_waiting)
+            loop.call_soon(self._gather, 0)
         future: asyncio.Future[Values] = loop.create_future()
         self._waiting.append((options, values, future))
         try:
@@ -81,6 +81,13 @@ class MicroBatcher:
         except AftertasteError:
             options.check_fields(values)
             raise
+
+    def _gather(self, earlier: int) -> None:
+        """Let the loop read its sockets again, for as long as that brings more requests."""
+        if earlier < len(self._waiting) < _SLICE_ROWS:
+            asyncio.get_running_loop().call_soon(self._gather, len(self._waiting))
+        else:
+            self._predict_waiting()
 
     def _predict_waiting(self) -> None:
         alike = defaultdict(list)
