@@ -10,6 +10,8 @@ import aftertaste as at
 from aftertaste.analysis import phrase_model
 
 FLIPPED = [11, 222, 333, 444]
+THEME = "zzz"
+"""No review mentions it, so these tests do not depend on how themes are found."""
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,7 @@ def apps():
 
 @pytest.fixture(scope="module")
 def found(apps):
-    return at.insights(apps, by=["item", "build"])
+    return at.insights(apps, by=["item", "build"], themes=THEME)
 
 
 def test_the_planted_words_are_the_strongest(found, apps):
@@ -76,7 +78,7 @@ def test_a_review_is_not_judged_by_a_model_that_learned_it():
 def test_a_file_too_large_to_learn_whole_is_still_read_whole(apps, found, monkeypatch):
     monkeypatch.setattr(phrase_model, "LEARNED_BYTES", 40_000)
     monkeypatch.setattr(phrase_model, "_BATCH_BYTES", 30_000)
-    sampled = at.insights(apps, by="build")
+    sampled = at.insights(apps, by="build", themes=THEME)
     assert sorted(sampled.contradictions["row"][: len(FLIPPED)]) == FLIPPED
     assert (
         sampled.standings["build"]
@@ -85,13 +87,19 @@ def test_a_file_too_large_to_learn_whole_is_still_read_whole(apps, found, monkey
     )
 
 
-def test_every_text_is_judged_where_ridge_would_validate_on_a_sample(apps, found, monkeypatch):
-    monkeypatch.setattr("aftertaste.learners.text.ridge._ENOUGH_TO_TUNE", 50)
-    assert at.insights(apps).contradictions["row"].equals(found.contradictions["row"])
+def test_the_marked_words_add_up_to_the_number_on_the_card(found):
+    """Both come from the fold that left the review out, so all cards share a few intercepts."""
+    cards = [*found.examples, *found.contradicting]
+    inside = [card for card in cards if 1 < card.prediction < 5]
+    bases = [card.prediction - sum(word.contribution for word in card.words) for card in inside]
+    assert len(bases) >= 3
+    assert np.ptp(bases) < 0.15
 
 
 def test_threads_do_not_change_the_result(apps, found):
-    assert at.to_json(at.insights(apps, by=["item", "build"], threads=1)) == at.to_json(found)
+    assert at.to_json(
+        at.insights(apps, by=["item", "build"], themes=THEME, threads=1)
+    ) == at.to_json(found)
 
 
 def test_synthetic_exports_are_labelled(tmp_path):
@@ -102,13 +110,12 @@ def test_synthetic_exports_are_labelled(tmp_path):
 def test_the_command_prints_exports_and_reports(apps, found, tmp_path):
     apps.write_csv(tmp_path / "apps.csv")
     arguments = ["insights", "apps.csv", "--by", "build", "--export", "tables", "-o", "report.json"]
-    command = [sys.executable, "-m", "aftertaste", *arguments]
+    command = [sys.executable, "-m", "aftertaste", *arguments, "--theme", THEME]
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert [line.split()[-1] for line in printed.stdout.splitlines() if " 2.1 " in line] == [
-        "crashes"
-    ]
+    assert "By build: zorp" in printed.stdout
+    assert "crashes" in printed.stdout
     assert pl.read_csv(tmp_path / "tables/contradictions.csv").height == found.contradictions.height
     assert pl.read_csv(tmp_path / "tables/standings-build.csv").height == 3
-    assert "By build" in [
+    assert "By build: zorp" in [
         s["title"] for s in json.loads((tmp_path / "report.json").read_text())["sections"]
     ]

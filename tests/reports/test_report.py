@@ -46,8 +46,8 @@ def report(model, reviews):
 
 
 def test_a_model_gets_every_section_and_the_figures_of_its_evaluation(report, model):
-    assert [section.name for section in report.sections] == [
-        *("leaderboard", "calibration", "activity", "words", "examples", "contradictions"),
+    assert [s.name for s in report.sections if s.name not in ("contradictions", "suspicious")] == [
+        *("leaderboard", "calibration", "activity", "words", "examples", "themes", "drivers"),
         *("by-item", "by-maker", "by-style", "by-calendar year", "data"),
     ]
     answers = model.evaluation.predictions
@@ -89,7 +89,8 @@ def test_json_and_the_notebook_hold_the_same_results(report, tmp_path):
     report.save(tmp_path / "report.JSON")
     saved = json.loads((tmp_path / "report.JSON").read_text(encoding="utf-8"))
     assert saved["summary"] == report.summary
-    assert saved["sections"][6]["league"]["places"][0]["name"] in Page(report.html).text
+    items = next(section for section in saved["sections"] if section["name"] == "by-item")
+    assert items["league"]["places"][0]["name"] in Page(report.html).text
     assert Page(report._repr_html_()).tags[0][1]["srcdoc"] == report.html
 
 

@@ -32,3 +32,28 @@ def quoted(values: list[str], most: int = 40) -> str:
     """Users' names or values for a message: shortened, and with control characters escaped."""
     shown = [repr(value if len(value) <= 50 else value[:49] + "…") for value in values[:most]]
     return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def percent(share: float) -> str:
+    """34%, 4.2%, 0.03%; and 100% only of everything."""
+    value = 100 * share
+    if 0 < value < 0.1:
+        return f"{value:.2f}%" if value >= 0.01 else "<0.01%"
+    if 99.5 <= value < 100:
+        return f"{min(value, 99.9):.1f}%"
+    return f"{value:.{int(0 < value < 9.95)}f}%"
+
+
+def signed(value: float) -> str:
+    """An effect in rating points: +0.41, -0.03, and 0.00 for one too small to have a sign."""
+    return f"{value:+,.2f}" if abs(value) >= 0.005 else "0.00"
+
+
+def span(low: float, high: float) -> str:
+    """An interval of rating points, with a third decimal where two would not show its width."""
+    decimals = 2 if high - low >= 0.015 else 3
+    return " to ".join(f"{round(end, decimals) + 0.0:,.{decimals}f}" for end in (low, high))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,7 +1,7 @@
-"""The analyst's questions, answered as plain data: standings, telling phrases, contradictions."""
+"""The analyst's questions, answered as plain data: themes, what changed, standings and more."""
 
 from aftertaste.analysis.analyze import insights
-from aftertaste.analysis.groupings import columns_to_keep
-from aftertaste.analysis.results import Insights, Profile, Quote, Standings
+from aftertaste.analysis.findings import Driver, GroupComparison, Profile, Quote, Standings
+from aftertaste.analysis.results import Insights
 
-__all__ = ["Insights", "Profile", "Quote", "Standings", "columns_to_keep", "insights"]
+__all__ = ["Driver", "GroupComparison", "Insights", "Profile", "Quote", "Standings", "insights"]

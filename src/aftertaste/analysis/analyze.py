@@ -1,52 +1,70 @@
-"""`insights`: one pass over the reviews that serves every table."""
+"""`insights`: from reviews to every finding."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
-import numpy as np
 import polars as pl
 
+from aftertaste._core.arrays import Floats
 from aftertaste._core.figures import Skipped
 from aftertaste._core.progress import track
-from aftertaste.analysis import groupings, phrases, quotes
+from aftertaste.analysis import groupings
+from aftertaste.analysis.changes import compare_groups
+from aftertaste.analysis.comparisons import named_sides, usual_comparisons
+from aftertaste.analysis.costs import themes_table, what_to_fix_first
+from aftertaste.analysis.drivers import find_drivers
+from aftertaste.analysis.group_summary import summarise
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.analysis.phrase_model import PhraseModel
+from aftertaste.analysis.mentions import Mentions, Named, parse_themes
+from aftertaste.analysis.passages import typical_quotes
 from aftertaste.analysis.profile import profile
-from aftertaste.analysis.results import Insights, Standings
-from aftertaste.analysis.standings import RaterBias, fit_offsets, standings_table
-from aftertaste.data.reviews import Reviews
-from aftertaste.data.schema import CATEGORY_FACTS, LABEL_FACTS
-from aftertaste.errors import InputError
-from aftertaste.io import ReadOptions, Source, read
+from aftertaste.analysis.results import Insights
+from aftertaste.analysis.scope import Scope, Where, conditions, read_with_groups
+from aftertaste.analysis.suspicious import find_suspicious, scale_cautions
+from aftertaste.analysis.theme_groups import recent_trends, trends_table
+from aftertaste.analysis.words import MIN_TEXTS, with_words
+from aftertaste.data.schema import CATEGORY_FACTS
+from aftertaste.errors import InputError, OptionError
+from aftertaste.io import ReadOptions, Source
 from aftertaste.parallel import limit_threads
-from aftertaste.validation.classes import Classes
-from aftertaste.validation.metrics import score
+from aftertaste.themes import find_themes
 from aftertaste.validation.splits import check_seed
 
-MIN_TEXTS = 30
-_TEXT_TITLE = "Strongest words, sample reviews, contradictions and each group's phrases"
+_WORDS_TITLE = "Strongest words, sample reviews, contradictions and each group's phrases"
+_FEWEST_PERIODS = 4
 
 
 def insights(
     reviews: Source,
     by: str | Sequence[str] | None = None,
     *,
+    compare: Sequence[object] | None = None,
+    where: Where | None = None,
+    themes: Named | None = None,
     seed: int = 0,
     threads: int | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Insights:
-    """Find standings, the phrases that lift or sink them, and contradictory reviews.
+    """Find what people praise and complain of, what it costs, and why the rating changed.
 
     Parameters
     ----------
     reviews
-        Anything that `read` takes.
+        Anything that `read` takes. It needs ratings or text, and is most use with both.
     by
-        Roles, "month", or any columns of the file to group by. By default, those that the file has
-        of item, maker, style and time.
+        Roles, periods such as "month", or any columns of the file to group by. By default, those
+        that the file has of version, item, maker, style and time.
+    compare
+        Two values of `by`, A and B. The gap from A to B is split into its causes. Either may be a
+        range, as in "2.0..2.4", or "rest".
+    where
+        Use only the reviews that have these values: for each column, a value, a range or a list.
+    themes
+        Themes of your own, in place of those that would be found: each "NAME" or
+        "NAME=word,word", or a mapping from names to words.
     seed
-        Fixes the folds of the text model, and its sample of a large file.
+        Fixes the random choices.
     threads
         How many threads to use; by default, one for each core.
     **reading
@@ -65,145 +83,114 @@ def insights(
     ['group', 'name', 'reviews', 'mean', 'standing']
     """
     check_seed(seed)
+    named, asked = parse_themes(themes), groupings.listed(by)
+    if compare is not None and (isinstance(compare, str) or len(compare) != 2 or len(asked) != 1):
+        raise OptionError("--compare takes two values of one --by, as in --by month --compare A B.")
     with limit_threads(threads):
-        if not isinstance(reviews, Reviews) and (keep := groupings.columns_to_keep(by)):
-            reading["keep"] = [*groupings.listed(reading.get("keep")), *keep]
-        whole = read(reviews, **reading)
-        rated = whole.for_training()
-        if len(rated) < 2 or rated.schema.scale is None:
-            raise InputError(f"Too few rated rows to compare: there are {len(rated)}.")
-        roles: dict[str, Grouping] = {
-            role: Grouping.of(role, rated.table[role])
-            for role in ("item", "user")
-            if role in rated.table.columns
-        }
-        chosen, skipped = _groupings(rated, roles, by)
+        whole = read_with_groups(reviews, by, where, reading)
+        everything = Scope.of(whole, conditions(where))
+        is_rated = everything.has("rating")
+        in_scope = is_rated if is_rated.any() else ~is_rated
+        scope = everything.take(in_scope)
+        if len(scope) < 2:
+            rows = "rated rows" if is_rated.any() else "rows"
+            raise InputError(f"Too few {rows} to compare: there are {len(scope)}.")
+        chosen, skipped = _groupings(scope, asked)
+        if compare:
+            compared = groupings.grouping(scope.reviews, asked[0], bands=False)
+            sides = named_sides(scope, compared, list(map(str, compare)))
+        summary = profile(scope, len(everything) - len(scope), conditions(where))
+        found = Insights(summary, {}, skipped, whole.schema.synthetic)
+        found, mentions = _with_themes(found, everything, len(whole), named, seed)
+        mentions = mentions.take(in_scope)
         standings = {
-            groups.by: _standings(rated, groups, roles)
+            groups.by: summarise(scope, groups, mentions)
             for groups in track(chosen, "Ranking", len(chosen))
         }
-        found = Insights(profile(rated), standings, skipped, rated.schema.synthetic)
-        return _with_text(found, whole, rated, chosen, roles, seed)
+        comparisons = (
+            [compare_groups(scope, mentions, compared, sides)]
+            if compare
+            else usual_comparisons(scope, mentions, [(g, standings[g.by]) for g in chosen])
+        )
+        found = replace(found, standings=standings, comparisons=comparisons)
+        return _with_checks(found, scope, mentions, chosen, seed)
 
 
-def _groupings(
-    rated: Reviews, roles: dict[str, Grouping], by: str | Sequence[str] | None
-) -> tuple[list[Grouping], list[Skipped]]:
-    asked = groupings.listed(by)
+def _groupings(scope: Scope, asked: list[str]) -> tuple[list[Grouping], list[Skipped]]:
     chosen, skipped = [], []
-    for name in asked or groupings.usual_groupings(rated.table):
-        groups = roles.get(name) or groupings.grouping(rated, name)
+    for name in asked or groupings.usual_groupings(scope.table):
+        groups = scope.roles.get(name) or groupings.grouping(scope.reviews, name)
         if len(groups) >= 2:
             chosen.append(groups)
         else:
-            reason = f"The rated reviews have fewer than two values of {name}."
+            reason = f"The reviews have fewer than two values of {name}."
             skipped.append(Skipped(name, f"Standings by {name}", reason))
     for name in () if asked else ("item", *CATEGORY_FACTS, "time"):
-        if name not in rated.table.columns:
+        if name not in scope.table.columns:
             skipped.append(Skipped(name, f"Standings by {name}", f"There is no {name} column."))
     return chosen, skipped
 
 
-def _standings(rated: Reviews, groups: Grouping, roles: dict[str, Grouping]) -> Standings:
-    assert rated.schema.scale is not None
-    ratings = rated.table["rating"].to_numpy()
-    rater = "item" if groups.by == "user" else "user"
-    bias = RaterBias.unknown(len(ratings))
-    if rater in roles and len(roles[rater]) > 1:
-        others = [role.codes for name, role in roles.items() if name not in (rater, groups.by)]
-        bias = RaterBias.of(ratings, roles[rater].codes, [groups.codes, *others])
-    table = standings_table(groups, ratings, bias, rated.schema.scale)
-    table = table.insert_column(1, _names(rated.table, groups).alias("name"))
-    if not groups.ordered:
-        table = table.sort("standing", "group", descending=[True, False])
-    return Standings(groups.by, rater if np.ptp(bias.offsets) else None, groups.ordered, table)
-
-
-def _facts(table: pl.DataFrame, groups: Grouping, names: Sequence[str]) -> pl.DataFrame:
-    """Each group's key, and for items their last known value of each fact."""
-    present = [name for name in names if name in table.columns and groups.by == "item"]
-    facts = groups.keys.to_frame("key")
-    if not present:
-        return facts
-    known = table.group_by(key="item").agg(pl.col(present).drop_nulls().last())
-    return facts.join(known, on="key", how="left", maintain_order="left")
-
-
-def _names(table: pl.DataFrame, groups: Grouping) -> pl.Series:
-    """Many makers have a "Porter", so an item's name says whose it is."""
-    facts = _facts(table, groups, ("item_name", "maker"))
-    name = pl.coalesce(*{"item_name"}.intersection(facts.columns), "key")
-    if "maker" in facts.columns:
-        unsaid = ~name.str.contains(pl.col("maker"), literal=True)
-        name = pl.when(unsaid).then(pl.format("{} ({})", name, "maker")).otherwise(name)
-    return facts.select(name).to_series()
-
-
-def _with_text(
-    found: Insights,
-    whole: Reviews,
-    rated: Reviews,
-    chosen: list[Grouping],
-    roles: dict[str, Grouping],
-    seed: int,
-) -> Insights:
-    table, texts = rated.table, found.profile.counts.get("texts", 0)
-    if texts < MIN_TEXTS:
-        few = f"Only {texts} reviews have text, and at least {MIN_TEXTS} are needed."
-        return _without_text(found, few if texts else "The reviews have no text.")
-    ratings = table["rating"].to_numpy()
-    residuals = fit_offsets(ratings, [role.codes for role in roles.values()])[1]
-    try:
-        phrase_model = PhraseModel.learn(table, residuals, seed)
-    except InputError as inseparable:
-        return _without_text(found, str(inseparable))
-    learned = ratings[phrase_model.learned]
-    r2 = score(learned, phrase_model.held_out, Classes.of(found.profile.scale), seed=seed).r2
-    if r2.low <= 0:
-        return _without_text(found, "The text predicts ratings no better than their mean does.")
-
-    tallies = [phrases.PhraseTally(groups, phrase_model) for groups in chosen]
-    predicted, totals = np.empty(table.height), np.zeros((len(phrase_model.phrases), 2))
-    for rows, values, presence in phrase_model.read(table):
-        predicted[rows] = values
-        totals += presence.T @ np.column_stack([np.ones(len(values)), ratings[rows]])
-        for tally in tallies:
-            tally.add(rows, ~np.isnan(values), presence)
-
-    scale = found.profile.scale
-    scored = table.with_columns(
-        row=whole.training_rows().arg_true(),
-        prediction=pl.Series(predicted.clip(scale.low, scale.high)),
-    ).filter(pl.col("prediction").is_not_nan())
-    contradictions = quotes.contradictions(scored, float(learned.mean()))
-    words = {
-        "phrase": pl.Series(phrase_model.phrases, dtype=pl.String),
-        "effect": phrase_model.effects,
-    }
-    words |= {"reviews": totals[:, 0].astype(np.int64), "mean_rating": totals[:, 1] / totals[:, 0]}
+def _with_themes(
+    found: Insights, scope: Scope, whole_rows: int, named: dict[str, list[str]], seed: int
+) -> tuple[Insights, Mentions]:
+    texts = int(scope.has("text").sum())
+    if texts < (1 if named else MIN_TEXTS):
+        few = f"Only {texts} reviews have text, and {MIN_TEXTS} are needed. Name some with --theme."
+        reason = few if texts else "The reviews have no text."
+        return _skipping(found, "themes", "Themes", reason), Mentions.none(len(scope))
+    table = scope.table if scope.has("rating").any() else scope.table.drop("rating", strict=False)
+    themes = find_themes(table, named=named or None, seed=seed)
+    mentions = Mentions.of(themes.mentions, named | themes.words, len(scope))
+    if not len(mentions):
+        return _skipping(found, "themes", "Themes", "No subject comes up often enough."), mentions
+    summary, trends = themes_table(scope, mentions), None
+    if periods := _timeline(scope):
+        summary = summary.hstack(recent_trends(scope, periods, mentions))
+        trends = trends_table(periods, mentions)
+    rows = pl.Series("row", scope.rows).gather(mentions.passages["row"])
+    places = pl.Series(dtype=pl.Int64).clear(whole_rows).scatter(scope.rows, range(len(scope)))
     return replace(
         found,
-        standings={
-            groups.by: _with_phrases(found.standings[groups.by], tally, table, groups)
-            for groups, tally in zip(chosen, tallies, strict=True)
-        },
-        words=pl.DataFrame(words),
-        contradictions=contradictions,
-        text_r2=r2.value,
-        examples=quotes.quotes(quotes.typical(scored), phrase_model),
-        contradicting=quotes.quotes(quotes.starkest(contradictions), phrase_model),
-    )
+        themes=what_to_fix_first(summary),
+        mentions=mentions.passages.select(rows, "start", "end", "theme", "polarity"),
+        quotes=typical_quotes(scope, mentions),
+        trends=trends,
+        texts=scope.table["text"].gather(places),
+    ), mentions
 
 
-def _without_text(found: Insights, reason: str) -> Insights:
-    return replace(found, skipped=[*found.skipped, Skipped("text", _TEXT_TITLE, reason)])
+def _timeline(scope: Scope) -> Grouping | None:
+    """The longest periods that draw a line or, without times, the versions."""
+    periods = None
+    if scope.has("time").any():
+        times = scope.table["time"]
+        for name in (groupings.period(times), "week", "day"):
+            if len(periods := groupings.by_period(name, times)) >= _FEWEST_PERIODS:
+                break
+    elif (name := groupings.version_column(scope.table.columns) or "") and len(
+        scope.roles.get("item", "")
+    ) < 2:
+        periods = groupings.grouping(scope.reviews, name)
+    return periods if periods and periods.ordered and len(periods) > 1 else None
 
 
-def _with_phrases(
-    standings: Standings, tally: phrases.PhraseTally, table: pl.DataFrame, groups: Grouping
-) -> Standings:
-    facts = _facts(table, groups, LABEL_FACTS)
-    found = tally.table(facts.select(pl.concat_str("*", separator=" ", ignore_nulls=True))[:, 0])
-    lists = phrases.joined(found)
-    beside = standings.table.join(lists, on="group", how="left", maintain_order="left")
-    return replace(standings, table=beside, phrases=found)
+def _with_checks(
+    found: Insights, scope: Scope, mentions: Mentions, chosen: list[Grouping], seed: int
+) -> Insights:
+    """Add the drivers, the words and the suspicious reviews."""
+    predictions: Floats | None = None
+    if scope.ratings is None:
+        title = "Costs, standings, drivers, strongest words and contradictions"
+        found = _skipping(found, "ratings", title, "The reviews have no ratings.")
+    else:
+        found = replace(found, drivers=find_drivers(scope), cautions=scale_cautions(scope))
+        try:
+            found, predictions = with_words(found, scope, mentions, chosen, seed)
+        except InputError as reason:
+            found = _skipping(found, "text", _WORDS_TITLE, str(reason))
+    return replace(found, suspicious=find_suspicious(scope, predictions))
+
+
+def _skipping(found: Insights, name: str, title: str, reason: str) -> Insights:
+    return replace(found, skipped=[*found.skipped, Skipped(name, title, reason)])

@@ -25,26 +25,27 @@ _MIN_LOG_LIKELIHOOD_RATIO = 3.0
 class PhraseTally:
     """Counts, batch by batch, the reviews of each group that hold each phrase."""
 
-    def __init__(self, groups: Grouping, phrase_model: PhraseModel) -> None:
+    def __init__(self, groups: Grouping, phrase_model: PhraseModel, ratings: Floats) -> None:
         from scipy.sparse import csr_matrix
 
         self._groups, self._phrase_model = groups, phrase_model
-        self._counts = csr_matrix((len(groups), len(phrase_model.phrases)), dtype=np.int32)
+        # One product gives both a count, as its real part, and a sum of centred ratings.
+        self._values = 1 + 1j * (ratings - ratings.mean())
+        self._membership = groups.membership().tocsc()
+        self._counts = csr_matrix((len(groups), len(phrase_model.phrases)), dtype=complex)
         self._texts = np.zeros(len(groups))
 
     def add(self, rows: slice, has_text: Mask, presence: "csr_matrix") -> None:
-        from scipy.sparse import csr_matrix
+        membership = self._membership[:, rows]
+        self._counts += membership.multiply(self._values[rows]).tocsr() @ presence
+        self._texts += membership @ has_text
 
-        codes = self._groups.codes[rows]
-        members = np.flatnonzero((codes >= 0) & has_text)
-        shape = len(self._groups), len(codes)
-        membership = csr_matrix((np.ones(len(members), np.int32), (codes[members], members)), shape)
-        self._counts += membership @ presence
-        self._texts += np.bincount(codes[members], minlength=len(self._groups))
+    def table(self, names: pl.Series, totals: Floats, texts: int) -> pl.DataFrame:
+        """`names` has, for each group, the text whose words are never given as its phrases.
 
-    def table(self, names: pl.Series) -> pl.DataFrame:
-        """`names` has, for each group, the text whose words are never given as its phrases."""
-        candidates = self._candidates()
+        `totals` says how many of all the `texts` hold each phrase.
+        """
+        candidates = self._candidates(totals, texts)
         chosen = candidates.filter(np.fromiter(self._choose(candidates, names), bool))
         phrases = pl.Series(self._phrase_model.phrases, dtype=pl.String)
         return chosen.select(
@@ -53,13 +54,15 @@ class PhraseTally:
             *("effect", "reviews", "share", "share_elsewhere"),
         )
 
-    def _candidates(self) -> pl.DataFrame:
+    def _candidates(self, totals: Floats, texts: int) -> pl.DataFrame:
         """A group's phrases, by how overrepresented they are times how much they matter."""
-        totals, cells = np.asarray(self._counts.sum(axis=0)).ravel(), self._counts.tocoo()
+        cells = self._counts.tocoo()
         # One reviewer's turn of phrase says nothing of a group, unless it is all there is.
-        kept = cells.data >= np.minimum(self._texts, 2)[cells.row]
-        code, term, reviews = cells.row[kept], cells.col[kept], cells.data[kept]
-        inside, outside = self._texts[code], self._texts.sum() - self._texts[code]
+        kept = cells.data.real >= np.minimum(self._texts, 2)[cells.row]
+        # A word that lifts elsewhere does not lift a group whose reviews complain with it.
+        kept &= cells.data.imag * self._phrase_model.effects[cells.col] > 0
+        code, term, reviews = cells.row[kept], cells.col[kept], cells.data.real[kept].astype(int)
+        inside, outside = self._texts[code], texts - self._texts[code]
         elsewhere = totals[term] - reviews
         llr = _log_likelihood_ratio(reviews, inside * (elsewhere + 0.5) / (outside + 1))
         effect = self._phrase_model.effects[term]

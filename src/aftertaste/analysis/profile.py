@@ -5,47 +5,66 @@ from pathlib import PurePath
 import numpy as np
 import polars as pl
 
+from aftertaste._core.arrays import Floats
 from aftertaste._core.wording import counted
-from aftertaste.analysis.groupings import grouping, period
-from aftertaste.analysis.results import Profile
-from aftertaste.data.reviews import Reviews
+from aftertaste.analysis.findings import Profile
+from aftertaste.analysis.groupings import by_period, period
+from aftertaste.analysis.scope import Scope
+from aftertaste.data.scale import Scale
 from aftertaste.data.schema import CATEGORY_FACTS
-from aftertaste.validation.classes import Classes
+
+_MOST_BARS, _BANDS = 41, 20
 
 
-def profile(rated: Reviews) -> Profile:
-    table, scale = rated.table, rated.schema.scale
-    assert scale is not None
-    ratings, classes = table["rating"].to_numpy(), Classes.of(scale)
-    by_class = np.bincount(classes.assign(ratings), minlength=len(classes)).tolist()
-    files = rated.reading.files
+def profile(scope: Scope, unrated: int, where: dict[str, list[str]]) -> Profile:
+    ratings, reading = scope.ratings, scope.reviews.reading
+    scale = None if ratings is None else scope.reviews.schema.scale
+    files = reading.files
     named = PurePath(files[0].name).name if len(files) == 1 else counted(len(files), "file")
-    left_out = sum(len(group.lines) for group in rated.reading.left_out if group.column is None)
+    left_out = sum(len(group.lines) for group in reading.left_out if group.column is None)
     unread = [f"Left out {counted(left_out, 'row')}; `aftertaste inspect` says which and why."]
     return Profile(
         source=named if files else "",
-        rows=len(rated),
-        counts=_counts(table),
+        rows=len(scope),
+        counts={name: n for name, n in (_counts(scope) | {"unrated": unrated}).items() if n},
         scale=scale,
-        mean=float(ratings.mean()),
-        deviation=float(ratings.std()),
-        ratings=dict(zip(classes.names, by_class, strict=True)),
-        periods=_periods(rated),
-        notes=rated.reading.notes + (unread if left_out else []),
+        mean=None if ratings is None else float(ratings.mean()),
+        deviation=None if ratings is None else float(ratings.std()),
+        ratings={} if ratings is None or scale is None else _distribution(ratings, scale),
+        commonest={} if ratings is None else _commonest(ratings),
+        periods=_periods(scope.table["time"]) if scope.has("time").any() else {},
+        notes=reading.notes + (unread if left_out else []),
+        where=where,
     )
 
 
-def _counts(table: pl.DataFrame) -> dict[str, int]:
-    roles = [role for role in ("user", "item", *CATEGORY_FACTS) if role in table.columns]
-    counts = {f"{role}s": table[role].drop_nulls().n_unique() for role in roles}
-    if "text" in table.columns:
-        counts["texts"] = int((table["text"].str.len_bytes() > 0).sum())
-    return {name: count for name, count in counts.items() if count}
+def _counts(scope: Scope) -> dict[str, int]:
+    roles = [role for role in ("user", "item", *CATEGORY_FACTS) if role in scope.table.columns]
+    counts = {f"{role}s": scope.table[role].drop_nulls().n_unique() for role in roles}
+    return counts | {"texts": int(scope.has("text").sum())}
 
 
-def _periods(rated: Reviews) -> dict[str, int]:
-    if "time" not in rated.table.columns:
-        return {}
-    periods = grouping(rated, period(rated.table["time"]))
+def _distribution(ratings: Floats, scale: Scale) -> dict[str, int]:
+    values, counts = np.unique(ratings.round(6), return_counts=True)
+    if len(values) > _MOST_BARS:
+        counts, edges = np.histogram(ratings, _BANDS, (scale.low, scale.high))
+        bands = zip(edges, edges[1:], counts.tolist(), strict=False)
+        return {f"{low:g}–{high:g}": count for low, high, count in bands}
+    found = dict(zip(values.tolist(), counts.tolist(), strict=True))
+    if scale.step and (scale.high - scale.low) / scale.step < _MOST_BARS:
+        steps = np.arange(scale.low, scale.high + scale.step / 2, scale.step).round(6)
+        found = dict.fromkeys(steps.tolist(), 0) | found
+    return {f"{value:g}": count for value, count in sorted(found.items())}
+
+
+def _commonest(ratings: Floats) -> dict[str, int]:
+    values, counts = np.unique(ratings.round(6), return_counts=True)
+    return {
+        f"{value:g}": int(counts.max()) for value in values[counts == counts.max()][:_MOST_BARS]
+    }
+
+
+def _periods(times: pl.Series) -> dict[str, int]:
+    periods = by_period(period(times), times)
     counts = np.bincount(periods.codes + 1)[1:].tolist()
-    return dict(zip(periods.keys, counts, strict=True))
+    return dict.fromkeys(periods.calendar, 0) | dict(zip(periods.keys, counts, strict=True))

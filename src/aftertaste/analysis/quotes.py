@@ -3,29 +3,41 @@
 import numpy as np
 import polars as pl
 
+from aftertaste.analysis.findings import Quote
 from aftertaste.analysis.phrase_model import PhraseModel
-from aftertaste.analysis.results import Quote
+from aftertaste.data.scale import Scale
 
-_SHOWN = ("user", "item", "item_name", "time")
-_LEAST_GAP = 2.0
+CONTEXT = ("user", "item", "item_name", "time")
+_LEAST_GAP = 2.5
 """In typical errors of the text model."""
+_OUTER_SCALE, _OUTER_TEXTS = 0.3, 0.3
+"""The share of the scale, and of the texts, that counts as plainly bad or plainly good."""
+_LEAST_TONE = 0.6
 _LONGEST_QUOTE = 20_000
 _READABLE = 120, 520
 
 
-def contradictions(scored: pl.DataFrame, mean: float) -> pl.DataFrame:
-    """The reviews whose text lies on one side of the mean and whose rating lies far on the other.
+def contradictions(scored: pl.DataFrame, mean: float, scale: Scale) -> pl.DataFrame:
+    """The reviews whose rating is at one end of the scale, and whose text plainly takes the other.
 
-    `strength` is the geometric mean of the two distances from the mean. A terse text predicts the
-    mean, so it cannot rank high however extreme its rating.
+    The ridge alone misreads too many, so `tone`, the balance of the review's praise and
+    complaints from -1 to 1, has to agree with it. `strength` is the geometric mean of the
+    rating's and the prediction's distances from the mean.
     """
-    rating, prediction = pl.col("rating"), pl.col("prediction")
+    rating, prediction, tone = pl.col("rating"), pl.col("prediction"), pl.col("tone")
     gap, opposed = (rating - prediction).abs(), (rating - mean) * (mean - prediction)
+    place = (rating - scale.low) / (scale.high - scale.low)
+    warm = (prediction >= prediction.quantile(1 - _OUTER_TEXTS)) & (place <= _OUTER_SCALE)
+    cold = (prediction <= prediction.quantile(_OUTER_TEXTS)) & (place >= 1 - _OUTER_SCALE / 2)
+    cold &= prediction < (scale.low + scale.high) / 2
+    agreed = (tone * (prediction - rating).sign() >= _LEAST_TONE).fill_null(True)
+    far = (opposed > 0) & (gap > _LEAST_GAP * gap.pow(2).mean().sqrt())
     return (
-        scored.filter((opposed > 0) & (gap > _LEAST_GAP * gap.pow(2).mean().sqrt()))
+        scored.filter(warm | cold, agreed, far)
         .select(
+            "position",
             "row",
-            *(name for name in _SHOWN if name in scored.columns),
+            *(name for name in CONTEXT if name in scored.columns),
             rating,
             prediction,
             opposed.sqrt().alias("strength"),
@@ -59,6 +71,12 @@ def quotes(rows: pl.DataFrame, phrase_model: PhraseModel) -> list[Quote]:
         facts = row.get("item_name") or row.get("item"), day and day.date().isoformat()
         about = " · ".join(filter(None, facts))
         found.append(
-            Quote(text, phrase_model.highlight(text), row["rating"], row["prediction"], about)
+            Quote(
+                text,
+                phrase_model.highlight(text, row["position"]),
+                row["rating"],
+                row["prediction"],
+                about,
+            )
         )
     return found

@@ -8,11 +8,10 @@ import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste.analysis.groupings import Grouping
+from aftertaste.analysis.inference import critical_value
 from aftertaste.data.scale import Scale
 from aftertaste.learners.baselines import backfit
 
-LEVEL = 0.95
-_Z = 1.959964
 _SWEEPS = 12
 _SHRINKAGE = 3.0
 _GROUP_PRIOR_ROWS = 10
@@ -65,8 +64,8 @@ def standings_table(
     The standing is the empirical-Bayes estimate: the mean of the corrected ratings, drawn toward
     the typical group by as much as its uncertainty warrants.
     """
-    rows = groups.codes >= 0
-    codes, values = groups.codes[rows], (ratings - bias.offsets)[rows]
+    rows, codes = groups.members()
+    values = (ratings - bias.offsets)[rows]
     counts = np.bincount(codes, minlength=len(groups))
     means = np.bincount(codes, values) / counts
     deviations = values - means[codes]
@@ -82,7 +81,7 @@ def standings_table(
         3 + (len(codes) - len(groups)) / 2
     )
     variance = reliability * errors + centre_variance + reliability_variance * (means - centre) ** 2
-    margin = _Z * np.sqrt(variance)
+    margin = critical_value() * np.sqrt(variance)
     estimates = {"standing": standing, "low": standing - margin, "high": standing + margin}
     return pl.DataFrame(
         {

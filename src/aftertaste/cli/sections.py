@@ -1,35 +1,29 @@
 """Any section of results as tables in the terminal."""
 
-import textwrap
 from collections.abc import Iterable
 
 from aftertaste._core.figures import Cell, Chart, Section, Series, Skipped, Table
-from aftertaste.cli.terminal import console, harmless, show, show_table
+from aftertaste.cli.terminal import TEXT_WIDTH, show, show_heading, show_paragraph, show_table
 
-_WIDTH = 100
 _BAR = 24
 _MOST_ROWS = 40
 
 
 def show_section(section: Section) -> None:
     heading = f"{section.title} [{section.name}]"
-    console().print(harmless(heading), style="bold")
-    show("=" * min(len(heading), _WIDTH))
-    _paragraph(section.finding + (f" ({section.source})" if section.source else ""))
+    show_heading(heading)
+    show("=" * min(len(heading), TEXT_WIDTH))
+    show_paragraph(section.finding + (f" ({section.source})" if section.source else ""))
     for figure in section.figures:
         table = figure if isinstance(figure, Table) else _as_table(figure)
         show_table(table.columns, table.rows, table.title)
         if table.note:
-            _paragraph(table.note)
+            show_paragraph(table.note)
 
 
 def show_skipped(skipped: Iterable[Skipped]) -> None:
     if rows := [(each.name, each.reason) for each in skipped]:
         show_table(["name", "reason"], rows, "Skipped")
-
-
-def _paragraph(text: str) -> None:
-    show(textwrap.fill(text, min(console().width, _WIDTH)) + "\n")
 
 
 def _as_table(chart: Chart) -> Table:

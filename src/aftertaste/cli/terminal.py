@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -15,6 +16,9 @@ from aftertaste._core.progress import Advance, log, watched_by
 if TYPE_CHECKING:
     from rich.console import Console
 
+TEXT_WIDTH = 100
+_UNBROKEN, _FEW_COLUMNS = 24, 7
+"""In a table of so few columns, words wrap before a figure of so many characters does."""
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -45,6 +49,15 @@ def console() -> "Console":
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
+def show_heading(text: str) -> None:
+    console().print(harmless(text), style="bold", soft_wrap=True)
+
+
+def show_paragraph(text: str) -> None:
+    width = min(console().width, TEXT_WIDTH)
+    show(textwrap.fill(text, width, break_on_hyphens=False) + "\n")
+
+
 def show_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
 ) -> None:
@@ -55,12 +68,18 @@ def show_table(
     cells = [[_cell(value) for value in row] for row in rows]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, header in enumerate(headers):
-        numeric = all(re.match(r"[-+]?\d|$", row[position]) for row in cells)
-        table.add_column(harmless(header), justify="right" if numeric else "left", overflow="fold")
+        numeric = all(re.match(r"[-+<]?\d|$", row[position]) for row in cells)
+        short = all(len(row[position]) <= _UNBROKEN for row in cells)
+        table.add_column(
+            harmless(header),
+            justify="right" if numeric and short else "left",
+            overflow="fold",
+            no_wrap=numeric and short and len(headers) <= _FEW_COLUMNS,
+        )
     for row in cells:
         table.add_row(*row)
     if title:
-        console().print(harmless(title), style="bold")
+        show_heading(title)
     console().print(table)
     show()
 

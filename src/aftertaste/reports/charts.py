@@ -111,6 +111,8 @@ def _ranking(axes: Axes, chart: Chart) -> list[Any]:
             marks += axes.plot(values, positions, _MARKERS[number % 8], color=colour, markersize=6)
             axes.grid(axis="y", linestyle=":")
             axes.margins(x=0.08)
+            if np.nanmin(_floats(series.lows)) < 0 < np.nanmax(_floats(series.highs)):
+                axes.axvline(0, color=_GREY, linewidth=1, zorder=1)
             for value, position in zip(values, positions, strict=True) if len(chart.x) <= 5 else ():
                 above: dict[str, Any] = {
                     "xytext": (0, 7),

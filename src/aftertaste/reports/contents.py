@@ -14,12 +14,21 @@ from aftertaste.errors import OptionError
 from aftertaste.evaluation.results import Evaluation
 from aftertaste.io import Source, read
 from aftertaste.model.model import Model
-from aftertaste.reports.document import KeyFigure, Report
-from aftertaste.reports.sections import accuracy, activity, data_profile, review_text
+from aftertaste.reports.document import KeyFigure, Report, check_report_name
+from aftertaste.reports.sections import (
+    accuracy,
+    activity,
+    changes,
+    data_profile,
+    drivers,
+    review_text,
+    suspicious,
+    themes,
+)
 from aftertaste.reports.sections.ranking_tables import (
     describe_standings,
     differ_clearly,
-    standings_section,
+    standings_sections,
 )
 
 if TYPE_CHECKING:
@@ -28,7 +37,8 @@ if TYPE_CHECKING:
     from aftertaste.studies import StudyResults
 
 _ACCURACY = "Leaderboard, predicted against actual, interval coverage and error by activity"
-_ANALYSIS = "Data profile, strongest words, sample reviews, contradictions and standings"
+_ANALYSIS = "Data profile, themes, strongest words, sample reviews, contradictions and standings"
+_MOST_FINDINGS = 4
 _LEADING_STUDIES = ("bayes", "words", "regressions")
 
 
@@ -45,7 +55,7 @@ def report(
     result
         What `train`, `evaluate`, `insights` or `study` returned.
     path
-        Where to write it, if anywhere: as JSON for .json, otherwise as HTML.
+        Where to write it, if anywhere: a name that ends in .html or .json.
     reviews
         For a model or an evaluation, the reviews behind it. They add the sections of `insights`.
 
@@ -59,10 +69,11 @@ def report(
     >>> import aftertaste as at
     >>> found = at.insights(at.generate(200, words=0), by="style")
     >>> [section.title for section in at.report(found).sections]
-    ['Styles', 'The data']
+    ['Beyond the text', 'Styles', 'The data']
     """
     if path is not None:
         check_output(path)
+        check_report_name(path)
     match result:
         case Model():
             made = _of_model(result, result.evaluation, reviews)
@@ -79,14 +90,15 @@ def report(
 
 def _of_insights(found: Insights) -> Report:
     unmeasured = Skipped("accuracy", _ACCURACY, "These describe a model: use `train --report`.")
+    sections = [*_causes(found), *_standings(found), *_doubts(found), *_text(found)]
     return Report(
         "What the reviews say",
         found.profile.source,
         found.synthetic,
-        [data_profile.describe_data(found.profile, found.synthetic), *_drivers(found)],
+        [*_findings(found), data_profile.describe_data(found.profile, found.synthetic)],
         _data_figures(found),
         review_text.cautions(found),
-        *_partition([*_standings(found), *_text(found), *_closing(found), unmeasured]),
+        *_partition([*sections, *_closing(found), unmeasured]),
     )
 
 
@@ -118,8 +130,9 @@ def _of_model(
         reason = "The model was trained with --holdout 0, or was loaded from a file."
         parts.append(Skipped("accuracy", _ACCURACY, reason))
     if found:
-        summary += _drivers(found)
-        parts += [*_text(found, model), *_standings(found), *_closing(found)]
+        summary += _findings(found)[:2]
+        parts += [*_text(found, model), *_causes(found), *_standings(found), *_doubts(found)]
+        parts += _closing(found)
     else:
         parts.append(Skipped("analysis", _ANALYSIS, "The reviews were not given: pass reviews=."))
     return Report(
@@ -187,8 +200,22 @@ def _text(found: Insights, model: Model | None = None) -> Iterator[Section | Ski
         yield review_text.contradictions_section(found, found.contradictions)
 
 
-def _standings(found: Insights) -> list[Section]:
-    return [standings_section(s, found.profile.mean) for s in found.standings.values()]
+def _causes(found: Insights) -> Iterator[Section]:
+    yield from map(changes.comparison_section, found.comparisons)
+    if found.themes is not None:
+        yield themes.themes_section(found, found.themes)
+    if found.drivers:
+        yield drivers.drivers_section(found.drivers)
+
+
+def _standings(found: Insights) -> Iterator[Section]:
+    for standings in found.standings.values():
+        yield from standings_sections(standings, found.profile.mean)
+
+
+def _doubts(found: Insights) -> Iterator[Section]:
+    if found.suspicious is not None and found.suspicious.height:
+        yield suspicious.suspicious_section(found.suspicious, found.profile.rows)
 
 
 def _closing(found: Insights) -> list[Section | Skipped]:
@@ -196,21 +223,27 @@ def _closing(found: Insights) -> list[Section | Skipped]:
     return [data_profile.data_section(found.profile), *skipped]
 
 
-def _drivers(found: Insights) -> list[str]:
-    sentences = [] if found.words is None else [review_text.describe_words(found.words)]
-    telling = [s for s in found.standings.values() if differ_clearly(s)]
-    sentences += map(describe_standings, (telling or [*found.standings.values()])[:1])
-    return [sentence for sentence in sentences if sentence]
+def _findings(found: Insights) -> list[str]:
+    """What changed and what to fix; words and standings fill the room that these leave."""
+    compared = sorted(found.comparisons, key=lambda each: not each.clear)[:1]
+    sentences = [*map(changes.describe_comparison, compared), *themes.describe_themes(found)]
+    sentences += drivers.describe_drivers(found.drivers)[:1]
+    if found.themes is None and found.words is not None:
+        sentences.append(review_text.describe_words(found.words))
+    whole = [each for each in found.standings.values() if not each.items]
+    telling = [each for each in whole if differ_clearly(each)]
+    sentences += map(describe_standings, (telling or whole)[:1])
+    return [sentence for sentence in sentences if sentence][:_MOST_FINDINGS]
 
 
 def _data_figures(found: Insights) -> list[KeyFigure]:
-    profile, counts = found.profile, found.profile.counts
-    scale = f"{profile.scale.low:g} to {profile.scale.high:g}"
-    return [
-        KeyFigure(f"{profile.rows:,}", "rated reviews"),
-        *_counted(items=counts.get("items", 0), users=counts.get("users", 0)),
-        KeyFigure(points(profile.mean), f"mean rating, from {scale}"),
-    ]
+    profile, counts, scale = found.profile, found.profile.counts, found.profile.scale
+    figures = [KeyFigure(f"{profile.rows:,}", "rated reviews" if scale else "reviews")]
+    figures += _counted(items=counts.get("items", 0), users=counts.get("users", 0))
+    if scale and profile.mean is not None:
+        label = f"mean rating, from {scale.low:g} to {scale.high:g}"
+        figures.append(KeyFigure(points(profile.mean), label))
+    return figures
 
 
 def _counted(**counts: int) -> list[KeyFigure]:

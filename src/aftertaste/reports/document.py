@@ -8,7 +8,16 @@ from pathlib import Path
 from aftertaste._core.figures import Section, Skipped
 from aftertaste._core.files import PathLike, replacing
 from aftertaste._core.json import to_json
+from aftertaste.errors import OutputError
 from aftertaste.reports.page import render_page
+
+
+def check_report_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm", ".json"):
+        raise OutputError(
+            f"A report's name ends in .html or .json, and {Path(path).name} does not. For a PDF, "
+            "print the page; for tables, use `insights --export FOLDER`."
+        )
 
 
 @dataclass(frozen=True)
@@ -62,8 +71,9 @@ class Report:
         Parameters
         ----------
         path
-            A name that ends in .json gets JSON, and any other a page.
+            A name that ends in .html gets the page, and one that ends in .json the data.
         """
+        check_report_name(path)
         text = to_json(self) if Path(path).suffix.lower() == ".json" else self.html
         with replacing(path) as scratch:
             scratch.write_text(text, encoding="utf-8", errors="replace")

@@ -12,10 +12,11 @@ from markupsafe import Markup
 
 from aftertaste._core.figures import Cell, Chart, Table
 from aftertaste._core.version import __version__
-from aftertaste._core.wording import points, shortened
+from aftertaste._core.wording import percent, points, shortened, span
 from aftertaste.analysis import Quote
 from aftertaste.model.explain import Span
 from aftertaste.reports.sections.report_section import RankingTable
+from aftertaste.reports.sections.themes import spelled_cost
 
 _MOST_ROWS = 150
 _LONGEST_CELL = 700
@@ -41,8 +42,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.tests["chart"] = lambda figure: isinstance(figure, Chart)
-    filters = svg, thin_bins, numbers, laid_out, highlighted, axis, with_code, points
-    environment.filters |= {function.__name__: function for function in filters}
+    filters = svg, thin_bins, numbers, laid_out, highlighted, axis, with_code, sparkline
+    spellings = points, percent, span, spelled_cost
+    environment.filters |= {function.__name__: function for function in (*filters, *spellings)}
     return environment
 
 
@@ -165,6 +167,12 @@ class Axis:
 def axis(ranking: RankingTable) -> Axis:
     ends = [ranking.mean, *(end for row in ranking.rows for end in (row.low, row.high))]
     return Axis(min(ends), max(ends))
+
+
+def sparkline(shares: list[float]) -> str:
+    """The points of a line in a box of 100 by 24, whose floor is zero."""
+    top, last = max(shares) or 1, len(shares) - 1
+    return " ".join(f"{100 * x / last:.1f},{23 - 22 * y / top:.1f}" for x, y in enumerate(shares))
 
 
 def with_code(text: str) -> Markup:

@@ -1,10 +1,12 @@
 """The data profile."""
 
 from aftertaste._core.figures import Chart, Series, Table
-from aftertaste._core.wording import counted, points, series
-from aftertaste.analysis.results import Profile
+from aftertaste._core.wording import counted, percent, points, series, shortened
+from aftertaste.analysis.findings import Profile
 from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.reports.sections.report_section import ReportSection
+
+_TIES_NAMED = 3
 
 
 def describe_data(profile: Profile, synthetic: bool) -> str:
@@ -16,33 +18,54 @@ def describe_data(profile: Profile, synthetic: bool) -> str:
     )
     years = [period[:4] for period in profile.periods]
     when = "" if not years else f", from {years[0]}" + f" to {years[-1]}" * (years[0] != years[-1])
+    chosen = (f"{column} is {' or '.join(values)}" for column, values in profile.where.items())
+    where = f", where {shortened(series(chosen), 200)}" if profile.where else ""
+    reviews = counted(profile.rows, "synthetic review" if synthetic else "review")
+    opening = f"The data is {reviews}{who}{when}{where}."
+    if scale is None or profile.mean is None:
+        return f"{opening} They have no ratings."
+    unrated = counts.get("unrated", 0)
     return (
-        f"The data is {counted(profile.rows, 'synthetic review' if synthetic else 'review')}"
-        f"{who}{when}. Ratings, on a scale of {scale.low:g} to {scale.high:g}, average "
+        f"{opening} Ratings, on a scale of {scale.low:g} to {scale.high:g}, average "
         f"{points(profile.mean)}."
+        + f" Not counted there: {counted(unrated, 'review')} with no rating."
+        * bool(unrated)
     )
 
 
 def data_section(profile: Profile) -> ReportSection:
-    counts = profile.counts
-    facts = [counted(counts[f"{n}s"], n) for n in CATEGORY_FACTS if f"{n}s" in counts]
-    finding = (
-        f"Ratings average {points(profile.mean)}, with a standard deviation of "
-        f"{points(profile.deviation)}."
-    )
+    counts, sentences = profile.counts, []
+    figures: list[Table | Chart] = []
+    if profile.mean is not None and profile.deviation is not None:
+        sentences.append(
+            f"Ratings average {points(profile.mean)}, with a standard deviation of "
+            f"{points(profile.deviation)}."
+        )
+        figures.append(_count_chart(_commonest_rating(profile), "Rating", profile.ratings))
     if "texts" in counts:
         share = counts["texts"] / profile.rows
-        finding += " Every review has text." if share == 1 else f" {share:.1%} have text."
-    if facts:
-        finding += f" They cover {series(facts)}."
-    common, most = max(profile.ratings.items(), key=lambda pair: pair[1])
-    title = f"The most common rating is {common}, with {most / profile.rows:.0%} of reviews"
-    figures: list[Table | Chart] = [_count_chart(title, "Rating", profile.ratings)]
-    if len(profile.periods) > 1:
-        busiest, most = max(profile.periods.items(), key=lambda pair: pair[1])
-        title = f"{busiest} was the busiest, with {counted(most, 'review')}"
-        figures.append(_count_chart(title, "Month" if "-" in busiest else "Year", profile.periods))
-    return ReportSection("data", "The data", finding, figures, note=" ".join(profile.notes))
+        sentences.append("Every review has text." if share == 1 else f"{percent(share)} have text.")
+    if facts := [counted(counts[f"{n}s"], n) for n in CATEGORY_FACTS if f"{n}s" in counts]:
+        sentences.append(f"They cover {series(facts)}.")
+    if len(periods := profile.periods) > 1:
+        most = max(periods.values())
+        busiest = [period for period, count in periods.items() if count == most]
+        noun = "Month" if "-" in busiest[0] else "Year"
+        title = f"{busiest[0]} was the busiest, with {counted(most, 'review')}"
+        if len(busiest) > 1:
+            title = f"No {noun.lower()} had more than {counted(most, 'review')}"
+        figures.append(_count_chart(title, noun, periods))
+    note = " ".join(profile.notes)
+    return ReportSection("data", "The data", " ".join(sentences), figures, note=note)
+
+
+def _commonest_rating(profile: Profile) -> str:
+    names, share = list(profile.commonest), percent(max(profile.commonest.values()) / profile.rows)
+    if len(names) == 1:
+        return f"The most common rating is {names[0]}, with {share} of reviews"
+    if len(names) <= _TIES_NAMED:
+        return f"The most common ratings are {series(names)}, with {share} of reviews each"
+    return f"No one rating has more than {share} of reviews"
 
 
 def _count_chart(title: str, label: str, counts: dict[str, int]) -> Chart:

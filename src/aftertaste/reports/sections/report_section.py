@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from aftertaste._core.figures import Section
-from aftertaste.analysis.results import Quote
+from aftertaste.analysis.findings import Quote
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class RankingRow:
     standing: float
     low: float
     high: float
+    praised: str | None = None
+    criticised: str | None = None
     lifts: str | None = None
     sinks: str | None = None
 
@@ -26,14 +28,42 @@ class RankingTable:
     title: str
     rows: list[RankingRow] = field(metadata={"json": "places"})
     omitted: int
-    """The groups left out of the middle of `rows`."""
+    omitted_at: int
+    """Where in `rows` the groups that are left out would go."""
     mean: float
     """Of all ratings."""
     note: str
 
 
 @dataclass(frozen=True)
+class Passage:
+    text: str
+    row: int
+    rating: float | None
+
+
+@dataclass(frozen=True)
+class ThemeRow:
+    name: str
+    words: str
+    reviews: int
+    share: float
+    praise: int
+    complaints: int
+    cost: float | None
+    low: float | None
+    high: float | None
+    trend: str | None
+    trend_in_words: str
+    history: list[float]
+    """The share of reviews that complain, from the earliest to the latest."""
+    complaining: list[Passage]
+    praising: list[Passage]
+
+
+@dataclass(frozen=True)
 class ReportSection(Section):
     ranking: RankingTable | None = field(default=None, metadata={"json": "league"})
     quotes: list[Quote] = field(default_factory=list)
+    themes: list[ThemeRow] = field(default_factory=list)
     note: str = ""

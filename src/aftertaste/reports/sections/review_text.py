@@ -6,10 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from aftertaste._core.figures import Chart, Section, Series, Skipped, Table
-from aftertaste._core.wording import counted, series
+from aftertaste._core.wording import counted, percent, series
+from aftertaste.analysis.findings import Quote
 from aftertaste.analysis.phrase_model import content_words
 from aftertaste.analysis.phrases import distinct
-from aftertaste.analysis.results import Insights, Quote
+from aftertaste.analysis.results import Insights
 from aftertaste.errors import OptionError
 from aftertaste.model.model import Model
 from aftertaste.reports.sections.report_section import ReportSection
@@ -19,14 +20,14 @@ _FEW_TEXTS = 1000
 
 
 def strongest(words: pl.DataFrame, most: int = _SHOWN) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The phrases that lift most and those that sink most, with no word said twice."""
+    """Of the clear phrases, those that lift most and that sink most, with no word said twice."""
 
     def first(ranked: pl.DataFrame) -> pl.DataFrame:
         chosen = distinct(map(content_words, ranked["phrase"]), most, set())
         return ranked.filter(pl.Series(list(chosen), dtype=pl.Boolean))
 
-    effect = pl.col("effect")
-    return first(words.filter(effect > 0)), first(words.filter(effect < 0).reverse())
+    effect, clear = pl.col("effect"), words.filter("clear")
+    return first(clear.filter(effect > 0)), first(clear.filter(effect < 0).reverse())
 
 
 def describe_words(words: pl.DataFrame) -> str:
@@ -41,8 +42,9 @@ def describe_words(words: pl.DataFrame) -> str:
 def cautions(insights: Insights) -> list[str]:
     texts = insights.profile.counts.get("texts", 0)
     if insights.words is None or texts >= _FEW_TEXTS:
-        return []
-    return [f"With only {texts} texts, some words stand out by chance. Take them as hints."]
+        return insights.cautions
+    few = f"With only {texts} texts, some of a group's phrases stand out by chance."
+    return [*insights.cautions, few] if insights.standings else insights.cautions
 
 
 def words_section(words: pl.DataFrame, r2: float) -> Section | Skipped:
@@ -58,7 +60,7 @@ def words_section(words: pl.DataFrame, r2: float) -> Section | Skipped:
 
 
 def _words_chart(verb: str, words: pl.DataFrame) -> Chart:
-    phrase, effect = words["phrase"][0], words["effect"][0]
+    phrase, effect, example = words.select("phrase", "effect", "example").row(0)
     return Chart(
         "ranking",
         f"“{phrase}” {verb} the most: {abs(effect):.2f} points",
@@ -67,6 +69,7 @@ def _words_chart(verb: str, words: pl.DataFrame) -> Chart:
         words["phrase"].to_list(),
         [Series("Effect", words["effect"].to_list())],
         words["reviews"].to_list(),
+        f"As in “{example}”" if example else "",
     )
 
 
@@ -93,12 +96,12 @@ def contradictions_section(insights: Insights, table: pl.DataFrame) -> ReportSec
     share = table.height / insights.profile.counts["texts"]
     harsher = int((table["rating"] < table["prediction"]).sum())
     finding = (
-        f"In {counted(table.height, 'review')} ({share:.1%}), the rating and the words point "
+        f"In {counted(table.height, 'review')} ({percent(share)}), the rating and the words point "
         f"opposite ways: {harsher:,} rate lower than they read, "
         f"and {table.height - harsher:,} higher. These are the starkest of each kind."
     )
     note = (
-        "Each rating is compared with the prediction of a model that had not seen the review. "
+        "The number and the marks come from a model that had not seen the review. "
         "A slip of the finger, sarcasm and the model's own mistakes all end up here."
     )
     return ReportSection("contradictions", title, finding, quotes=insights.contradicting, note=note)

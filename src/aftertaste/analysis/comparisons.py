@@ -1,0 +1,80 @@
+"""Which groups to compare: those that were named, or else the latest versions or a shift."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from aftertaste._core.arrays import Mask
+from aftertaste.analysis.changes import compare_groups
+from aftertaste.analysis.findings import Contrast, GroupComparison, Standings
+from aftertaste.analysis.group_summary import group_names, item_series
+from aftertaste.analysis.groupings import Grouping
+from aftertaste.analysis.mentions import Mentions
+from aftertaste.analysis.scope import Scope
+from aftertaste.analysis.values import rows_with
+from aftertaste.errors import OptionError
+
+_LEAST_IN_A_VERSION = 20
+_MOST_ITEMS = 4
+
+
+def named_sides(scope: Scope, groups: Grouping, values: Sequence[str]) -> dict[str, Mask]:
+    """The label and rows of A and B. "rest" is all other groups. A review in both is left out."""
+    is_rest = [value == "rest" and value not in groups.keys for value in values]
+    rows = [
+        groups.codes >= 0 if rest else rows_with(scope.table, groups, value)
+        for value, rest in zip(values, is_rest, strict=True)
+    ]
+    both = rows[0] & rows[1]
+    rows = [
+        side if any(is_rest) and not own else side & ~both
+        for side, own in zip(rows, is_rest, strict=True)
+    ]
+    if all(is_rest) or not all(side.any() for side in rows):
+        raise OptionError("--compare needs two different groups, but one of these holds the other.")
+    names = dict(zip(groups.keys, group_names(scope.table, groups), strict=True))
+    labels = [
+        "the rest" if rest else _spelled(names.get(value, value))
+        for value, rest in zip(values, is_rest, strict=True)
+    ]
+    return dict(zip(labels if labels[0] != labels[1] else values, rows, strict=True))
+
+
+def _spelled(value: str) -> str:
+    low, dots, high = value.partition("..")
+    if not dots or high.startswith("."):
+        return value
+    return f"{low} to {high}" if low and high else f"{low} onward" if low else f"up to {high}"
+
+
+def usual_comparisons(
+    scope: Scope, mentions: Mentions, series: list[tuple[Grouping, Standings]]
+) -> list[GroupComparison]:
+    """The latest version against the one before. If that shows nothing, the weightiest shift."""
+    found: list[GroupComparison] = []
+    for groups, standings in sorted(series, key=lambda each: not each[0].is_version):
+        each_item: Sequence[tuple[str | None, Mask]] = [*item_series(scope, groups)][:_MOST_ITEMS]
+        for item, rows in each_item or [(None, np.ones(len(scope), bool))]:
+            shifts = (standings if item is None else standings.items[item]).shifts
+            for sides in _candidates(groups, rows, shifts):
+                done = [each for each in found if item is None or each.item == item]
+                repeated = any([each.a.label, each.b.label] == list(sides) for each in done)
+                if not repeated and not any(each.clear for each in done):
+                    found.append(compare_groups(scope, mentions, groups, sides, item))
+    return found
+
+
+def _candidates(groups: Grouping, rows: Mask, shifts: list[Contrast]) -> Iterator[dict[str, Mask]]:
+    if groups.is_version:
+        counts = np.bincount(groups.codes[rows] + 1)[1:]
+        latest = np.flatnonzero(counts >= _LEAST_IN_A_VERSION)[-2:].tolist()
+        if len(latest) == 2:
+            yield {groups.keys[code]: rows & (groups.codes == code) for code in latest}
+    if shifts:
+        shift = max(shifts, key=lambda each: each.weight)
+        keys = groups.keys.to_list()
+        yield {
+            side.label: rows
+            & groups.rows_in(range(keys.index(side.first), keys.index(side.last) + 1))
+            for side in (shift.before, shift.after)
+        }

@@ -1,0 +1,100 @@
+"""The passages to quote for a theme."""
+
+import numpy as np
+import polars as pl
+
+from aftertaste._core.arrays import Mask
+from aftertaste.analysis.mentions import Mentions
+from aftertaste.analysis.scope import Scope
+
+QUOTES_A_SIDE = 3
+_CANDIDATES = 40
+_READABLE = 25, 160
+_COMPARED = 2000
+_ALIKE = 0.5
+
+
+def with_passages(mentions: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+    """`mentions` with the `text` that each one spans."""
+    start, end = pl.col("start"), pl.col("end")
+    passage = pl.lit(texts).gather(pl.col("row")).str.slice(start, end - start)
+    return mentions.with_columns(text=passage)
+
+
+def typical_quotes(scope: Scope, mentions: Mentions) -> pl.DataFrame:
+    """For each theme, a few complaints and a few passages of praise, unlike each other."""
+    ranked = _ranked(scope, mentions.passages.filter(pl.col("polarity") != 0))
+    best = ranked.filter(pl.int_range(pl.len()).over("code", "polarity") < _CANDIDATES)
+    sides = _worded(scope, best).partition_by("code", "polarity")
+    chosen = [side[_varied(side)] for side in sides] or [_worded(scope, best)]
+    quotes = pl.concat(chosen).sort("code", "polarity", maintain_order=True)
+    rows = pl.Series(scope.rows).gather(quotes["row"])
+    return quotes.select("theme", "polarity", rows.alias("row"), "rating", "text")
+
+
+def telling_quote(
+    scope: Scope, mentions: Mentions, column: int, inside: Mask, outside: Mask
+) -> tuple[int, str] | None:
+    """The row and text of a passage that is most like those inside, and least like those outside.
+
+    `column` is one of `mentions.indicators`. A new complaint need not resemble the old ones.
+    """
+    said = mentions.passages.filter(code=column // 3, polarity=column % 3 - 1)
+    rows = said["row"].to_numpy()
+    here, there = (
+        _worded(scope, _ranked(scope, _thinned(said.filter(side[rows]))))
+        for side in (inside, outside)
+    )
+    if here.is_empty():
+        return None
+    excess = _word_shares(here).join(_word_shares(there), on="word", how="left", suffix="_there")
+    words = here.with_row_index("place").explode("word").join(excess, on="word")
+    telling = (pl.col("share") - pl.col("share_there").fill_null(0)).clip(0).sqrt()
+    scores = words.group_by("place").agg(pl.first("fitting"), score=telling.mean().round(9))
+    place = scores.sort("fitting", "score", "place", descending=[True, True, False])["place"]
+    best = here.row(place[0] if len(place) else 0, named=True)
+    return int(scope.rows[best["row"]]), best["text"]
+
+
+def _thinned(passages: pl.DataFrame) -> pl.DataFrame:
+    return passages.gather_every(passages.height // _COMPARED + 1)
+
+
+def _ranked(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:
+    """The most typical first, among those of a readable length whose rating takes their side."""
+    rows = passages["row"]
+    known = "rating" in scope.table.columns
+    ratings = scope.table["rating"] if known else pl.Series(dtype=pl.Float64).clear(len(scope))
+    agrees = ((pl.col("rating") - ratings.mean()) * pl.col("polarity") >= 0).fill_null(True)
+    readable = (pl.col("end") - pl.col("start")).is_between(*_READABLE)
+    force = pl.col("strength").abs()
+    return (
+        passages.with_columns(rating=ratings.gather(rows), copy=scope.copies[rows.to_numpy()])
+        .with_columns(
+            fitting=2 * readable.cast(pl.Int8) + agrees.cast(pl.Int8),
+            firm=force >= force.median().over("code", "polarity"),
+        )
+        .sort("fitting", "firm", "typicality", descending=True, maintain_order=True)
+    )
+
+
+def _worded(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text").str.replace_all(r"\s+", " ").str.strip_chars(" ,;:-")
+    words = pl.col("text").str.to_lowercase().str.extract_all(r"\w+").list.unique()
+    return with_passages(passages, scope.table["text"]).with_columns(text, word=words)
+
+
+def _word_shares(passages: pl.DataFrame) -> pl.DataFrame:
+    counts = passages.select("word").explode("word").drop_nulls().group_by("word").len()
+    return counts.select("word", share=pl.col("len") / max(passages.height, 1))
+
+
+def _varied(passages: pl.DataFrame) -> list[int]:
+    """The places of the first few that come from different texts and share few words."""
+    chosen: dict[int, tuple[int, set[str]]] = {}
+    for place, (copy, listed) in enumerate(passages.select("copy", "word").iter_rows()):
+        words = set(listed)
+        alike = (c == copy or len(words & w) >= _ALIKE * len(words | w) for c, w in chosen.values())
+        if len(chosen) < QUOTES_A_SIDE and not np.any(list(alike)):
+            chosen[place] = copy, words
+    return list(chosen)

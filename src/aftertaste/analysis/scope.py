@@ -1,0 +1,151 @@
+"""The reviews that an analysis covers, and where each stands in the whole clean table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste.analysis.groupings import PERIODS, Grouping, grouping, listed, version_column
+from aftertaste.analysis.values import rows_with
+from aftertaste.data.reviews import Reviews
+from aftertaste.data.schema import COLUMNS, Schema
+from aftertaste.errors import InputError
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.placeholders import find_placeholders
+from aftertaste.io import ReadOptions, Source, input_files, read
+from aftertaste.text.privacy import mask_contacts
+from aftertaste.validation.near_copies import copy_groups
+
+Where = Mapping[str, object]
+"""For each column, a value or a list of values."""
+
+_LACK_OF_RATINGS = ("has no rating column", "has a rating in")
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    reviews: Reviews
+    rows: Ints
+    """Each review's row in the whole clean table."""
+    copies: Ints
+    """A number that the copies of a text share."""
+    features: Dataset
+    """The users, items and texts, which are tokenised once."""
+
+    @classmethod
+    def of(cls, whole: Reviews, where: dict[str, list[str]]) -> "Scope":
+        """Each review once, if it meets every condition, with contacts masked and no stock text."""
+        _check_problems(whole)
+        kept = np.ones(len(whole), bool) if whole.repeats is None else ~whole.repeats.to_numpy()
+        for column, values in where.items():
+            groups = grouping(whole, column, bands=False)
+            kept &= np.any([rows_with(whole.table, groups, value) for value in values], axis=0)
+        if where and not kept.any():
+            raise InputError("No review meets all the conditions of --where.")
+        table, reading = whole.table.filter(kept), whole.reading
+        features = Dataset(table.height, Schema())
+        copies: Ints = np.arange(table.height)
+        if "text" in table.columns and table["text"].count():
+            table = table.with_columns(mask_contacts(table["text"]))
+            table, features, copies, note = _without_stock_texts(table)
+            reading = replace(reading, notes=[*reading.notes, *filter(None, [note])])
+        reviews = replace(whole, table=table, reading=reading, repeats=None)
+        return cls(reviews, np.flatnonzero(kept), copies, features)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self.reviews.table
+
+    def take(self, chosen: Mask) -> "Scope":
+        if chosen.all():
+            return self
+        reviews = replace(self.reviews, table=self.table.filter(chosen))
+        return Scope(reviews, self.rows[chosen], self.copies[chosen], self.features.take(chosen))
+
+    def has(self, column: str) -> Mask:
+        """The rows that have a value in a column, which need not exist."""
+        if column not in self.table.columns:
+            return np.zeros(len(self), bool)
+        values = self.table[column]
+        present = values.str.len_bytes() > 0 if column == "text" else values.is_not_null()
+        return present.fill_null(False).to_numpy()
+
+    @cached_property
+    def ratings(self) -> Floats | None:
+        """None unless every row has one."""
+        return self.table["rating"].to_numpy() if len(self) and self.has("rating").all() else None
+
+    @cached_property
+    def roles(self) -> dict[str, Grouping]:
+        present = (role for role in ("item", "user") if role in self.table.columns)
+        return {role: Grouping.of(role, self.table[role]) for role in present}
+
+
+def conditions(where: Where | None) -> dict[str, list[str]]:
+    return {
+        column: list(map(str, value)) if isinstance(value, list | tuple | set) else [str(value)]
+        for column, value in (where or {}).items()
+    }
+
+
+def read_with_groups(
+    source: Source, by: str | Sequence[str] | None, where: Where | None, reading: ReadOptions
+) -> Reviews:
+    """Read reviews, keeping the columns to group and filter by.
+
+    Only reading shows whether a file has a version, or its own column called "quarter", so such a
+    file is read again.
+    """
+    if isinstance(source, Reviews):
+        return read(source, **reading)
+    names = [*listed(by), *(where or ())]
+    keep = [*listed(reading.get("keep")), *(n for n in names if n not in (*COLUMNS, *PERIODS))]
+    reviews = read(source, **reading | {"keep": keep})
+    unused = [name for name in reviews.reading.unused if name not in listed(reading.get("ignore"))]
+    has_time = "time" in reviews.table.columns
+    more = [name for name in names if name in unused and not (name == "month" and has_time)]
+    if not by and not version_column(reviews.table.columns):
+        more += listed(version_column(unused))
+    if more and not _is_piped(source):
+        return read(source, **reading | {"keep": [*keep, *more]})
+    return reviews
+
+
+def _without_stock_texts(table: pl.DataFrame) -> tuple[pl.DataFrame, Dataset, Ints, str]:
+    """The table and its features with a site's stock texts blanked, the copies, and a note."""
+    related = [name for name in ("user", "item", "text") if name in table.columns]
+    features = Dataset.of(table.select(related), Schema())
+    known = "rating" in table.columns and table["rating"].count()
+    ratings = table["rating"].to_numpy() if known else np.full(table.height, np.nan)
+    placeholders, copies = find_placeholders(features, ratings), copy_groups(features.corpus)
+    stock = placeholders.rows(features)
+    if stock.any():
+        # A site's text comes with any rating. One that always has the same may be a campaign's.
+        varies = pl.DataFrame({"rating": ratings, "copy": copies}).select(
+            pl.col("rating").n_unique().over("copy") > 1
+        )
+        copies = np.where(
+            stock & (varies.to_series().to_numpy() | (not known)), np.arange(table.height), copies
+        )
+        table = table.with_columns(text=pl.when(~pl.Series(stock)).then("text"))
+    return table, placeholders.blanked(features), copies, placeholders.note
+
+
+def _is_piped(source: Source) -> bool:
+    parts = source if isinstance(source, list | tuple) else [source]
+    has_dash = any(isinstance(part, str) and part == "-" for part in parts)
+    return has_dash or not all(path.is_file() for path in input_files(source))
+
+
+def _check_problems(whole: Reviews) -> None:
+    """Text can do without ratings, but not with ratings that were read wrongly."""
+    problems = whole.reading.problems
+    has_text = "text" in whole.table.columns and whole.table["text"].count() > 0
+    if not has_text or not all(any(m in each for m in _LACK_OF_RATINGS) for each in problems):
+        whole.training_rows()

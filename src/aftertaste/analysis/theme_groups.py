@@ -1,0 +1,113 @@
+"""How themes differ between groups, and whether their complaints have lately risen."""
+
+import numpy as np
+import polars as pl
+
+from aftertaste._core.arrays import Floats, Mask
+from aftertaste.analysis.groupings import Grouping
+from aftertaste.analysis.inference import Difference, critical_value
+from aftertaste.analysis.mentions import COMPLAINTS, PRAISE, Mentions, column_of, column_sums
+from aftertaste.analysis.scope import Scope
+
+_LEAST_REVIEWS = 3
+_LEAST_RATIO = 1.2
+"""In a large file any difference is clear, but a smaller one than this is not worth naming."""
+_NAMED = 3
+_RECENT_SHARE = 0.25
+
+
+def themes_by_group(scope: Scope, groups: Grouping, mentions: Mentions) -> pl.DataFrame:
+    """A row for each theme that each group mentions.
+
+    `excess` is the share that praises (+) or complains (−) beyond that share elsewhere, if clear.
+    """
+    membership = groups.membership()
+    cells = (membership @ mentions.any_side()).tocoo()
+    code, theme = cells.row, cells.col
+    # Copies share one vote.
+    votes = 1 / np.bincount(scope.copies)[scope.copies]
+    voters = membership.multiply(votes).tocsr()
+    inside = (membership @ votes)[code]
+    columns, excesses = {}, {}
+    for name, side in (("praise", PRAISE), ("complaints", COMPLAINTS)):
+        said = mentions.side(side)
+        columns[name] = (membership @ said).toarray()[code, theme].astype(np.int64)
+        seen, total = (voters @ said).toarray()[code, theme], (said.T @ votes)[theme]
+        excesses[name] = _excess(seen, inside, total - seen, votes.sum() - inside)
+    (praise, clear_praise), (blame, clear_blame) = excesses["praise"], excesses["complaints"]
+    # Long reviews say more of everything, so only the side with the larger excess counts.
+    excess = np.select(
+        [clear_praise & (praise > blame), clear_blame & (blame > praise)], [praise, -blame], np.nan
+    )
+    return pl.DataFrame(
+        {
+            "group": groups.keys.gather(code),
+            "theme": pl.Series(mentions.names, dtype=pl.String).gather(theme),
+            "reviews": cells.data.astype(np.int64),
+            "share": cells.data / column_sums(membership.T)[code],
+            **columns,
+            "excess": pl.Series(excess, nan_to_null=True),
+        }
+    )[np.lexsort([theme, -cells.data, code])]
+
+
+def _excess(
+    seen: Floats, inside: Floats, elsewhere: Floats, outside: Floats
+) -> tuple[Floats, Mask]:
+    """The share inside less that outside, and whether a G-test finds it clearly higher."""
+    from scipy.special import rel_entr
+
+    observed = np.maximum([seen, inside - seen, elsewhere, outside - elsewhere], 0)
+    overall = (seen + elsewhere) / (inside + outside)
+    expected = [size * share for size in (inside, outside) for share in (overall, 1 - overall)]
+    statistic = 2 * rel_entr(observed, np.maximum(expected, 1e-9)).sum(axis=0)
+    share, usual = seen / inside, elsewhere / np.maximum(outside, 1)
+    tests = 2 * int(np.count_nonzero(inside >= _LEAST_REVIEWS))
+    clear = (statistic > critical_value(tests) ** 2) & (seen >= _LEAST_REVIEWS)
+    return share - usual, clear & (share > _LEAST_RATIO * usual)
+
+
+def standing_out(by_group: pl.DataFrame) -> pl.DataFrame:
+    """A row for each group, with its few most `praised` and `criticised` themes."""
+    theme, excess = pl.col("theme"), pl.col("excess")
+    sides = {"praised": theme.filter(excess > 0), "criticised": theme.filter(excess < 0)}
+    lists = {name: side.head(_NAMED).str.join(", ") for name, side in sides.items()}
+    ranked = by_group.drop_nulls("excess").sort(-excess.abs(), "theme")
+    return ranked.group_by("group").agg(**lists).with_columns(pl.col(*sides).replace("", None))
+
+
+def trends_table(periods: Grouping, mentions: Mentions) -> pl.DataFrame:
+    """A row for each theme and period: its reviews, and those that praise and complain."""
+    membership = periods.membership()
+    each = np.tile(np.arange(len(periods)), len(mentions))
+    counts = {
+        name: (membership @ mentions.side(side)).toarray().T.ravel().astype(np.int64)
+        for name, side in (("praise", PRAISE), ("complaints", COMPLAINTS))
+    }
+    return pl.DataFrame(
+        {
+            "theme": pl.Series(np.repeat(mentions.names, len(periods)), dtype=pl.String),
+            "period": periods.keys.gather(each),
+            "all_reviews": column_sums(membership.T).astype(np.int64)[each],
+            **counts,
+        }
+    )
+
+
+def recent_trends(scope: Scope, periods: Grouping, mentions: Mentions) -> pl.DataFrame:
+    """The share that complains of each theme in the latest fourth of the reviews, and before."""
+    dated = periods.codes >= 0
+    codes = periods.codes[dated]
+    later_shares = 1 - np.cumsum(np.bincount(codes))[:-1] / len(codes)
+    first = 1 + int(np.abs(later_shares - _RECENT_SHARE).argmin())
+    recent, complaints = codes >= first, mentions.side(COMPLAINTS)
+    strict = critical_value(len(mentions), min(recent.sum(), (~recent).sum()) - 1)
+    rows = []
+    for theme in range(len(mentions)):
+        change = Difference.of(column_of(complaints, theme)[dated], recent, scope.copies[dated])
+        low, high = sorted([change.first, change.second])
+        clear = abs(change.z) > strict and high > _LEAST_RATIO * low
+        trend = ("rising" if change.value > 0 else "falling") if clear else None
+        rows.append((trend, periods.keys[first], change.first, change.second))
+    schema = {"trend": pl.String, "since": pl.String, "earlier": pl.Float64, "later": pl.Float64}
+    return pl.DataFrame(rows, schema, orient="row")

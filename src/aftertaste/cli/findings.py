@@ -1,0 +1,134 @@
+"""What `insights` found, in the terminal."""
+
+from dataclasses import replace
+
+from aftertaste._core.figures import Cell, Table
+from aftertaste._core.wording import percent, points, shortened, signed, span
+from aftertaste.analysis import GroupComparison, Insights, Standings
+from aftertaste.cli.terminal import show_heading, show_paragraph, show_table
+from aftertaste.reports.sections import changes, drivers, ranking_tables, suspicious, themes
+from aftertaste.reports.sections.data_profile import describe_data
+from aftertaste.reports.sections.review_text import cautions, strongest
+
+_QUOTED_CHARACTERS = 160
+
+
+def show_insights(found: Insights, top: int, grouped: bool) -> None:
+    """`grouped` says that the user chose the groups, which then come before the other tables."""
+    show_paragraph(describe_data(found.profile, found.synthetic))
+    for caution in found.cautions:
+        show_paragraph(caution)
+    show_comparisons(found.comparisons, top)
+    show_themes(found, top)
+    if found.drivers and not grouped:
+        _show(drivers.drivers_table(found.drivers))
+    for standings in found.standings.values():
+        _show_standings(standings, top)
+    if found.drivers and grouped:
+        _show(drivers.drivers_table(found.drivers))
+    if found.suspicious is not None and found.suspicious.height:
+        show_heading(suspicious.TITLE)
+        show_paragraph(suspicious.describe_suspicious(found.suspicious, found.profile.rows))
+        _show(replace(suspicious.cases_table(found.suspicious, top), title=""))
+    _show_words(found, top)
+    _show_left_out(found)
+
+
+def show_comparisons(comparisons: list[GroupComparison], top: int) -> None:
+    for comparison in comparisons:
+        show_heading(changes.comparison_title(comparison))
+        show_paragraph(changes.describe_comparison(replace(comparison, item=None)))
+        if comparison.enough and (len(comparisons) == 1 or comparison.clear):
+            _show(changes.parts_table(comparison, top))
+
+
+def show_themes(found: Insights, top: int) -> None:
+    if found.themes is None:
+        return
+    show_heading(themes.themes_title(found.themes))
+    for sentence in themes.describe_themes(found):
+        show_paragraph(sentence)
+    shown, rows = found.themes.head(2 * top), []
+    costed = bool(shown["cost"].count())
+    trended = "trend" in shown.columns and bool(shown["trend"].count())
+    for theme in shown.iter_rows(named=True):
+        row: list[Cell] = [shortened(theme["theme"], 30), percent(theme["share"])]
+        row += [f"{theme[name]:,}" for name in ("praise", "complaints")]
+        known = theme["cost"] is not None
+        cost = (
+            [themes.spelled_cost(theme["cost"]), span(theme["low"], theme["high"])]
+            if known
+            else ["", ""]
+        )
+        rows.append(row + cost * costed + [theme.get("trend")] * trended)
+    columns = ["Theme", "Reviews", "Praise", "Complaints"]
+    columns += ["Cost", "95% range"] * costed + ["Complaints are"] * trended
+    if omitted := found.themes.height - shown.height:
+        rows.append([f"({omitted:,} more)", *[""] * (len(columns) - 1)])
+    _show(Table("", columns, rows, themes.COST_NOTE * costed))
+    quotes: list[list[Cell]] = [
+        [shortened(name, 30), sign, f"“{shortened(quote.text, _QUOTED_CHARACTERS)}”", quote.row]
+        for name in shown["theme"].head(top)
+        for sign, polarity in (("−", -1), ("+", 1))
+        for quote in themes.passages(found, name, polarity)[:1]
+    ]
+    _show(Table("In their words", ["Theme", "", "Quote", "Row"], quotes))
+
+
+def _show_standings(whole: Standings, top: int) -> None:
+    for item, standings in ranking_tables.each_series(whole).items():
+        show_heading(f"By {shortened(whole.by)}" + (f": {shortened(item)}" if item else ""))
+        if finding := ranking_tables.describe_standings(standings):
+            show_paragraph(finding)
+        each_end = 2 * top if standings.ordered and not item else top
+        _show(replace(ranking_tables.groups_table(standings, each_end), title=""))
+    if notes := ranking_tables.coverage_notes(whole):
+        show_paragraph(notes)
+
+
+def _show_words(found: Insights, top: int) -> None:
+    if found.words is not None:
+        lifting, sinking = strongest(found.words, top)
+        rows: list[list[Cell]] = [
+            [word["phrase"], signed(word["effect"]), f"{word['reviews']:,}", word["example"]]
+            for word in (*lifting.to_dicts(), *sinking.reverse().to_dicts())
+        ]
+        _show(Table("Strongest words", ["Phrase", "Effect", "Reviews", "Example"], rows))
+    if (table := found.contradictions) is not None:
+        starkest = table.head(top).select("row", "rating", "prediction", "text").iter_rows()
+        rows = [
+            [
+                row,
+                f"{rating:g}",
+                points(read),
+                shortened(" ".join(text.split()), _QUOTED_CHARACTERS),
+            ]
+            for row, rating, read, text in starkest
+        ]
+        title = f"Reviews whose rating contradicts their text ({table.height:,} in all)"
+        _show(Table(title, ["Row", "Rated", "Reads as", "Text"], rows))
+
+
+def _show_left_out(found: Insights) -> None:
+    notes = cautions(found)[len(found.cautions) :]
+    if any(map(ranking_tables.is_rated, found.standings.values())):
+        corrected = any(each.corrected_for for each in found.standings.values())
+        notes.append(
+            "An adjusted rating is the mean, drawn toward the typical group where reviews are few"
+            + ", and corrected for who rated what" * corrected
+            + "."
+        )
+    reasons: dict[str, list[str]] = {}
+    for skipped in found.skipped:
+        if not skipped.reason.startswith("There is no "):
+            reasons.setdefault(skipped.reason, []).append(skipped.title)
+    notes += [f"Left out: {'; '.join(titles)}. {reason}" for reason, titles in reasons.items()]
+    for note in notes:
+        show_paragraph(note)
+
+
+def _show(table: Table) -> None:
+    if table.rows:
+        show_table(table.columns, table.rows, table.title)
+        if table.note:
+            show_paragraph(table.note)

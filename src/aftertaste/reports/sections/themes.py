@@ -1,0 +1,131 @@
+"""What people praise and complain of, and what to fix first."""
+
+from typing import Any
+
+import polars as pl
+
+from aftertaste._core.wording import counted, percent, series, shortened, span
+from aftertaste.analysis.results import Insights
+from aftertaste.reports.sections.report_section import Passage, ReportSection, ThemeRow
+
+_MOST_THEMES = 30
+_LONGEST_QUOTE = 240
+_POINTS, _LEAST_IN_A_POINT = 24, 30
+COST_NOTE = (
+    "A theme's cost is what the mean rating would gain without its complaints, the other themes "
+    "held fixed. It is an association, not a promise."
+)
+
+
+def all_reviews(found: Insights) -> int:
+    return found.profile.rows + found.profile.counts.get("unrated", 0)
+
+
+def spelled_cost(cost: float) -> str:
+    return f"{round(cost, 3) + 0.0:.{2 if abs(cost) >= 0.1 else 3}f}"
+
+
+def themes_title(themes: pl.DataFrame) -> str:
+    return "What to fix first" if themes["clear"].any() else "What people talk about"
+
+
+def describe_themes(found: Insights) -> list[str]:
+    """The costliest complaints, the commonest praise, and complaints that are rising."""
+    if found.themes is None:
+        return []
+    sentences = [_complaints(found, found.themes), _praise(found, found.themes)]
+    told = [name for each in found.comparisons for name in each.themes.filter("moved")["theme"]]
+    if "trend" in found.themes.columns:
+        rising = found.themes.filter(~pl.col("theme").is_in(told), trend="rising")
+        for theme in rising.sort(pl.col("earlier") - pl.col("later")).head(1).to_dicts():
+            name = shortened(theme["theme"])
+            sentences.append(f"Complaints about {name} are rising: {describe_trend(theme)}.")
+    return [sentence for sentence in sentences if sentence]
+
+
+def describe_trend(theme: dict[str, Any]) -> str:
+    return (
+        f"{percent(theme['later'])} of reviews from {shortened(theme['since'], 30)} on, against "
+        f"{percent(theme['earlier'])} before"
+    )
+
+
+def _complaints(found: Insights, themes: pl.DataFrame) -> str:
+    costly = themes.filter("clear").head(3).to_dicts()
+    if not costly:
+        unclear = " No theme's complaints clearly cost rating points." * bool(found.profile.scale)
+        commonest = _commonest(found, themes, "complaints")
+        return f"The commonest complaints are about {commonest}.{unclear}" if commonest else ""
+    first, *others = costly
+    # A lead that another theme's interval covers is no lead.
+    contested = (themes["high"][1:] >= first["cost"]).any()
+    cost = f"{spelled_cost(first['cost'])} ({span(first['low'], first['high'])})"
+    sentence = (
+        f"Complaints about {shortened(first['theme'])} "
+        f"{'are among the costliest' if contested else 'cost the most'}: "
+        f"{percent(first['complaints'] / all_reviews(found))} of reviews make one, and the mean "
+        f"rating would be {cost} higher without them."
+    )
+    quote = "".join(f" “{each.text}”" for each in passages(found, first["theme"], -1)[:1])
+    following = series(f"{shortened(t['theme'])} ({spelled_cost(t['cost'])})" for t in others)
+    return sentence + quote + f" Next come{'s' * (len(others) == 1)} {following}." * bool(others)
+
+
+def _praise(found: Insights, themes: pl.DataFrame) -> str:
+    commonest = _commonest(found, themes, "praise")
+    return f"The commonest praise is for {commonest}." if commonest else ""
+
+
+def _commonest(found: Insights, themes: pl.DataFrame, side: str) -> str:
+    ranked = themes.filter(pl.col(side) > 1).sort(side, descending=True, maintain_order=True)
+    return series(
+        f"{shortened(name)} ({percent(count / all_reviews(found))}{' of reviews' * (not place)})"
+        for place, (name, count) in enumerate(ranked.select("theme", side).head(3).iter_rows())
+    )
+
+
+def passages(found: Insights, theme: str, polarity: int) -> list[Passage]:
+    assert found.quotes is not None
+    quotes = found.quotes.filter(theme=theme, polarity=polarity).select("text", "row", "rating")
+    return [Passage(shortened(text, _LONGEST_QUOTE), *rest) for text, *rest in quotes.iter_rows()]
+
+
+def themes_section(found: Insights, themes: pl.DataFrame) -> ReportSection:
+    rows = [_row(found, theme) for theme in themes.head(_MOST_THEMES).iter_rows(named=True)]
+    finding = (
+        f"Each theme's share of the {counted(all_reviews(found), 'review')}, with its complaints "
+        f"against its praise. {COST_NOTE if themes['cost'].count() else ''}"
+    )
+    note = (
+        "A review can both praise a theme and complain of it. Rows count from 0 in the clean "
+        "table, and `insights --export` lists every passage."
+    )
+    if themes.height > len(rows):
+        note += f" It also has the {themes.height - len(rows)} themes that are not shown."
+    return ReportSection("themes", themes_title(themes), finding.strip(), themes=rows, note=note)
+
+
+def _row(found: Insights, theme: dict[str, Any]) -> ThemeRow:
+    name, trend = theme["theme"], theme.get("trend")
+    counts = {key: theme[key] for key in ("reviews", "share", "praise", "complaints")}
+    return ThemeRow(
+        shortened(name),
+        shortened(theme["words"], 160),
+        **counts,
+        **{key: theme[key] for key in ("cost", "low", "high")},
+        trend=trend,
+        trend_in_words=f"Complaints are {trend}: {describe_trend(theme)}." if trend else "",
+        history=[] if found.trends is None else _history(found.trends.filter(theme=name)),
+        complaining=passages(found, name, -1),
+        praising=passages(found, name, 1),
+    )
+
+
+def _history(trend: pl.DataFrame) -> list[float]:
+    """The share that complains, with thin periods pooled so that the line is not mostly noise."""
+    reviews = pl.col("all_reviews")
+    least = (reviews.sum() / _POINTS).clip(_LEAST_IN_A_POINT)
+    pool = ((reviews.cum_sum() - reviews / 2) // least).alias("pool")
+    pooled = trend.group_by(pool, maintain_order=True).agg(pl.sum("complaints", "all_reviews"))
+    sizeable = pooled.filter(reviews >= _LEAST_IN_A_POINT / 2)
+    return (sizeable["complaints"] / sizeable["all_reviews"]).to_list()
