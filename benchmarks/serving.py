@@ -41,6 +41,9 @@ async def client(port: int, requests: Iterator[bytes], seconds: float) -> list[t
         head = await reader.readuntil(b"\r\n\r\n")
         await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
         results.append((time.perf_counter() - started, head.startswith(b"HTTP/1.1 200")))
+        if b"connection: close" in head:
+            writer.close()
+            reader, writer = await asyncio.open_connection("127.0.0.1", port)
     writer.close()
     return results
 

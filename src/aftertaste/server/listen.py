@@ -81,6 +81,8 @@ def serve(
         server_header=False,
         ws="none",
         limit_concurrency=MAX_CONNECTIONS,
+        # One worker often accepts a whole burst of connections. Renewed, they go to the least busy.
+        limit_connection_max_age=None if workers == 1 else 2,
         timeout_worker_healthcheck=60,
         timeout_graceful_shutdown=10,
     )
