@@ -51,3 +51,13 @@ def test_activity_is_skewed_and_the_vocabulary_keeps_growing(table):
         assert counts.max() > 5 * counts.median()
     sizes = [table["text"][:n].str.split(" ").explode().n_unique() for n in (2_000, 20_000)]
     assert sizes[1] > 3 * sizes[0]
+
+
+def test_themes_add_remarks_and_one_complaint_multiplies():
+    plain, themed = generate(4000).table, generate(4000, themes=True).table
+    assert themed.drop("rating", "text").equals(plain.drop("rating", "text"))
+    assert themed["text"].str.starts_with(plain["text"]).all()
+    lost = (plain["rating"] - themed["rating"]).alias("lost")
+    by_era = themed.with_columns(lost).group_by(late=pl.col("time").dt.year() >= 2020)
+    early, late = by_era.agg(pl.mean("lost")).sort("late")["lost"]
+    assert late - early == pytest.approx(0.3, abs=0.06)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats
-from aftertaste._core.wording import counted, points, series
+from aftertaste._core.wording import counted, points
 from aftertaste.analysis.groupings import Grouping, by_period
 from aftertaste.analysis.inference import Difference, critical_value
 from aftertaste.analysis.quotes import CONTEXT
@@ -74,10 +74,10 @@ def _copied(scope: Scope) -> list[Case]:
     for row in groups.agg("at", *distinct).iter_rows(named=True):
         spread = [
             f"{word} {counted(row[role], role)}"
-            for word, role in (("by", "user"), ("of", "item"))
+            for word, role in (("of", "item"), ("by", "user"))
             if row.get(role)
         ]
-        reviews = " ".join([counted(len(row["at"]), "review"), series(spread)]).strip()
+        reviews = " ".join([counted(len(row["at"]), "review"), *spread])
         cases.append((row["at"], "copied text", f"{reviews} have the same text, or nearly."))
     return cases
 

@@ -1,13 +1,18 @@
 """How themes differ between groups, and whether their complaints have lately risen."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.analysis.inference import Difference, critical_value
+from aftertaste.analysis.inference import LEVEL, Difference, critical_value
 from aftertaste.analysis.mentions import COMPLAINTS, PRAISE, Mentions, column_of, column_sums
 from aftertaste.analysis.scope import Scope
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 _LEAST_REVIEWS = 3
 _LEAST_RATIO = 1.2
@@ -28,14 +33,17 @@ def themes_by_group(scope: Scope, groups: Grouping, mentions: Mentions) -> pl.Da
     votes = 1 / np.bincount(scope.copies)[scope.copies]
     voters = membership.multiply(votes).tocsr()
     inside = (membership @ votes)[code]
+    tests = 2 * len(mentions) * int(np.count_nonzero(membership @ votes >= _LEAST_REVIEWS))
+    wordiness = _wordiness(membership, mentions)[code]
     columns, excesses = {}, {}
     for name, side in (("praise", PRAISE), ("complaints", COMPLAINTS)):
         said = mentions.side(side)
         columns[name] = (membership @ said).toarray()[code, theme].astype(np.int64)
         seen, total = (voters @ said).toarray()[code, theme], (said.T @ votes)[theme]
-        excesses[name] = _excess(seen, inside, total - seen, votes.sum() - inside)
+        counts = seen, inside, total - seen, votes.sum() - inside
+        excesses[name] = _excess(*counts, tests, wordiness)
     (praise, clear_praise), (blame, clear_blame) = excesses["praise"], excesses["complaints"]
-    # Long reviews say more of everything, so only the side with the larger excess counts.
+    # A theme that divides a group is named on the side with the larger excess.
     excess = np.select(
         [clear_praise & (praise > blame), clear_blame & (blame > praise)], [praise, -blame], np.nan
     )
@@ -51,20 +59,36 @@ def themes_by_group(scope: Scope, groups: Grouping, mentions: Mentions) -> pl.Da
     )[np.lexsort([theme, -cells.data, code])]
 
 
+def _wordiness(membership: "csr_matrix", mentions: Mentions) -> Floats:
+    """How many times as many themes a group's reviews mention as the others do.
+
+    Long reviews say more of everything, which is no finding about any one theme.
+    """
+    themes = column_sums(mentions.any_side().T)
+    inside, reviews = membership @ themes, column_sums(membership.T)
+    outside = (themes.sum() - inside) / np.maximum(len(themes) - reviews, 1)
+    return np.asarray((inside / reviews + 1) / (outside + 1))
+
+
 def _excess(
-    seen: Floats, inside: Floats, elsewhere: Floats, outside: Floats
+    seen: Floats, inside: Floats, elsewhere: Floats, outside: Floats, tests: int, wordiness: Floats
 ) -> tuple[Floats, Mask]:
-    """The share inside less that outside, and whether a G-test finds it clearly higher."""
-    from scipy.special import rel_entr
+    """The share inside less that outside, and whether a G-test finds it clearly higher.
+
+    Benjamini and Hochberg's procedure keeps the false findings to about one in twenty.
+    """
+    from scipy.special import chdtrc, rel_entr
 
     observed = np.maximum([seen, inside - seen, elsewhere, outside - elsewhere], 0)
     overall = (seen + elsewhere) / (inside + outside)
     expected = [size * share for size in (inside, outside) for share in (overall, 1 - overall)]
     statistic = 2 * rel_entr(observed, np.maximum(expected, 1e-9)).sum(axis=0)
     share, usual = seen / inside, elsewhere / np.maximum(outside, 1)
-    tests = 2 * int(np.count_nonzero(inside >= _LEAST_REVIEWS))
-    clear = (statistic > critical_value(tests) ** 2) & (seen >= _LEAST_REVIEWS)
-    return share - usual, clear & (share > _LEAST_RATIO * usual)
+    higher = (seen >= _LEAST_REVIEWS) & (share > _LEAST_RATIO * usual * np.maximum(wordiness, 1))
+    p_values = np.where(higher, chdtrc(1, np.maximum(statistic, 0)), 1)
+    ranked = np.sort(p_values[higher])
+    passing = ranked[ranked <= (1 - LEVEL) * np.arange(1, len(ranked) + 1) / max(tests, 1)]
+    return share - usual, p_values <= passing.max(initial=-1)
 
 
 def standing_out(by_group: pl.DataFrame) -> pl.DataFrame:
@@ -96,17 +120,21 @@ def trends_table(periods: Grouping, mentions: Mentions) -> pl.DataFrame:
 
 def recent_trends(scope: Scope, periods: Grouping, mentions: Mentions) -> pl.DataFrame:
     """The share that complains of each theme in the latest fourth of the reviews, and before."""
+    from scipy.sparse import csr_matrix
+
     dated = periods.codes >= 0
     codes = periods.codes[dated]
     later_shares = 1 - np.cumsum(np.bincount(codes))[:-1] / len(codes)
     first = 1 + int(np.abs(later_shares - _RECENT_SHARE).argmin())
     recent, complaints = codes >= first, mentions.side(COMPLAINTS)
     strict = critical_value(len(mentions), min(recent.sum(), (~recent).sum()) - 1)
+    wordiness = _wordiness(csr_matrix((periods.codes >= first)[None] * 1.0), mentions)[0]
     rows = []
     for theme in range(len(mentions)):
         change = Difference.of(column_of(complaints, theme)[dated], recent, scope.copies[dated])
-        low, high = sorted([change.first, change.second])
-        clear = abs(change.z) > strict and high > _LEAST_RATIO * low
+        expected = sorted([change.first, change.first * wordiness])
+        usual = expected[0] / _LEAST_RATIO <= change.second <= expected[1] * _LEAST_RATIO
+        clear = abs(change.z) > strict and not usual
         trend = ("rising" if change.value > 0 else "falling") if clear else None
         rows.append((trend, periods.keys[first], change.first, change.second))
     schema = {"trend": pl.String, "since": pl.String, "earlier": pl.Float64, "later": pl.Float64}

@@ -2,7 +2,7 @@ import hashlib
 import itertools
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -11,10 +11,13 @@ from aftertaste.cli import shared
 from aftertaste.cli.explain import show_explanation
 from aftertaste.cli.leaderboard import show_evaluation
 from aftertaste.cli.predict import describe_answer
-from aftertaste.cli.terminal import console, harmless, say, show, show_table
+from aftertaste.cli.terminal import say, show, show_heading, show_table
 from aftertaste.errors import OutputError
 
-_FILES = _REVIEWS, _MODEL, _REPORT = "reviews.csv", "beer.model", "report.html"
+if TYPE_CHECKING:
+    from aftertaste.analysis import Insights
+
+_FILES = "reviews.csv", "beer.model", "report.html", "insights.html"
 _CHECKSUMS = ".demo-checksums"
 _TEXTS = (
     "Wonderful aroma of pine and grapefruit, with a silky body. Superb.",
@@ -30,19 +33,21 @@ def demo(
 ) -> None:
     """Do the whole job on generated reviews."""
     folder = _claim(folder)
-    reviews_path, model_path, report_path = (folder / name for name in _FILES)
+    reviews_path, model_path, report_path, insights_path = (folder / name for name in _FILES)
     say(f"Generating {rows:,} synthetic beer reviews in {reviews_path}, and learning from them.")
     try:
-        at.write_table(at.generate(rows, seed=seed), reviews_path)
+        at.write_table(at.generate(rows, seed=seed, themes=True), reviews_path)
         reviews = at.read(reviews_path)
+        found = at.insights(reviews, seed=seed)
+        at.report(found, insights_path)
         model = at.train(reviews, seed=seed)
         model.save(model_path)
-        at.report(model, report_path, reviews=reviews)
+        at.report(model, report_path, reviews=reviews, insights=found)
     finally:
         (folder / _CHECKSUMS).write_text("\n".join(_checksums(folder)))
     user = reviews.table["user"].mode().sort()[0]
-    _tour(model, user)
-    _heading(f"Open {report_path} in a browser for the report. Then try:")
+    _tour(found, model, user)
+    _heading(f"Open {insights_path} and {report_path} in a browser. Then try:")
     reviews_name, model_name = shlex.quote(str(reviews_path)), shlex.quote(str(model_path))
     show(f"  aftertaste serve {model_name}")
     show(f'  aftertaste explain {model_name} --text "Crisp, but a little bland."')
@@ -50,23 +55,28 @@ def demo(
     show("  aftertaste train YOUR-REVIEWS.csv -o my.model --report my-report.html")
 
 
-def _tour(model: "at.Model", user: str) -> None:
+def _tour(found: "Insights", model: "at.Model", user: str) -> None:
+    from aftertaste.cli.findings import show_comparisons, show_themes
+
     assert model.evaluation is not None
-    _heading("1. How good is the model? (Synthetic reviews are easier than real ones.)")
+    _heading("1. What do the reviews say? (The themes and the change were planted.)\n")
+    show_comparisons(found.comparisons, top=3)
+    show_themes(found, top=3)
+    _heading("2. How good is the model? (Synthetic reviews are easier than real ones.)")
     show_evaluation(model.evaluation)
-    _heading("2. Ratings predicted from text alone")
+    _heading("3. Ratings predicted from text alone")
     for answer in model.predict(list(_TEXTS)).iter_rows(named=True):
         show(f'"{answer["text"]}"\n  {describe_answer(answer, model.evaluation.level)}')
-    _heading("3. Why it predicts what it does")
+    _heading("4. Why it predicts what it does")
     show_explanation(model.explain(_MIXED), model.evaluation.level)
-    _heading(f"4. What {user} should try next")
+    _heading(f"5. What {user} should try next")
     chosen = model.recommend(user=user, n=5).select("item_name", "style", "prediction", "reason")
     rows = [(name, style, f"{rating:.2f}", why) for name, style, rating, why in chosen.iter_rows()]
     show_table(["Beer", "Style", "Predicted", "Why"], rows)
 
 
 def _heading(text: str) -> None:
-    console().print(harmless(f"\n{text}"), style="bold", soft_wrap=True)
+    show_heading(f"\n{text}")
 
 
 def _claim(wanted: Path) -> Path:

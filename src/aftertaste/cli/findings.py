@@ -23,7 +23,7 @@ def show_insights(found: Insights, top: int, grouped: bool) -> None:
     if found.drivers and not grouped:
         _show(drivers.drivers_table(found.drivers))
     for standings in found.standings.values():
-        _show_standings(standings, top)
+        _show_standings(standings, top, grouped)
     if found.drivers and grouped:
         _show(drivers.drivers_table(found.drivers))
     if found.suspicious is not None and found.suspicious.height:
@@ -75,12 +75,14 @@ def show_themes(found: Insights, top: int) -> None:
     _show(Table("In their words", ["Theme", "", "Quote", "Row"], quotes))
 
 
-def _show_standings(whole: Standings, top: int) -> None:
+def _show_standings(whole: Standings, top: int, grouped: bool) -> None:
     for item, standings in ranking_tables.each_series(whole).items():
         show_heading(f"By {shortened(whole.by)}" + (f": {shortened(item)}" if item else ""))
-        if finding := ranking_tables.describe_standings(standings):
+        # The table itself names the best and the worst.
+        said = not standings.ordered and ranking_tables.differ_clearly(standings)
+        if not said and (finding := ranking_tables.describe_standings(standings)):
             show_paragraph(finding)
-        each_end = 2 * top if standings.ordered and not item else top
+        each_end = 2 * top if grouped and standings.ordered and not item else top
         _show(replace(ranking_tables.groups_table(standings, each_end), title=""))
     if notes := ranking_tables.coverage_notes(whole):
         show_paragraph(notes)

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from aftertaste import analysis
 from aftertaste._core.figures import Section, Skipped
 from aftertaste._core.files import PathLike, check_output
 from aftertaste._core.wording import evidence_words, points, shortened
-from aftertaste.analysis import Insights, insights
+from aftertaste.analysis import Insights
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError
 from aftertaste.evaluation.results import Evaluation
@@ -47,6 +48,7 @@ def report(
     path: PathLike | None = None,
     *,
     reviews: "Source | None" = None,
+    insights: Insights | None = None,
 ) -> Report:
     """Make a report: one page that needs no other file.
 
@@ -58,6 +60,8 @@ def report(
         Where to write it, if anywhere: a name that ends in .html or .json.
     reviews
         For a model or an evaluation, the reviews behind it. They add the sections of `insights`.
+    insights
+        What `insights` found in those reviews, if it has been run already.
 
     Returns
     -------
@@ -76,9 +80,9 @@ def report(
         check_report_name(path)
     match result:
         case Model():
-            made = _of_model(result, result.evaluation, reviews)
+            made = _of_model(result, result.evaluation, reviews, insights)
         case Evaluation():
-            made = _of_model(None, result, reviews)
+            made = _of_model(None, result, reviews, insights)
         case Insights():
             made = _of_insights(result)
         case _:
@@ -103,11 +107,14 @@ def _of_insights(found: Insights) -> Report:
 
 
 def _of_model(
-    model: Model | None, evaluation: Evaluation | None, source: "Source | None"
+    model: Model | None,
+    evaluation: Evaluation | None,
+    source: "Source | None",
+    found: Insights | None,
 ) -> Report:
     reviews = None if source is None else read(source)
     table = None if reviews is None else _table_behind(model, evaluation, reviews)
-    found = None if reviews is None else insights(reviews)
+    found = found or (None if reviews is None else analysis.insights(reviews))
     summary, key_figures = [], []
     parts: list[Section | Skipped] = []
     if found:

@@ -12,6 +12,7 @@ from aftertaste.data.scale import Scale
 from aftertaste.data.schema import Schema
 from aftertaste.data.synthetic import word_lists
 from aftertaste.data.synthetic.notes import ASPECTS, Notes, invented_names, pick
+from aftertaste.data.synthetic.remarks import with_remarks
 from aftertaste.errors import OptionError
 
 _ASPECT_WEIGHTS = np.array([0.08, 0.2, 0.52, 0.2])
@@ -37,6 +38,7 @@ def generate(
     users: int | None = None,
     items: int | None = None,
     words: int | None = None,
+    themes: bool = False,
 ) -> Reviews:
     """Make up beer reviews with planted structure.
 
@@ -54,6 +56,9 @@ def generate(
         How many to draw from. By default they grow with `rows`.
     words : int, default 50
         The rough length of a review; 0 for no text.
+    themes : bool, default False
+        Add remarks on delivery, packaging and price, which move the rating. Complaints about
+        packaging rise from 3% to 33% of reviews in 2020.
 
     Returns
     -------
@@ -89,6 +94,8 @@ def generate(
         table = table.with_columns(text=pl.concat(texts))
     table = table.hstack(scores.select(ASPECTS))
     scale = Scale(1.0, 5.0, 0.5)
+    if themes and words:
+        table = with_remarks(table, scale, rng)
     sources: dict[str, tuple[str, ...]] = {name: (name,) for name in table.columns}
     schema = Schema(scale, dict.fromkeys(ASPECTS, scale), sources=sources, synthetic=True)
     return Reviews(table, schema)

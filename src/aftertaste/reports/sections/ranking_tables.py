@@ -88,7 +88,7 @@ def _end(rows: list[RankingRow], word: str) -> str:
 
     if _apart(rows[0], rows[1]):
         return f"the {word} is {figures(rows[0])}"
-    return f"none is clearly the {word}: {figures(rows[0])} is too close to {rows[1].name} to call"
+    return f"none is clearly the {word}: others come close to {figures(rows[0])}"
 
 
 def _movement(standings: Standings) -> str:
@@ -138,24 +138,32 @@ def standing_note(standings: Standings) -> str:
 
 
 def groups_table(standings: Standings, each_end: int) -> Table:
-    """The groups with their themes or, where none stands out, their phrases."""
+    """The groups with the themes that set each apart or, where none does, its phrases."""
     shown, gap_at = shown_groups(standings, each_end)
-    choices = [{"praised": "More praise of", "criticised": "More complaints of"}]
-    choices += [{"lifts": "Lifts", "sinks": "Sinks"}]
-    filled = (c for c in choices if any(n in shown.columns and shown[n].count() for n in c))
-    lists, rated = next(filled, {}), is_rated(standings)
+    sides = {"Praised for": ("praised", "lifts"), "Criticised for": ("criticised", "sinks")}
+    lists = {
+        title: [_themes_or_phrases(*map(row.get, names)) for row in shown.iter_rows(named=True)]
+        for title, names in sides.items()
+    }
+    lists, rated = {title: c for title, c in lists.items() if any(c)}, is_rated(standings)
     rows: list[list[Cell]] = []
-    for row in shown.iter_rows(named=True):
+    for at, row in enumerate(shown.iter_rows(named=True)):
         figures = [points(row[n]) for n in ("mean", "standing", "low", "high")] if rated else []
         figures[2:] = [" to ".join(figures[2:])] * rated
         name = shortened(row["name"], 48)
-        rows.append([name, f"{row['reviews']:,}", *figures, *(row[each] for each in lists)])
+        rows.append(
+            [name, f"{row['reviews']:,}", *figures, *(cells[at] for cells in lists.values())]
+        )
     columns = [shortened(standings.by, 30), "Reviews"]
-    columns += [*(["Mean", "Adjusted", "95% range"] if rated else []), *lists.values()]
+    columns += [*(["Mean", "Adjusted", "95% range"] if rated else []), *lists]
     if omitted := standings.table.height - shown.height:
         word = "earlier" if standings.ordered else "more"
         rows.insert(gap_at, [f"({omitted:,} {word})", *[""] * (len(columns) - 1)])
     return Table(f"Reviews by {shortened(standings.by)}", columns, rows)
+
+
+def _themes_or_phrases(themes: str | None, phrases: str | None) -> str | None:
+    return themes or (phrases and ", ".join(f"“{each}”" for each in phrases.split(", ")[:3]))
 
 
 def standings_sections(whole: Standings, mean: float | None) -> list[ReportSection]:

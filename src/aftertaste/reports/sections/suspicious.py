@@ -7,9 +7,9 @@ from aftertaste._core.wording import counted, percent, series, shortened
 
 TITLE = "Suspicious reviews"
 _KINDS = {
-    "copied text": "share their text with another",
-    "burst": "came in a burst",
-    "inverted scale": "seem to use the scale upside down",
+    "copied text": "copied text",
+    "burst": "a burst of unusual ratings",
+    "inverted scale": "a scale used upside down",
 }
 _ROWS_NAMED = 3
 
@@ -19,10 +19,10 @@ def describe_suspicious(suspicious: pl.DataFrame, reviews: int) -> str:
     counts = {
         words: suspicious.filter(kind=kind)["row"].n_unique() for kind, words in _KINDS.items()
     }
-    kinds = series(f"{count:,} {words}" for words, count in counts.items() if count)
+    kinds = series(f"{words} ({count:,})" for words, count in counts.items() if count)
     return (
         f"Of {counted(reviews, 'review')}, {flagged:,} ({percent(flagged / reviews)}) deserve a "
-        f"second look: {kinds}. They still count in the means."
+        f"second look, for {kinds}. They still count in the means."
     )
 
 
