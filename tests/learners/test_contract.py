@@ -82,7 +82,7 @@ def test_awkward_tables_give_an_answer_or_a_clear_error(name, change, beers):
     try:
         model = at.train(table, name, holdout=0)
     except at.InputError as error:
-        assert name != "blend", error
+        assert name != "blend" or change == "ratings alone", error
         assert "--" in str(error)
         return
     predictions = model.predict(beers.test[:20].drop("rating"))["prediction"]

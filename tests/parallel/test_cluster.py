@@ -36,6 +36,8 @@ def parts(beers, tmp_path_factory):
 
 def assert_same(one, other, beers):
     assert one.rows == other.rows == 5000
+    assert one.predictor.known.labels.keys() == other.predictor.known.labels.keys()
+    np.testing.assert_array_equal(one.fingerprints.hashes, other.fingerprints.hashes)
     for rows in beers.test.select("text"), beers.test.select("user", "item"):
         answers = [
             model.predict(rows).select("prediction", "low", "high") for model in (one, other)

@@ -49,3 +49,27 @@ def test_classes_follow_the_scale(scale, names):
 def test_a_prediction_goes_to_the_nearest_class():
     bands = Classes.of(Scale(50, 100, 1))
     assert bands.assign(np.array([20, 85.4, 85.6, 120])).tolist() == [0, 2, 3, 6]
+
+
+def test_predictions_are_cut_between_the_ratings_that_classes_hold():
+    quarters = np.arange(1, 5, 0.25)
+    classes = Classes.of(Scale(1, 5, 0.25), ratings=quarters)
+    names = np.array(classes.names)
+    assert names[classes.assign(np.array([3.75, 4, 4.25]))].tolist() == ["4", "4", "4.5"]
+    assert names[classes.assign_predictions(np.array([4.12, 4.13]))].tolist() == ["4", "4.5"]
+    assert score(quarters, quarters + 0.1, classes).by_class.accuracy == 1
+    assert score(quarters, quarters - 0.1, classes).by_class.accuracy == 1
+
+
+def test_a_step_that_is_hardly_used_hardly_moves_the_cut():
+    classes = Classes.of(Scale(1, 5, 0.25), ratings=np.array([3.5, 4] * 500 + [3.75]))
+    assert classes.edges[0] == pytest.approx(1.25, abs=0.001)
+
+
+def test_no_class_is_named_minus_zero():
+    assert Classes.of(Scale(0, 5, 0.1)).names[0] == "0"
+
+
+def test_a_class_that_starts_between_steps_takes_no_lower_rating():
+    classes = Classes.of(Scale(1, 5, 1), [1, 3, 4.5])
+    assert classes.assign(np.arange(1.0, 6)).tolist() == [0, 0, 1, 1, 2]

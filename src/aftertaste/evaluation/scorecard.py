@@ -48,7 +48,7 @@ class Scorecard:
         learners: dict[str, Learner] = {"mean": Mean(), "most-common": MostCommon()}
         if training.any_present("user") or training.any_present("item"):
             learners["offsets"] = Offsets()
-        classes = self._classes.nearest_centre(ratings)
+        classes = self._classes.class_means(ratings)
         for name, learner in learners.items():
             fit = learner.fit(training, classes if learner.classifies else ratings)
             self.add_baseline(name, held, fit.predict(features))

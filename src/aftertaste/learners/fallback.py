@@ -1,19 +1,34 @@
 """A learner of one kind of evidence, with baselines for the rows that lack it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.wording import quoted
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
-from aftertaste.learners.base import Attribution, CrossFit, CrossValidation, Fitted, Learner
+from aftertaste.learners.base import (
+    Attribution,
+    CrossFit,
+    CrossValidation,
+    Fitted,
+    Learner,
+    OutOfFold,
+)
 from aftertaste.learners.baselines import Mean, Offsets
 from aftertaste.learners.router import PredictionWithScale, Router
+from aftertaste.learners.text.base import TextClassifier
 from aftertaste.validation.classes import Classes
+
+_WORDS = {
+    Evidence.TEXT: ("review text", ["--text"]),
+    Evidence.ASPECTS: ("aspect ratings", ["--aspect"]),
+    Evidence.HISTORY: ("users or items", ["--user", "--item"]),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +91,14 @@ class WithFallbacks(Learner):
             )
             if own_folds.max(initial=0) > 0:
                 result = learner.cross_fit(*self._rows_for(learner, features, target), own_cv)
-                fits[kind.label], held_out = result.fitted, result.out_of_fold[kind]
+                fit, held_out = result.fitted, result.out_of_fold[kind]
+                if isinstance(fit, TextClassifier):
+                    fit, held_out = self._debiased(fit, held_out, target[rows])
+                fits[kind.label] = fit
                 out_of_fold[kind] = held_out._replace(rows=np.flatnonzero(rows)[held_out.rows])
                 chosen |= result.settings
             elif learner is self.learner:
-                raise _lacking(kind)
+                raise lacking_evidence(kind)
         return CrossFit(Fallbacks(fits, chosen), out_of_fold, chosen)
 
     def refit(
@@ -92,7 +110,19 @@ class WithFallbacks(Learner):
             for learner in settled._learners(features)
             if learner.evidence in previous.out_of_fold
         }
+        if isinstance(fit := fits[label := self.learner.evidence.label], TextClassifier):
+            before = previous.out_of_fold[self.learner.evidence]
+            fits[label] = self._debiased(fit, before, target[seen])[0]
         return Fallbacks(fits, previous.settings)
+
+    def _debiased(
+        self, fit: TextClassifier, held_out: OutOfFold, ratings: Floats
+    ) -> tuple[Fitted, OutOfFold]:
+        """The classifier and its held-out answers, with the best rating for each chosen class."""
+        chosen = self.classes.assign(held_out.prediction)
+        values = self.classes.values_when_chosen(chosen, ratings[held_out.rows], fit.classes)
+        answers = values[np.searchsorted(self.classes.assign(fit.classes), chosen)]
+        return replace(fit, classes=values), held_out._replace(prediction=answers)  # type: ignore[type-var]
 
     def _learners(self, features: Dataset) -> list[Learner]:
         learners = [self.learner]
@@ -106,7 +136,7 @@ class WithFallbacks(Learner):
         self, learner: Learner, features: Dataset, ratings: Floats
     ) -> tuple[Dataset, Floats]:
         rows = has_evidence(features, learner.evidence)
-        target = self.classes.nearest_centre(ratings[rows]) if learner.classifies else ratings[rows]
+        target = self.classes.class_means(ratings[rows]) if learner.classifies else ratings[rows]
         return features.take(rows), target
 
 
@@ -115,12 +145,17 @@ def for_any_row(learner: Learner, classes: Classes) -> Learner:
     return learner if len(learner.evidence) > 1 else WithFallbacks(learner=learner, classes=classes)
 
 
-def _lacking(evidence: Evidence) -> InputError:
-    what, option = {
-        Evidence.TEXT: ("review text", "--text"),
-        Evidence.ASPECTS: ("aspect ratings", "--aspect"),
-    }.get(evidence, ("users or items", "--user or --item"))
+def lacking_evidence(evidence: Evidence, unused: Sequence[str] = ()) -> InputError:
+    """The error for a learner of `evidence` that has none. `unused` columns might have held it."""
+    what = ", ".join(_WORDS[kind][0] for kind in evidence)
     return InputError(
         f"This model learns from {what}, and too few rated rows have any. "
-        f"Name the column with {option}, or choose another --model."
+        + (f"Not used: {quoted(list(unused))}. " if unused else "")
+        + f"Name the column with {column_options(evidence)}, or choose another --model."
     )
+
+
+def column_options(evidence: Evidence) -> str:
+    """The options that name a column of this evidence."""
+    *first, last = (option for kind in evidence for option in _WORDS[kind][1])
+    return f"{', '.join(first)} or {last}" if first else last

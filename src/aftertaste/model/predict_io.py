@@ -11,13 +11,15 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.progress import track
+from aftertaste._core.wording import quoted
 from aftertaste.data.reviews import Batch
 from aftertaste.data.schema import Schema
-from aftertaste.errors import OptionError
+from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.io import ReadOptions, Source, clean_rows, file_readers, read_batches
 from aftertaste.learners.calibrated import CalibratedModel, Predictions
+from aftertaste.learners.fallback import column_options
 from aftertaste.parallel.placement import map_on_workers
 
 Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
@@ -45,7 +47,7 @@ class Scorer:
         if cluster is not None:
             return self._on_cluster(rows, reading, cluster)
         batches = read_batches(rows, like=self.schema, **reading)
-        return map(self.scored, track(batches, "Predicting"))
+        return map(self.scored_table, track(batches, "Predicting"))
 
     def _on_cluster(
         self, files: Source, reading: ReadOptions, address: Any
@@ -53,6 +55,22 @@ class Scorer:
         readers = file_readers(files, like=self.schema, **reading)
         results = map_on_workers(address, (partial(_score_file, each) for each in readers), self)
         return chain.from_iterable(track(results, "Predicting", len(readers)))
+
+    def scored_table(self, batch: Batch) -> pl.DataFrame:
+        """`scored`, unless every row would get the mean for want of a column."""
+        used = Evidence(int(np.bitwise_or.reduce(self.predictor.router.kinds)))
+        known = self.predictor.known
+        # A personal model's user is filled in, not read.
+        unread = {"user"} if self.schema.personal else set()
+        unread |= {*Evidence.HISTORY.columns(self.schema)} - {*known.labels, *known.numbers}
+        usable = [name for name in used.columns(self.schema) if name not in unread]
+        if usable and batch.raw.height and set(usable).isdisjoint(batch.clean.columns):
+            raise InputError(
+                f"There is nothing to predict from: the model reads {quoted(usable)}, and found "
+                f"none of them among {quoted(batch.raw.columns)}. "
+                f"Name the column with {column_options(used)}."
+            )
+        return self.scored(batch)
 
     def scored(self, batch: Batch) -> pl.DataFrame:
         features = Dataset.of(batch.clean, self.schema)
@@ -85,7 +103,7 @@ class Scorer:
 
 
 def _score_file(reader: Callable[[], Iterator[Batch]], scorer: Scorer) -> list[pl.DataFrame]:
-    return [scorer.scored(batch) for batch in reader()]
+    return [scorer.scored_table(batch) for batch in reader()]
 
 
 def _plain_values(rows: Any) -> Values | None:

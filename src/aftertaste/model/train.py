@@ -7,11 +7,12 @@ from typing import Any, Unpack
 from aftertaste._core.options import with_options
 from aftertaste._core.progress import task
 from aftertaste.evaluation.holdout import Plan, RatedRows, Round, run_evaluation
+from aftertaste.features.evidence import has_evidence
 from aftertaste.io import Source
 from aftertaste.learners.base import CrossValidation, Learner
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL
-from aftertaste.learners.fallback import for_any_row
+from aftertaste.learners.fallback import for_any_row, lacking_evidence
 from aftertaste.learners.registry import DEFAULT, make_learner
 from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.model import Model
@@ -87,13 +88,18 @@ def train(
     learner = make_learner(model, {"seed": seed, **settings})
     with limit_threads(threads), ExitStack() as stack:
         placement = choose_placement(reviews, learner, memory, cluster, stack)
-        data = read_rated_rows(reviews, reading, classes, placement)
+        data, unused = read_rated_rows(reviews, reading, classes, placement)
+        needed = learner.evidence
+        if needed and not any(has_evidence(data.features, kind).sum() > 1 for kind in needed):
+            raise lacking_evidence(needed, unused)
         evaluation, rounds = None, list[Round]()
         if plan.holdout:
             evaluation, tried = run_evaluation(data, {model: learner}, plan)
             rounds = tried[model]
         with task("Learning from every row"):
             predictor = _fit_all_rows(data, learner, plan, rounds)
+        if needed and not any(predictor.router.kinds):
+            raise lacking_evidence(needed, unused)
         features, ratings, recommender = data.features, data.ratings, None
         if learner.can_rank and Recommender.suits(predictor, features):
             recommender = Recommender.fit(predictor, features, ratings, seed)

@@ -34,6 +34,12 @@ def rated_rows(reviews: Reviews, classes: Sequence[float] | None = None) -> Rate
     return _without_placeholders(_as_arrays(reviews, classes))
 
 
+def with_contacts_masked(reviews: Reviews) -> Reviews:
+    if "text" not in reviews.table.columns:
+        return reviews
+    return replace(reviews, table=reviews.table.with_columns(mask_contacts(reviews.table["text"])))
+
+
 def _as_arrays(reviews: Reviews, classes: Sequence[float] | None) -> RatedRows:
     rated = reviews.for_training()
     if len(rated) < MIN_ROWS or rated.schema.scale is None:
@@ -42,11 +48,8 @@ def _as_arrays(reviews: Reviews, classes: Sequence[float] | None) -> RatedRows:
             "`aftertaste inspect` shows how the file was read."
         )
     ratings = rated.table["rating"].to_numpy(writable=True)
-    table = rated.table
-    if "text" in table.columns:
-        table = table.with_columns(mask_contacts(table["text"]))
-    features = Dataset.of(table, rated.schema)
-    return RatedRows(features, ratings, Classes.of(rated.schema.scale, classes))
+    features = Dataset.of(with_contacts_masked(rated).table, rated.schema)
+    return RatedRows(features, ratings, Classes.of(rated.schema.scale, classes, ratings))
 
 
 def _without_placeholders(data: RatedRows) -> RatedRows:
@@ -78,18 +81,24 @@ def read_rated_rows(
     reading: ReadOptions,
     classes: Sequence[float] | None,
     placement: Placement | None,
-) -> RatedRows:
-    """With a `placement`, the text is tokenised as it is read, and only the tokens are kept."""
+) -> tuple[RatedRows, list[str]]:
+    """The rows, and the names of the source's columns that have no role.
+
+    With a `placement`, the text is tokenised as it is read, and only the tokens are kept.
+    """
     if placement is None:
         reviews = read(source, **reading)
-        return rated_rows(reviews if reviews is source else _announced(reviews), classes)
+        data = rated_rows(reviews if reviews is source else _announced(reviews), classes)
+        return data, reviews.reading.unused
     keep = partial(_keep_tokens, placement.keep)
     reviews = _announced(read_without_text(source, keep, placement.run, **reading))
     data, wanted = _as_arrays(reviews, classes), reviews.training_rows().to_numpy()
+    unused = reviews.reading.unused
     del reviews
     corpus = merge_shards(placement.shards())
     texts = Texts.tokenised(corpus if wanted.all() else corpus.take(np.array(wanted)))
-    return _without_placeholders(replace(data, features=replace(data.features, texts=texts)))
+    data = replace(data, features=replace(data.features, texts=texts))
+    return _without_placeholders(data), unused
 
 
 def _keep_tokens(keep: Callable[[Iterator[Any]], Any], batches: Iterator[pl.Series]) -> Any:

@@ -102,7 +102,7 @@ class Experiment:
         """On the training rows, with the study's seed and tagger."""
         target, options = self.training.ratings, dict[str, Any](seed=self.context.seed)
         if learner.classifies:
-            target = self.data.classes.nearest_centre(target)
+            target = self.data.classes.class_means(target)
         if hasattr(learner, "tagger"):
             options["tagger"] = self.context.tagger
         return replace(learner, **options).fit(self.training.features, target)

@@ -12,7 +12,7 @@ from aftertaste._core.progress import task, track
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError
 from aftertaste.io import ReadOptions, Source, read
-from aftertaste.model.training_data import rated_rows
+from aftertaste.model.training_data import rated_rows, with_contacts_masked
 from aftertaste.parallel import limit_threads
 from aftertaste.studies import history, text
 from aftertaste.studies.context import Context, Study, Unsuited
@@ -118,7 +118,7 @@ def _context(
 ) -> Context:
     files = [file.name for file in reviews.reading.files]
     from_file = files[0] if files and Path(files[0]).suffix else f"set {number}"
-    rated = reviews.for_training()
+    rated = with_contacts_masked(reviews.for_training())
     return Context(name or from_file, rated, rated_rows(rated, classes), seed)
 
 

@@ -56,7 +56,8 @@ def score(
     # With no variance to explain, nothing is explained.
     r2 = 1 - np.divide(squared, variance, out=np.ones_like(squared), where=variance > 1e-12)
     mse, rmse, mae, explained = map(estimate, (squared, np.sqrt(squared), absolute, r2))
-    by_class = score_classes(classes.assign(truth), classes.assign(predicted), classes.names)
+    labels = classes.assign(truth), classes.assign_predictions(predicted)
+    by_class = score_classes(*labels, classes.names)
     return Scores(int(reviews.max()) + 1, mse, rmse, mae, explained, by_class)
 
 

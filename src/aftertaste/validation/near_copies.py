@@ -58,7 +58,7 @@ def copy_groups(corpus: Corpus) -> Ints:
     filters = np.concatenate(list(sketches.gather(_filters)))
     sizes, most = np.ones(len(corpus), np.uint8), int(np.clip(len(corpus) // 50, 4, 64))
     for kind in _KEYS:
-        keys = np.concatenate(list(sketches.gather(_keys, kind)))
+        keys = _all_keys(sketches, kind)
         rows = np.flatnonzero(is_distinct & (keys != 0))
         _join_similar(
             first, sizes, most, rows[np.argsort(keys[rows], kind="stable")], keys, filters
@@ -72,7 +72,7 @@ def end_hashes(corpus: Corpus) -> list[Ints]:
     They depend on spelling alone, so they can be saved and compared with another corpus's.
     """
     sketches = _sketches(corpus)
-    return [np.concatenate(list(sketches.gather(_keys, kind))) for kind in (_HEAD, _TAIL)]
+    return [_all_keys(sketches, kind) for kind in (_HEAD, _TAIL)]
 
 
 def _sketches(corpus: Corpus) -> Shards[tuple[Ints, Ints]]:
@@ -85,6 +85,10 @@ def _sketch_shard(tokens: Tokens, word_hashes: Ints) -> tuple[Ints, Ints]:
     keys, filters = np.zeros((len(_KEYS), rows), U), np.zeros((rows, _FILTER_WORDS), U)
     _sketch(tokens.ids, tokens.offsets, word_hashes, np.empty(_READ_WORDS, U), keys, filters)
     return keys, filters
+
+
+def _all_keys(sketches: Shards[tuple[Ints, Ints]], kind: int) -> Ints:
+    return np.concatenate(list(sketches.gather(_keys, kind)))
 
 
 def _keys(sketch: tuple[Ints, Ints], kind: int) -> Ints:

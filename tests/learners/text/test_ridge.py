@@ -46,11 +46,14 @@ def test_a_large_file_holds_out_one_sample_and_still_learns_from_all(beers, monk
         beers.train["rating"][:300].to_numpy(),
     )
     result = Ridge(alpha=1, tolerance=1e-6).cross_fit(features, target, CrossValidation(FOLDS))
-    fit, ours = result.fitted, result.out_of_fold[Ridge.evidence].prediction
-    matrix, held = fit.encoder.transform(features).to_scipy().toarray(), ~np.isnan(ours)
+    fit, ours = result.fitted, result.out_of_fold[Ridge.evidence]
+    matrix, held = (
+        fit.encoder.transform(features).to_scipy().toarray(),
+        np.isin(range(300), ours.rows),
+    )
     assert 10 < held.sum() < 50
     expected = Reference(1).fit(matrix[~held], target[~held]).predict(matrix[held])
-    np.testing.assert_allclose(ours[held], expected, atol=1e-3)
+    np.testing.assert_allclose(ours.prediction, expected, atol=1e-3)
     np.testing.assert_allclose(fit.weights, Reference(1).fit(matrix, target).coef_, atol=1e-3)
 
 
