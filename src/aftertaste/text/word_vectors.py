@@ -11,8 +11,10 @@ import numpy as np
 
 from aftertaste._core.arrays import Array, Floats
 
-_ENDINGS = (("'s", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ness", ""), ("iness", "y"))
-_ENDINGS += (("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"), ("ish", ""), ("y", ""), ("ey", ""))
+_ENDINGS = (
+    ("'s", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ness", ""), ("iness", "y"), ("ed", ""),
+    ("ed", "e"), ("ing", ""), ("ing", "e"), ("ish", ""), ("y", ""), ("ey", ""),
+)  # fmt: skip
 _SHORTEST_STEM = 4
 
 
