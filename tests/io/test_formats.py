@@ -4,6 +4,7 @@ import io
 import json
 import random
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -154,13 +155,81 @@ def test_a_workbook_with_a_cover_two_years_and_a_list_of_beers(tmp_path):
     assert read(path, sheet="2024").table.rows() == [("bo", "Dark", 3.5)]
 
 
-def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(tmp_path):
+def test_a_stray_cell_in_a_sheets_far_corner_costs_nothing(tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "sparse.xlsx") as book:
         sheet = book.add_worksheet()
-        sheet.write("A1", "rating")
-        sheet.write("XFD100000", 4)
-    with pytest.raises(InputError, match="XFD100000"):
-        read(path)
+        sheet.write_column("A1", ["rating", 4, "?!", 2])
+        sheet.write_column("B1", ["text", "a", "b", "c"])
+        sheet.write("XFD1048576", "oops")
+    reviews = read(path)
+    assert reviews.table["rating"].to_list() == [4, None, 2, None]
+    assert left_out(reviews) == {3: "not a rating"}
+
+
+def test_percent_cells_are_read_as_they_are_shown(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "shown.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["rating", "abv", "price"])
+        for column, (value, shown) in enumerate([(0.9, 9), (0.115, "0.0%"), (0.5, '0.0"%"')]):
+            sheet.write(1, column, value, book.add_format({"num_format": shown}))
+    assert read(path).table.row(0, named=True) == {"abv": 11.5, "price": 0.5, "rating": 90}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Очень хорошее пиво"),
+        ("cp1250", "Świetne piwo, gęsta piana, dużo słodu"),
+        ("cp1254", "Çok güzel bir ürün, teşekkür ederim"),
+        ("gb18030", "这款啤酒非常好喝"),
+        ("cp1252", "Très bonne bière, crème brûlée"),
+    ],
+)
+def test_windows_encodings_are_found_and_named(read_text, encoding, text):
+    reviews = read_text(("rating\ttext\n" + f"4\t{text}\n" * 5).encode(encoding))
+    assert reviews.table["text"][0] == text
+    assert encoding[-4:] in " ".join(reviews.reading.summary())
+
+
+@pytest.mark.parametrize("separator", ["^", "~", "#", ":", "§", "\x01"])
+def test_any_consistent_separator(read_text, separator):
+    rows = [["user", "rating", "text"], ["ana", "4", "Crisp, dry"], ["bo", "2", "Flat"]]
+    reviews = read_text("".join(separator.join(row) + "\n" for row in rows))
+    assert reviews.table.rows() == [("ana", 4, "Crisp, dry"), ("bo", 2, "Flat")]
+
+
+def test_a_separator_can_be_named(read_text):
+    reviews = read_text("rating<>text\n4<>a, b; c\n", separator="<>")
+    assert reviews.table.rows() == [(4, "a, b; c")]
+
+
+@pytest.mark.parametrize("header", ["user,rating,text", '"user,""rating"",text"'])
+def test_rows_that_a_spreadsheet_wrapped_in_one_field(read_text, header):
+    reviews = read_text(f'{header}\n"ana,4,""Crisp, dry"""\nbo,2,Flat\n"cy,3,""Odd"""\n')
+    assert reviews.table["text"].to_list() == ["Crisp, dry", "Flat", "Odd"]
+
+
+def test_a_time_zone_that_is_only_an_offset(tmp_path):
+    frame = pl.DataFrame({"rating": [4]}).to_pandas().assign(time="2024-01-01 10:00+05:30")
+    frame["time"] = frame["time"].astype("datetime64[us, +05:30]")
+    frame.to_parquet(path := tmp_path / "zoned.parquet")
+    assert str(read(path).table["time"][0]) == str(read(frame).table["time"][0])
+    assert str(read(path).table["time"][0]) == "2024-01-01 04:30:00"
+
+
+def test_long_ids_stay_apart_and_ruined_ones_are_named(read_text):
+    ids = [2**53 + 1, 2**53, 3.0]
+    reviews = read_text("".join(json.dumps({"item": n, "rating": 4}) + "\n" for n in ids))
+    assert reviews.table["item"].to_list() == [str(2**53 + 1), str(2**53), "3"]
+    ruined = read_text("user,rating\n7.65612E+16,4\n7.65612E+16,2\n17,3\n")
+    assert ruined.table["user"].to_list() == [None, None, "17"]
+    assert "spreadsheet" in left_out(ruined)[2]
+
+
+def test_large_json_on_one_line_and_with_keys_that_vary_by_row(read_text):
+    """Both took minutes at this size while their time was quadratic."""
+    rows = [{"rating": 4, "text": "Fine", "details": {f"key{n}": n}} for n in range(40_000)]
+    assert len(read_text(json.dumps({"reviews": rows})).for_training()) == len(rows)
 
 
 def test_the_encoding_can_be_named(read_text):
@@ -187,6 +256,12 @@ REFUSALS = {
     "cut block": ("a/user: x\na/score: 1\n\na/user: y\na/score: 2\n\na/user: z", "cut short"),
     "cut parquet": (b"PAR1" + bytes(50), "cut short"),
     "web page": ("<!DOCTYPE html><title>Sign in</title>", "not a table"),
+    "database": (b"SQLite format 3\0" + bytes(range(256)), "is a database"),
+    "model": (
+        (Path(__file__).parents[1] / "model/released/format-1-mean.model").read_bytes(),
+        "a model",
+    ),
+    "comments": ('# exported today\n{"rating": 4}\n', "JSON with comments"),
     "wide": (",".join(f"c{n}" for n in range(3000)) + "\n", "limit is 2,000"),
     "deep lines": ('{"a": 1}\n{"a": ' + "[" * 50_000 + "]" * 50_000 + "}\n", "nested deeper"),
     "deep array": ('[{"a": ' + "[" * 50_000 + "]" * 50_000 + "}]", "nested deeper"),

@@ -96,6 +96,50 @@ EXPORTS = {
             "time": "2017-08-23",
         },
     ),
+    "Shopify": (
+        "product_handle,state,rating,title,author,email,location,body,reply,created_at,replied_at\n"
+        "lamp,published,5,,Ana,a@example.org,Leeds,Warm light,Thanks,2021-03-04 10:00:00 -0400,",
+        {"user": "Ana", "item": "lamp", "rating": 5, "text": "Warm light", "time": "2021-03-04"},
+    ),
+    "Trustpilot": (
+        "Review Id,Review Created (UTC),Review Consumer User Id,Review Username,Review Title,"
+        "Review Content,Review Stars,Reference Id,Company Response,Business Unit Id,Location Name\n"
+        "r1,2021-03-04 10:00:00,c7,Ana,,Late twice,2,o9,Sorry,b1,Leeds",
+        {"user": "c7", "item": "Leeds", "rating": 2, "text": "Late twice", "time": "2021-03-04"},
+    ),
+    "App Store Connect": (
+        '{"data": [{"id": "1", "attributes": {"rating": 2, "title": null,'
+        '"body": "Crashes", "reviewerNickname": "ana", "createdDate": "2021-03-04T08:00-07:00"}}]}',
+        {"user": "ana", "rating": 2, "text": "Crashes", "time": "2021-03-04"},
+    ),
+    "the App Store's feed": (
+        '{"feed": {"entry": [{"author": {"name": {"label": "ana"}}, "im:rating": {"label": "2"},'
+        '"updated": {"label": "2021-03-04T08:00:00-07:00"}, "content": {"label": "Crashes"}}]}}',
+        {"user": "ana", "rating": 2, "text": "Crashes", "time": "2021-03-04"},
+    ),
+    "Google Maps (Takeout)": (
+        '{"features": [{"properties": {"date": "2021-03-04T10:00Z", "location": {"name": "Cafe"},'
+        '"five_star_rating_published": 4, "review_text_published": "Calm"}}]}',
+        {"user": "me", "item": "Cafe", "rating": 4, "text": "Calm", "time": "2021-03-04"},
+    ),
+    "Google Maps (Outscraper)": (
+        "name,place_id,rating,reviews,author_title,author_id,review_text,owner_answer,review_rating\n"
+        "Cafe,p1,4.3,90,Ana,17,Calm,Thanks,5",
+        {"user": "17", "item": "p1", "item_name": "Cafe", "rating": 5, "text": "Calm"},
+    ),
+    "Google Business Profile": (
+        '{"reviews": [{"reviewer": {"displayName": "Ana"}, "starRating": "FOUR", "comment": "Calm",'
+        '"createTime": "2021-03-04T10:00:00Z", "name": "accounts/1/locations/2/reviews/3"}]}',
+        {"user": "Ana", "item": None, "rating": 4, "text": "Calm", "time": "2021-03-04"},
+    ),
+    "a CellarTracker cellar": (
+        "iWine,Wine,Price,PScore\n7,Syrah,0,91",
+        {"user": "me", "item": "7", "price": None, "rating": 91},
+    ),
+    "typed names": (
+        "user_id:token\titem_id:token\trating:float\n1\t7\t4",
+        {"user": "1", "item": "7", "rating": 4},
+    ),
     "French": (
         "Dégustateur;Bière;Brasserie;Note (sur 20);Note moyenne;Arôme;Commentaire;Prix\n"
         "ana;Blonde;Sud;15,5;12,1;4;Très bonne;3,50 €",

@@ -1,5 +1,6 @@
 import shutil
 
+import polars as pl
 import pytest
 
 from aftertaste.data.synthetic.generator import generate
@@ -135,3 +136,15 @@ def test_movielens_dat_files_join_and_their_columns_are_not_confused_later(file_
         "Drama|War",
     )
     assert read(ratings, like=reviews.schema).table.columns == ["user", "item", "time", "rating"]
+
+
+def test_a_partition_column_is_taken_from_the_folders_names(tmp_path):
+    table = pl.DataFrame({"item": ["Gold/Red", "Dark"], "rating": [4.0, 2.0]})
+    table.to_pandas().to_parquet(tmp_path / "lake", partition_cols=["item"])
+    assert read(tmp_path / "lake").table.equals(table.sort("item"))
+
+
+def test_a_table_of_products_with_descriptions_gives_their_names(file_of, tmp_path):
+    file_of('{"overall": 4, "reviewerID": "A1", "asin": "B1", "reviewText": "Mild"}\n', "a.json")
+    file_of('{"asin": "B1", "title": "Soap", "description": ["For the skin."]}\n', "meta_a.json")
+    assert read(tmp_path).table["item_name"].to_list() == ["Soap"]

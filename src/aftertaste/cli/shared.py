@@ -66,6 +66,9 @@ _READING = {
         Literal["day-first", "month-first"] | None, Option(help="How to read 03/04/2021.")
     ],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="The file's text encoding.")],
+    "separator": Annotated[
+        str | None, Option(metavar="TEXT", help="What parts the fields of a text file.")
+    ],
     "sheet": Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")],
 }
 

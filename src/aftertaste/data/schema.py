@@ -63,6 +63,10 @@ class Schema(State, tag="schema"):
         The reviews were made up by `generate`.
     dates : str or None
         "day-first" or "month-first", where the file's dates could be read either way.
+    rating_words : dict
+        For each rating that the file gave in words, such as "good" or "yes", each word's value.
+    abv_shares : bool
+        The file gave 5% alcohol as 0.05.
 
     Examples
     --------
@@ -78,3 +82,5 @@ class Schema(State, tag="schema"):
     personal: bool = False
     synthetic: bool = False
     dates: str | None = None
+    rating_words: dict[str, dict[str, float]] = field(default_factory=dict)
+    abv_shares: bool = False

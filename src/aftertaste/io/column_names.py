@@ -1,4 +1,4 @@
-"""What columns are called, in English, French, German and Spanish.
+"""What columns are called, in English, French, German and Spanish, and in part in others.
 
 Names are compared by `key`, so case, accents, spaces and punctuation never matter. Each list is in
 order of preference.
@@ -10,7 +10,7 @@ import unicodedata
 
 _THINGS = (
     "item product beer wine movie film book business restaurant hotel listing app game album "
-    "place recipe course anime whisky coffee airline"
+    "place recipe course anime whisky coffee airline cider show song track"
 )
 
 
@@ -23,21 +23,28 @@ def _each(stems: str, endings: str) -> str:
 
 
 _LISTS = {
-    "user": "user "
-    + _each("user reviewer customer author member taster rater profile client", "id")
-    + " uid idutilisateur idusuario idclient idcliente kundennummer benutzerid "
-    + _each("user profile reviewer customer author taster member critic screen", "name")
+    "user": _each("user reviewer customer author member taster rater profile client", "id")
+    + " consumerid consumeruserid guestid steamid authorsteamid uid idutilisateur idusuario"
+    " idclient idcliente kundennummer benutzerid user "
+    + _each("user profile reviewer customer consumer author taster member critic screen", "name")
+    + " "
+    + _each("user reviewer author consumer", "displayname nickname")
+    + " displayname"
     + " userprofilename userusername authorusername reviewer taster customer member rater critic"
     " judge nickname person reviewedby utilisateur client degustateur pseudo membre benutzer"
-    " benutzername nutzer kunde verkoster rezensent bewerter mitglied usuario cliente catador",
-    "item": _each(_THINGS, "id") + " beerbeerid winewineid productproductid parentasin asin sku"
+    " benutzername nutzer kunde verkoster rezensent bewerter mitglied usuario cliente catador"
+    " reviewers guest participant respondent utente uzytkownik kullanıcı пользователь"
+    " 用户 用户名 用户id",
+    "item": _each(_THINGS, "id uid") + " beerbeerid winewineid productproductid parentasin asin sku"
     " gmapid offeringid clothingid packagename isbn isbn13 iid idproduit idproducto produktid"
-    " artikelnummer",
+    " artikelnummer productsku producthandle 商品id",
     "item_name": _each(_THINGS, "name title") + f" {_THINGS} whiskey drink drugname biere vin"
     " produit article livre bier wein produkt produktname artikel buch cerveza vino producto"
     " articulo pelicula libro nomduproduit nomduvin nomdelabiere nomdulivre nomdufilm cuvee"
     " nombredelproducto nombredelvino nombredelacerveza nombredellibro biername weinname"
-    " namedesbieres namedesweins " + _each("which what", "beer wine whisky coffee book film"),
+    " namedesbieres namedesweins prodotto produto urun товар 商品名称"
+    " storename shopname branch firm attraction "
+    + _each("which what", "beer wine whisky coffee book film"),
     "maker": "maker breweryname brewery brewername brewer winery wineryname producer brand"
     " brandname manufacturer distillery roaster artist director breweryid brewerid beerbrewerid"
     " wineryid brasserie producteur domaine marque fabricant brauerei hersteller weingut marke"
@@ -51,16 +58,19 @@ _LISTS = {
     " cosecha ano",
     "time": "time timeunix unixreviewtime unixtime timestamp datetime date createdat created"
     " tastingdate daterated ratedat reviewedat publishedat postedat submittedat at when datum"
-    " fecha zeit zeitpunkt tasted posted day",
+    " fecha zeit zeitpunkt tasted posted day createtime updated data дата tarih 时间 日付",
     "text": "text review reviewbody body fulltext tastingnotes tastingnote texte avis critique"
-    " rezension bewertungstext texto resena",
+    " rezension bewertungstext texto resena recensione recenzja opinia yorum отзыв 评论 评论内容",
     "remark": "comment comments content notes note feedback opinion remarks impressions message"
     " commentaire commentaires remarques kommentar notizen bemerkung bewertung comentario"
     " comentarios notas critica description beschreibung descripcion",
     "pro": "pros pro positivereview positive liked advantages avantages vorteile ventajas",
     "con": "cons con negativereview negative disliked disadvantages inconvenients nachteile"
     " desventajas",
-    "headline": "reviewtitle reviewstitle headline summary subject uberschrift",
+    "verdict": "recommended recommend recommendation wouldrecommend isrecommended recommendedind"
+    " votedup thumbs thumb thumbsup vote verdict like liked satisfaction label sentiment",
+    "status": "state status curated moderationstatus commentapproved spam isspam",
+    "headline": "reviewtitle reviewstitle commenttitle headline summary subject uberschrift",
     "title": "title titre titel titulo",
     "name": "name nom nombre",
     "author": "author authors auteur autor",
@@ -70,7 +80,8 @@ ROLES = {role: tuple(listed.split()) for role, listed in _LISTS.items()}
 RATING_WORDS = _set(
     "rating ratings stars star score scores points pts overall grade rate note etoiles notation "
     "evaluation bewertung sterne punkte wertung gesamtnote gesamtbewertung calificacion "
-    "puntuacion valoracion estrellas puntos nota"
+    "puntuacion valoracion estrellas puntos nota voto valutazione avaliacao ocena puan оценка "
+    "реитинг 评分 評価"
 )
 _FIRM_RATING_WORDS = _set("rating ratings stars score bewertung calificacion")
 """Those that mean a rating beside any other word, unlike "rate" in "exchange rate"."""
@@ -84,10 +95,20 @@ NEVER_WORDS = _set(
     "imdb critic critics meta sentiment polarity compound predicted prediction helpful helpfulness "
     "useful reply replies response answer developer owner id url link address email private max "
     "min std rank birth birthday release released published joined since moyenne durchschnitt "
-    "durchschnittliche anzahl antwort reponse promedio media respuesta"
+    "durchschnittliche anzahl antwort reponse promedio media respuesta translated "
+    "translation"
 )
 """Words that mark a column as about something other than this one review."""
 TIME_WORDS = _set("date time timestamp datum fecha")
+TEXT_WORDS = _set(
+    "review text body content comment comments notes feedback remarks thoughts impressions words"
+)
+NO_ITEM_WORDS = _set(
+    "review rating comment opinion post order session transaction checkin visit row record entry "
+    "reference invoice ticket device survey response source language category genre country city "
+    "region store shop brand type status unit account person student employee player"
+)
+"""What an id may be of, other than the thing that is rated."""
 BOOK_KEYS = _set("isbn isbn13 isbnuid publisher pages book booktitle bookid livre buch libro")
 
 RESTATED_RATING = (
@@ -96,6 +117,12 @@ RESTATED_RATING = (
     r"(?:stars?|étoiles?|sterne?|estrellas?)|\d+(?:[.,]\d+)?\s*(?:/|out of)\s*\d+|[★☆⭐*])\W*$"
 )
 """A headline such as "Five Stars", which would hand a model the answer."""
+
+VERDICT = (
+    r"(?i)\b(?:great|good|love[ds]?|best|excellent|nice|perfect|amazing|awesome|ok|okay|meh|bad|"
+    r"poor|awful|terrible|worst|not|very|disappoint\w+|recommend\w*|super|top|bien|gut|bueno)\b|!"
+)
+"""What headlines hold far more often than the names of things do."""
 
 _ASPECTS = {
     "appearance": "look looks apparence aspect aussehen optik apariencia",
@@ -119,13 +146,21 @@ _OTHER_ASPECTS = _set(
 ASPECTS = {word: name for name, words in _ASPECTS.items() for word in (name, *words.split())}
 ASPECTS |= {name: name for name in _OTHER_ASPECTS}
 
-_FAMILIAR = frozenset(name for listed in ROLES.values() for name in listed)
+_FAMILIAR = frozenset(
+    name for kind, listed in ROLES.items() if kind not in ("verdict", "status") for name in listed
+)
+_WRAPPERS = re.compile(
+    r"^(?:(?:properties|attributes|fields|node|_source)\.|im:)|\.(?:label|\$\w+)$"
+    r"|:(?:token|float|int|integer|str|string|long|double)(?:_seq)?$"
+)
+"""What an API's envelope or a typed header adds to a name."""
 
 
 @functools.lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """The words of "reviewerID" or "Rating (1-5)", in lower case and without the aside."""
-    bare = re.sub(r"(?<=[\w?])\s*(?:[(\[].{0,40}[)\]]|(?:/|out of)\s*\d+)\W*$", "", name[:200])
+    bare = _WRAPPERS.sub("", name[:200])
+    bare = re.sub(r"(?<=[\w?])\s*(?:[(\[].{0,40}[)\]]|(?:/|out of)\s*\d+)\W*$", "", bare)
     plain = "".join(c for c in unicodedata.normalize("NFKD", bare) if not unicodedata.combining(c))
     return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).casefold()))
 
@@ -159,12 +194,13 @@ def rating_subject(name: str) -> str | None:
         return ASPECTS[subject]
     telling = _FIRM_RATING_WORDS if subject else RATING_WORDS
     if telling.isdisjoint(parts) or not (NEVER_WORDS | TIME_WORDS).isdisjoint(parts):
-        return "" if parts == ("total", "score") else None
+        return "" if parts[:1] == ("total",) and parts[-1] in ("score", "points") else None
     return subject
 
 
 _QUESTION = re.compile(
-    f"how (would|do|did) you rate (it|(this|the) ({_THINGS.replace(' ', '|')}))( overall)?"
+    f"how (would|do|did) you rate (it|us|(this|the|your) ({_THINGS.replace(' ', '|')}|experience))"
+    "( overall)?|(overall )?how (satisfied (are|were) you|likely are you to recommend).*"
 )
 _GLUED = re.compile(f"({'|'.join(sorted(PLAIN_WORDS))}|star|overall)(rating|score|stars|overall)")
 

@@ -17,6 +17,7 @@ class ItemTable:
         self.features: dict[str, str] = {}
         self.kept: dict[str, str] = {}
         self.left_out: list[LeftOut] = []
+        self.abv_shares = any(part.mapping.abv_shares for part in parts)
         frames = []
         for part in parts:
             mapping = part.mapping

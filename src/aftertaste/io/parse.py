@@ -14,6 +14,7 @@ from aftertaste.io.formats.raw import Chunk, RawTable, flatten, null_strings
 from aftertaste.io.infer.mapping import ColumnMapping
 
 _NO_VINTAGE = (0, 1001, 9999)
+_ROUNDED = "a long id that was rounded, as spreadsheets do; export the column again as text"
 
 
 def readable(chunk: Chunk) -> Chunk:
@@ -42,6 +43,7 @@ def parse_chunk(
         return rows.frame[column] if column in rows.frame else null_strings(len(rows.lines))
 
     kinds = mapping.features | mapping.kept
+    zero = mapping.export is not None and mapping.export.zero_is_unrated
     for name, sources in mapping.sources.items():
         if only is not None and name not in only:
             continue
@@ -50,10 +52,16 @@ def parse_chunk(
         elif name == "time":
             column = _time(parsed, [cells(source) for source in sources])
         elif name == "rating" or name in mapping.aspects:
-            zero = mapping.export is not None and mapping.export.zero_is_unrated
-            column = _rating(parsed, name, cells(sources[0]), (*missing, "0") if zero else missing)
+            codes, words = (*missing, "0") if zero else missing, mapping.rating_words.get(name)
+            column = _rating(parsed, name, cells(sources[0]), codes, words)
         elif name in NUMBER_FACTS or kinds.get(name) == "number":
             column = _amount(parsed, name, cells(sources[0]), sources[0] in mapping.decimal_commas)
+            if name == "price" and zero:
+                column = values.nulled(column, column == 0)
+            elif name == "abv" and mapping.abv_shares:
+                column = (column * 100).round(10)
+        elif name in ("user", "item"):
+            column = _id(parsed, name, cells(sources[0]), mapping.nobody)
         elif name in mapping.kept:
             column = values.strings(cells(sources[0])).str.strip_chars().replace("", None)
         else:
@@ -64,6 +72,16 @@ def parse_chunk(
         for name, value in mapping.constants.items():
             parsed.columns[name] = pl.repeat(value, len(rows.lines), dtype=pl.String, eager=True)
     return parsed
+
+
+def _id(parsed: ParsedChunk, name: str, cells: pl.Series, nobody: tuple[str, ...]) -> pl.Series:
+    ids = values.labels(cells)
+    if len(rounded := values.rounded_ids(cells)):
+        parsed.report(name, _ROUNDED, rounded, cells)
+        ids = ids.clone().scatter(rounded, None)
+    if name == "user" and nobody and not cells.dtype.is_numeric():
+        ids = values.nulled(ids, ids.is_in(nobody))
+    return ids
 
 
 def _text(parsed: ParsedChunk, parts: dict[str, pl.Series], fields: dict[str, str]) -> pl.Series:
@@ -85,10 +103,14 @@ def _time(parsed: ParsedChunk, choices: list[pl.Series]) -> pl.Series:
 
 
 def _rating(
-    parsed: ParsedChunk, name: str, cells: pl.Series, missing: tuple[str, ...]
+    parsed: ParsedChunk,
+    name: str,
+    cells: pl.Series,
+    missing: tuple[str, ...],
+    words: dict[str, float] | None,
 ) -> pl.Series:
     cells = values.without(cells, [code for code in missing if not values.parse_rating(code)])
-    ratings, tops = values.ratings(cells)
+    ratings, tops = values.ratings(cells, words)
     parsed.report(name, "not a rating", values.unreadable(cells, ratings), cells)
     codes = [code[0] for code in map(values.parse_rating, missing) if code]
     ratings = values.nulled(ratings, ratings.is_in(codes)) if codes else ratings

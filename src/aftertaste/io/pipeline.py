@@ -101,6 +101,8 @@ class ReadPipeline:
             personal=all(mapping.personal for mapping in mappings),
             synthetic=any(mapping.synthetic for mapping in mappings),
             dates=self._resolver.dates,
+            rating_words=mappings[0].rating_words,
+            abv_shares=any(origin.abv_shares for origin in [*origins, *mappings]),
         )
 
     def ambiguities(self, *, rating: bool = True) -> list[str]:
@@ -124,18 +126,21 @@ class ReadPipeline:
         sources = self.schema.sources
         used = {c for part in self.parts for each in part.mapping.sources.values() for c in each}
         columns = dict.fromkeys(column for part in self.parts for column in part.mapping.columns)
+        unused = [column for column in columns if column not in used]
         return ReadReport(
             files=[
                 FileRead(part.table.name, part.table.format, rows, part.mapping.columns)
                 for part, rows in zip(self.parts, self._rows, strict=True)
             ],
             roles={name: list(columns) for name, columns in sources.items()},
-            unused=[column for column in columns if column not in used],
+            unused=unused,
             scales=self._resolver.scales,
             counts={"rows": 0} | self._counts,
             notes=self._notes(),
             left_out=list(self._left_out.values()),
-            problems=self.ambiguities() + self._resolver.problems + self._lack_of_ratings(),
+            problems=self.ambiguities()
+            + self._resolver.problems
+            + (self._lack_of_ratings() or self._lack_of_evidence(unused)),
         )
 
     def _notes(self) -> list[str]:
@@ -150,6 +155,14 @@ class ReadPipeline:
                 f"The last fields are absent from {counted(short, 'row')}, and read as blank."
             )
         return list(dict.fromkeys(notes))
+
+    def _lack_of_evidence(self, unused: list[str]) -> list[str]:
+        if self.like or not unused or self.types.keys() - {"rating", "time"} or self.ambiguities():
+            return []
+        return [
+            f"{self.parts[0].table.name} has nothing to learn from but its ratings. These columns "
+            f"are not used: {quoted(unused)}. Name one with --text, --item, --user or --feature."
+        ]
 
     def _lack_of_ratings(self) -> list[str]:
         table, mapping = self.parts[0].table, self.parts[0].mapping

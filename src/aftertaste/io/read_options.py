@@ -45,8 +45,8 @@ class ReadOptions(TypedDict, total=False):
         Columns to give no role, or roles to leave empty.
     dates : {"day-first", "month-first"}
         How to read a date such as 03/04/2021.
-    encoding, sheet : str
-        A text file's encoding, and the one sheet of a spreadsheet to read.
+    encoding, separator, sheet : str
+        A text file's encoding, what parts its fields, and the one sheet of a spreadsheet to read.
 
     Examples
     --------
@@ -70,6 +70,7 @@ class ReadOptions(TypedDict, total=False):
     ignore: Sequence[str]
     dates: str | None
     encoding: str | None
+    separator: str | None
     sheet: str | None
 
 
@@ -87,6 +88,7 @@ class ReadSettings:
     items: "Source | None"
     dates: str | None
     encoding: str | None
+    separator: str | None
     sheet: str | None
 
 
@@ -97,6 +99,10 @@ def check_options(options: ReadOptions) -> ReadSettings:
     dates = options.get("dates")
     if dates not in (None, "day-first", "month-first"):
         raise OptionError(f"--dates is day-first or month-first, not {dates!r}.")
+    separator = options.get("separator")
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    if separator is not None and not re.fullmatch(r'[^"\r\n]+', separator):
+        raise OptionError(f"--separator cannot be {separator!r}. Give one such as ';' or tab.")
     roles = ("rating", "text", "user", "item", "time")
     aspects, scales = [], _scales(options.get("scale"))
     for aspect in _listed(options.get("aspects")):
@@ -114,6 +120,7 @@ def check_options(options: ReadOptions) -> ReadSettings:
         items=options.get("items"),
         dates=dates,
         encoding=options.get("encoding"),
+        separator=separator,
         sheet=options.get("sheet"),
     )
 

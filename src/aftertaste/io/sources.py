@@ -18,14 +18,10 @@ import polars as pl
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError
 from aftertaste.io import limits
+from aftertaste.io.formats.raw import from_arrow
 from aftertaste.io.read_options import Source
-from aftertaste.io.streams import File, damaged
+from aftertaste.io.streams import ENDINGS, File, damaged
 
-_ENDINGS = re.compile(
-    r"\.(csv|tsv|tab|psv|txt|dat|data|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xls|ods|zip)"
-    r"(\.(gz|bz2|xz|zst))?$|\.(gz|bz2|xz|zst)$",
-    re.IGNORECASE,
-)
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|_(SUCCESS|metadata)|(?i:readme|licen[cs]e)\b")
 
 
@@ -33,10 +29,6 @@ def input_files(source: Source) -> list[Path]:
     """The files on disk that `read(source)` would open."""
     names = (part for part in _parts(source) if isinstance(part, str) and part != "-")
     return [path for name in names for path, _ in _paths(name)]
-
-
-def stem(name: str) -> str:
-    return _ENDINGS.sub("", PurePath(name).name)
 
 
 def open_source(source: Source, stack: ExitStack | None) -> Iterator[File | pl.DataFrame]:
@@ -87,7 +79,7 @@ def _paths(name: str) -> list[tuple[Path, bool]]:
 
 
 def _is_table(path: PurePath) -> bool:
-    return bool(_ENDINGS.search(path.name)) and not any(map(_CLUTTER.match, path.parts))
+    return bool(ENDINGS.search(path.name)) and not any(map(_CLUTTER.match, path.parts))
 
 
 def _on_disk(path: Path, found: bool, stack: ExitStack | None) -> File:
@@ -201,5 +193,5 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             values = pa.array(column, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # a column of mixed Python objects
             values = pa.array(column.astype("string"), from_pandas=True)
-        columns[str(name)] = pl.Series(values)
+        columns[str(name)] = from_arrow(values)
     return pl.DataFrame(columns)

@@ -2,12 +2,13 @@
 
 import codecs
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 import polars as pl
@@ -20,7 +21,17 @@ BLOCK_SIZE = 12_000_000
 FIRST_BLOCK_SIZE = 500_000
 """Column roles are found from the first block, which is therefore read twice."""
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+ENDINGS = re.compile(
+    r"\.(csv|tsv|tab|psv|txt|dat|data|inter|items?|json|jsonl|ndjson|parquet|pq|xlsx|xlsm|xls|ods"
+    r"|zip)(\.(gz|bz2|xz|zst))?$|\.(gz|bz2|xz|zst)$",
+    re.IGNORECASE,
+)
+"""Those of the files that are read in a folder or an archive."""
+
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030"),
+)
 _ENCODING_SAMPLE_BYTES = 16_000_000
 
 
@@ -34,6 +45,10 @@ class File:
     path: Path | None = None
     found: bool = False
     """Met in a folder or an archive, as opposed to named by the user."""
+
+    @property
+    def stem(self) -> str:
+        return ENDINGS.sub("", PurePath(self.name).name)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

@@ -4,16 +4,21 @@ import copy
 import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import PurePath
 
 import polars as pl
+import polars.selectors as cs
 
 from aftertaste._core.wording import quoted
 from aftertaste.data.schema import FACTS, Schema
 from aftertaste.errors import InputError
+from aftertaste.io import column_names
+from aftertaste.io.clean import values
 from aftertaste.io.formats import open_tables
-from aftertaste.io.formats.raw import Chunk, RawTable
+from aftertaste.io.formats.raw import Chunk, RawTable, flatten
 from aftertaste.io.infer.mapping import ColumnMapping, find_mapping, wanted_keys
+from aftertaste.io.infer.score_sheets import find_score_sheet
 from aftertaste.io.parse import readable
 from aftertaste.io.read_options import ReadOptions, ReadSettings, Source, check_options
 from aftertaste.io.sources import open_source
@@ -59,6 +64,11 @@ def select(
     """`whole` says that every row will be held anyway, so a table may be loaded at once."""
     settings = check_options(options)
     parts, notes = _open_parts(source, settings, like, stack, whole)
+    # Each row of a file to predict gets its answer, so there the rows stay as they are.
+    if whole or like is None:
+        if not any("rating" in part.mapping.sources for part in parts):
+            parts = [_unpivoted(part, settings, like) for part in parts]
+        parts = [_without_spam(part) for part in parts]
     items = []
     if settings.items is not None:
         items = _open_parts(settings.items, _for_items(settings), like, stack, False)[0]
@@ -89,13 +99,39 @@ def select(
     return Selection(settings, like, reviews, items, notes)
 
 
+def _unpivoted(part: SourcePart, settings: ReadSettings, like: Schema | None) -> SourcePart:
+    table = part.table
+    if not table.headed or table.keyed:
+        return part
+    if not (sheet := find_score_sheet(sample_of(next(table.chunks())), part.mapping)):
+        return part
+    table = table.mapped(sheet.unpivot, sheet.note)
+    return SourcePart(table, find_mapping(table, sample_of(next(table.chunks())), settings, like))
+
+
+def _without_spam(part: SourcePart) -> SourcePart:
+    if not (columns := [c for c in part.mapping.columns if column_names.is_a("status", c)]):
+        return part
+    mark = partial(_mark_spam, columns)
+    return SourcePart(part.table.mapped(mark), part.mapping, part.rows and mark(part.rows))
+
+
+def _mark_spam(columns: list[str], chunk: Chunk) -> Chunk:
+    spam: dict[int, str] = {}
+    for column in flatten(chunk.frame).select(cs.by_name(columns, require_all=False)):
+        marks = ["true", "1", "yes"] if "spam" in column_names.words(column.name) else ["spam"]
+        rows = values.strings(column).str.to_lowercase().is_in(marks).arg_true()
+        spam |= dict.fromkeys(rows, f"marked as spam in {column.name!r}")
+    return replace(chunk, broken=spam | chunk.broken)
+
+
 def _listed(files: list[str]) -> str:
     return ", ".join(files[:10]) + (f" and {len(files) - 10:,} more" if files[10:] else "")
 
 
 def _for_items(settings: ReadSettings) -> ReadSettings:
     named = {role: names for role, names in settings.named.items() if role == "item"}
-    return replace(settings, named=named, aspects=(), sheet=None)
+    return replace(settings, named=named, aspects=(), separator=None, sheet=None)
 
 
 def _open_parts(

@@ -13,13 +13,16 @@ _INLINE = (
 )
 ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
 _UPDATED = r"^(?:\s*UPDATED:\s*(?:[A-Za-z]{3,9}\.? [0-9]{1,2}, [0-9]{4})?)+"
+_LISTED = r"""(?s)^\[(?:u?'(.*)'|u?"(.*)"|)\]$"""
+"""A list of one text or none, as a scraper printed it."""
+_ESCAPES = {"\\n": "\n", "\\r": "\r", "\\t": " ", "\\xa0": " ", "\\'": "'", "', '": "\n"}
 _MOST_LAYERS = 8
 
 
 def may_need_cleaning(text: str) -> bool:
     """False only where `clean_text` would return the text as it is."""
     marked = "<" in text or "\r" in text or ("&" in text and ";" in text)
-    return marked or text.startswith("UPDATED:") or not text or text != text.strip()
+    return marked or text.startswith(("UPDATED:", "[")) or not text or text != text.strip()
 
 
 def clean_text(texts: pl.Series) -> pl.Series:
@@ -27,13 +30,16 @@ def clean_text(texts: pl.Series) -> pl.Series:
     text = pl.first()
     suspect = (
         text.str.contains(r"[<&\r]")
-        | text.str.contains(r"^(?:\s|UPDATED:|$)")
+        | text.str.contains(r"^(?:\s|UPDATED:|\[|$)")
         | text.str.contains(r"\s$")
     )
     rows = texts.to_frame().select(suspect.arg_true()).to_series()
     if rows.is_empty():
         return texts
     marked = texts.gather(rows)
+    if (listed := marked.str.contains(_LISTED)).any():
+        bare = marked.str.replace(_LISTED, "${1}${2}").str.replace_many(_ESCAPES)
+        marked = bare.zip_with(listed, marked)
     # Scraped text is often escaped twice, and cleaning a clean text must change nothing.
     for _ in range(_MOST_LAYERS):
         marked = marked.str.replace_all(_BREAK, "\n").str.replace_all(_INLINE, "")

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from aftertaste._core.wording import quoted
@@ -116,7 +117,11 @@ def _value(name: str, field: str, cell: object, like: Schema) -> Any:
     if isinstance(cell, str) and values.is_missing(cell):
         return None
     scale = like.scale if name == "rating" else like.aspects.get(name)
+    if scale and isinstance(cell, str | bool):
+        cell = like.rating_words.get(name, {}).get(str(cell).strip().lower(), cell)
     number = _number(field, cell, scale)
+    if name == "abv" and like.abv_shares and values.are_shares(np.array([number])):
+        return 100 * number
     if name != "year":
         return number
     if number % 1 or not -3000 <= number <= 2200:

@@ -8,11 +8,15 @@ import html
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 
+import numpy as np
 import polars as pl
 
+from aftertaste._core.arrays import Floats
 from aftertaste.io.clean.markup import ENTITY
+from aftertaste.io.clean.rating_words import plain
 
 NO_LABEL = ("", "-", "NA", "N/A", "n/a", "#N/A", "null", "Null", "NULL", "NaN", "nan", "\\N")
 NO_TEXT = ("NA", "N/A", "#N/A", "NULL", "\\N")
@@ -21,13 +25,22 @@ NO_NUMBER = (
     *("--", "–", "—", "?", ".", "none", "nil", "nat", "<na>", "n.a.", "k.a.", "nr", "nv", "n.v."),
     *("unrated", "not rated", "no rating", "unknown"),
 )
+NOBODY = (
+    *("A Google user", "A Google User", "Google user", "Un utilisateur de Google"),
+    *("Ein Google-Nutzer", "Un usuario de Google", "Amazon Customer", "Kindle Customer"),
+    *("A TripAdvisor Member", "Anonymous", "anonymous", "Anonym", "Anonyme", "Anónimo"),
+    *("Verified Buyer", "[deleted]", "匿名用户"),
+)
+"""What sites show in place of a name."""
+_ROUNDED_ID = r"^\d(?:[.,]\d+)?[eE]\+\d\d$"
 _UNTIDY = r'^\s|\s$|^="|\.0+$|&.*;|\p{M}|[\u200b\ufeff]'
 
 _PLAIN_MARKS = str.maketrans("−．，／", "-.,/", "\ufe0f")
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)"
 _UNIT = r"(?:stars?|points?|pts?|p|[ée]toiles?|sternen?|stern|punkten?|estrellas?|puntos?|[*★⭐])"
 _RATING = re.compile(
-    rf"(?:rated |rating:? )?(?P<value>{_NUMBER})?\s*(?P<part>[¼½¾]|(?<=\d )1/2)?\+?\s*{_UNIT}?\s*"
+    rf"(?:rated |rating |[^\W\d]+ ?: ?)?(?P<value>{_NUMBER})?\s*"
+    rf"(?P<part>[¼½¾]|(?<=\d )1/2)?\+?\s*{_UNIT}?\s*"
     rf"(?:(?:/|out of|of|sur|von|de|sobre)\s*(?P<top>{_NUMBER})|(?P<percent>%))?\s*{_UNIT}?\.?"
     r"(?:\s*[-–:=(]\s*[^\W\d][^\d]*)?"  # a survey's "4 - Good"
 )
@@ -35,7 +48,8 @@ _POINTS_RANGE = re.compile(r"\(?([5-9]\d)\s*[-–]\s*([5-9]\d|100)\)?\+?")
 _STARS = re.compile(r"([★⭐*]*)(½?)(☆*)")
 _PARTS = {"¼": 0.25, "½": 0.5, "1/2": 0.5, "¾": 0.75}
 _WORDS = {word: str(n) for n, word in enumerate(["one", "two", "three", "four", "five"], start=1)}
-_AMOUNT = re.compile(r"[^\d,.+-]{0,5}([-+]?)[^\d,.+-]?([.,]?\d[\d.,'’ ]*)[^\d]{0,10}")
+_AMOUNT = re.compile(r"[^\d,.+-]{0,5}([-+]?)[^\d,.+-]?([.,]?\d[\d.,'’ ]*)([^\d]{0,10})")
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
 
 
 def is_missing(text: str) -> bool:
@@ -55,6 +69,7 @@ def clean_label(text: str) -> str | None:
 def parse_rating(text: str) -> tuple[float, float | None] | None:
     """A rating and the top of its scale, where it says: "13/20", "4,5 Sterne", "★★★½"."""
     text = " ".join(text[:100].translate(_PLAIN_MARKS).lower().split())
+    text = re.sub(r"""^\[u?['"]?|['"]?\]$""", "", text)  # a list of one, as a scraper printed it
     text = re.sub(r"^[a-z]+(?= stars?$)", lambda word: _WORDS.get(word[0], word[0]), text)
     if text and (stars := _STARS.fullmatch(text.replace(" ", ""))):
         return len(stars[1]) + len(stars[2]) / 2, float(len(stars[0])) if stars[3] else None
@@ -88,9 +103,10 @@ def parse_amount(text: str, decimal_comma: bool = False) -> float | None:
     ):
         return None
     try:
-        return float(match[1] + digits.replace(grouping, "").replace(",", "."))
+        amount = float(match[1] + digits.replace(grouping, "").replace(",", "."))
     except ValueError:
         return None
+    return amount * _MULTIPLES.get(re.split(r"\W", match[3])[0], 1)
 
 
 def strings(column: pl.Series) -> pl.Series:
@@ -121,6 +137,15 @@ def labels(column: pl.Series) -> pl.Series:
     return texts.replace(changes) if changes else texts
 
 
+def rounded_ids(column: pl.Series) -> pl.Series:
+    """The rows whose id has lost its last digits, as 7.65612E+16 has."""
+    if column.dtype.is_float():
+        return (column.abs() >= 2**53).arg_true()
+    if column.dtype != pl.String or not column.str.contains("+", literal=True).any():
+        return pl.Series(dtype=pl.UInt32)
+    return column.str.contains(_ROUNDED_ID).arg_true()
+
+
 def nulled(column: pl.Series, where: pl.Series) -> pl.Series:
     return column.clone().scatter(where.arg_true(), None) if where.any() else column
 
@@ -140,23 +165,51 @@ def _cast(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
         column = strings(column)
     numbers = column.cast(pl.Float64, strict=False)
-    plain = numbers.is_finite()
-    if numbers.null_count() == column.null_count() and plain.all():
+    finite = numbers.is_finite()
+    if numbers.null_count() == column.null_count() and finite.all():
         return numbers, pl.Series(dtype=pl.String)
-    plain = plain.fill_null(False)
-    return numbers.set(~plain, None), strings(column).set(plain, None)
+    finite = finite.fill_null(False)
+    return numbers.set(~finite, None), strings(column).set(finite, None)
 
 
-def ratings(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+def ratings(
+    column: pl.Series, words: Mapping[str, float] | None = None
+) -> tuple[pl.Series, pl.Series | None]:
     """The ratings in a column, and the tops that they state, if any do."""
     numbers, rest = _cast(column)
-    parsed = {t: rating for t in rest.drop_nulls().unique() if (rating := parse_rating(t))}
+    if not rest.count():
+        return numbers, None
+    if words:
+        worded = plain(rest).replace_strict(words, default=None, return_dtype=pl.Float64)
+        numbers = numbers.fill_null(worded)
+    counts = dict(rest.drop_nulls().alias("text").value_counts().iter_rows())
+    parsed = _with_constant_word(counts, column.count())
+    parsed |= {text: rating for text in counts if (rating := parse_rating(text))}
     if not parsed:
         return numbers, None
     values, tops = zip(*parsed.values(), strict=True)
     position = rest.replace_strict(list(parsed), range(len(parsed)), default=None)
     numbers = numbers.fill_null(pl.Series(values, dtype=pl.Float64).gather(position))
     return numbers, pl.Series(tops, dtype=pl.Float64).gather(position) if any(tops) else None
+
+
+def _with_constant_word(
+    counts: Mapping[str, int], total: int
+) -> dict[str, tuple[float, float | None]]:
+    """Read "4 bintang" or "5 üzerinden 4", if most of a column has the same words.
+
+    Only their first two letters are compared, since many languages have several plurals.
+    """
+    found, shapes = {}, Counter[tuple[str, ...]]()
+    for text, count in counts.items():
+        parts = re.split(r"(\d+(?:[.,]\d+)?)", text.lower()) if len(text) < 40 else []
+        words = [word for part in parts[::2] for word in re.findall(r"[^\W_]+", part)]
+        numbers = sorted(float(number.replace(",", ".")) for number in parts[1::2])
+        if 0 < len(words) <= 3 and numbers and numbers[1:] in ([], [5], [10], [20], [100]):
+            shape = tuple(word[:2] for word in words)
+            found[text] = shape, (numbers[0], numbers[1] if numbers[1:] else None)
+            shapes[shape] += count
+    return {text: rating for text, (shape, rating) in found.items() if 2 * shapes[shape] > total}
 
 
 def amounts(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
@@ -168,6 +221,11 @@ def amounts(column: pl.Series, decimal_comma: bool = False) -> pl.Series:
     if not parsed:
         return numbers
     return numbers.fill_null(rest.replace_strict(parsed, default=None, return_dtype=pl.Float64))
+
+
+def are_shares(strengths: Floats) -> bool:
+    """Whether 5% alcohol is written 0.05. A drink without alcohol has 0 or about 0.5."""
+    return bool(len(strengths) and strengths.max() < 0.7 and 0.02 < np.median(strengths) < 0.25)
 
 
 def uses_decimal_comma(column: pl.Series) -> bool:

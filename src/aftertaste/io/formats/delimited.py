@@ -19,29 +19,50 @@ from aftertaste.io.formats.raw import Chunk, RawTable
 from aftertaste.io.streams import TextStream, damaged
 
 _UNIT = "\x1f"
-"""Stands in for "::", and for the separator of a file that has one column."""
-_SEPARATORS = {",": "CSV", "\t": "TSV", ";": "CSV with ';'", "|": "CSV with '|'"}
-_SEPARATORS |= {"::": "text with '::'", " ": "text with spaces", _UNIT: "one column of text"}
+"""Stands in for a separator of several bytes, and for that of a file that has one column."""
+_USUAL = (",", "\t", ";", "|", "::")
+_FORMATS = {",": "CSV", "\t": "TSV", " ": "text with spaces", _UNIT: "one column of text"}
+_UNUSUAL = re.compile(r"""[^\w\s"'.,;|()\[\]?+-]""")
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.REVIEW_BYTES))
 
 
-def open_delimited(text: TextStream, head: str, wanted: Collection[str]) -> RawTable:
-    # Spaces part the fields only of bare numbers, as in "12 7 4.5".
-    spaced = re.match(r"\s*(\S+ +){2,3}[\d.]+ *[\r\n]", head)
-    possible = [s for s in _SEPARATORS if s == _UNIT or (spaced if s == " " else s in head)]
+def open_delimited(
+    text: TextStream, head: str, wanted: Collection[str], separator: str | None = None
+) -> RawTable:
+    possible = [separator] if separator else _possible_separators(head)
     dialect = max((_Dialect.trial(head, each, wanted) for each in possible), key=_Dialect.fit)
     header = dialect.header
     limits.check_columns(text.file.name, len(header.columns))
     notes = header_notes(header, dialect.rows[: header.row])
     return RawTable(
         text.file.name,
-        _SEPARATORS[dialect.separator],
+        _FORMATS.get(dialect.separator, f"CSV with {dialect.separator!r}"),
         partial(_chunks, text, dialect),
         notes=notes,
         headed=header.present,
     )
+
+
+def _possible_separators(head: str) -> list[str]:
+    lines = head.lstrip().splitlines()[:3]
+    # Spaces part the fields only of bare numbers, as in "12 7 4.5".
+    spaced = [" "] if re.fullmatch(r"(\S+ +){2,3}[\d.]+ *", lines[0]) else []
+    unusual = [s for s in dict.fromkeys(_UNUSUAL.findall(lines[0][:2000])) if s in lines[-1]]
+    return [*(s for s in _USUAL if s in head), *spaced, _UNIT, *unusual[:5]]
+
+
+def _delimiter(separator: str) -> str:
+    return separator if len(separator.encode()) == 1 else _UNIT
+
+
+def _unwrapped(cells: list[str], delimiter: str) -> list[str]:
+    """A spreadsheet that expects another separator saves each row as one quoted field."""
+    if len(cells) != 1 or delimiter not in cells[0]:
+        return cells
+    rows = list(csv.reader(io.StringIO(cells[0], newline=""), delimiter=delimiter))
+    return rows[0] if len(rows) == 1 else cells
 
 
 def _chunks(text: TextStream, dialect: "_Dialect") -> Iterator[Chunk]:
@@ -60,12 +81,15 @@ class _Dialect:
 
     @classmethod
     def trial(cls, head: str, separator: str, wanted: Collection[str]) -> "_Dialect":
-        delimiter = separator if len(separator) == 1 else _UNIT
+        delimiter = _delimiter(separator)
         lines = io.StringIO(head.replace(separator, delimiter), newline=None)
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         read = [(row, reader.line_num) for row in itertools.islice(reader, HEADER_ROWS)]
         rows, ends = [row for row, _ in read], [0, *(end for _, end in read)]
         header = find_header(rows, wanted)
+        whole = [_unwrapped(row, delimiter) for row in rows]
+        if whole != rows and (other := find_header(whole, wanted)).recognised > 1:
+            rows, header = whole, other
         unknown = separator == "," and not header.recognised
         prose = unknown and not re.search(r",\S|(?:^|, )[-+\d.]+(?:,|\r?$)", head[:5000], re.M)
         return cls(separator, rows, header, ends[header.row + header.present], prose)
@@ -78,6 +102,11 @@ class _Dialect:
             plausible = count == len(widths) and 3 <= width <= 4 and len(widths) > 1
             return plausible, self.header.recognised * plausible, 3 * plausible, 0
         alone = self.separator == _UNIT
+        if not alone and self.separator not in _USUAL:
+            # Dates and prose hold these too, so there the header must vouch for them.
+            doubtful = self.separator in ":/!&%@$€£*=" and self.header.recognised < 2
+            plausible = regular and count >= 0.95 * len(widths) and width > 1 and not doubtful
+            return plausible, self.header.recognised, 2, 0
         # Commas and bars turn up inside fields, but "::" in every line is no accident.
         certain = self.separator == "::" and count == len(widths)
         plausible = alone == (len(self.header.columns) == 1)
@@ -95,7 +124,7 @@ class _Parser:
     def __init__(self, name: str, dialect: _Dialect) -> None:
         self.name, self.dialect = name, dialect
         self.columns = dialect.header.columns
-        self.delimiter = dialect.separator if len(dialect.separator) == 1 else _UNIT
+        self.delimiter = _delimiter(dialect.separator)
         self.line = dialect.lines_above + 1
 
     def chunks(self, blocks: Iterator[tuple[bytes, bool]]) -> Iterator[Chunk]:
@@ -104,8 +133,8 @@ class _Parser:
             if number == 0:
                 above = rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % self.dialect.lines_above
                 block = re.sub(above, b"", block, count=1)
-            if self.dialect.separator == "::":
-                block = block.replace(b"::", _UNIT.encode())
+            if self.dialect.separator != self.delimiter:
+                block = block.replace(self.dialect.separator.encode(), _UNIT.encode())
             block = rest + block
             if not last and not block.endswith((b"\n", b"\r")) and block:
                 raise limits.too_long(self.name, self.line + block.count(b"\n"))
@@ -161,6 +190,8 @@ class _Parser:
         starts, broken = [], {}
         while position < len(lines) and (record := self._record(lines, position, last)):
             cells, used = record
+            if width > 1 and len(inner := _unwrapped(cells, self.delimiter)) == width:
+                cells = inner
             count = len(cells)
             if any(cell.strip() for cell in cells[width:]):
                 broken[len(rows)] = (

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import polars as pl
 from aftertaste._core.arrays import Ints
 from aftertaste.errors import InputError
 from aftertaste.io import column_names, limits
-from aftertaste.io.formats.raw import Chunk, RawTable, frame_of
+from aftertaste.io.formats.raw import Chunk, RawTable, flatten, frame_of, widen
 from aftertaste.io.streams import TextStream, damaged
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -24,13 +25,16 @@ _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 _MOST_NESTED_FIELDS = 100
 _MOST_CELLS = 40_000_000
 _RECORDS_AT_ONCE = 20_000
+_RECORDS_TO_INFER = 256
+"""Polars takes time for each record in proportion to all the keys that it has met."""
 
 
 def open_json(text: TextStream, head: str) -> RawTable:
     name = text.file.name
     if head.startswith("["):
         return RawTable(name, "JSON", partial(_array_chunks, text), keyed=True)
-    if re.match(r"\{.*\S.*[\r\n]\s*\{", head) and not re.match(r".*[\[:]\s*[\r\n]", head):
+    first, *rest = re.split(r"[\r\n]", head, maxsplit=1)
+    if rest and rest[0].lstrip().startswith("{") and not first.rstrip().endswith(("{", "[", ":")):
         return RawTable(name, "JSON Lines", partial(line_chunks, text), keyed=True)
     chunks = list(_document_chunks(text))
     return RawTable(name, "JSON", chunks.__iter__, keyed=True)
@@ -97,7 +101,7 @@ def _check_nesting(name: str, block: bytes, ends: Ints, lines: Ints) -> None:
 def _frame_like(block: bytes, schema: pl.Schema) -> pl.DataFrame | None:
     """Inferring a schema costs a whole parse, so try the last one and check that no key is lost."""
     try:
-        frame = pl.read_ndjson(block, schema=schema)
+        frame = _read(block, schema)
     except pl.exceptions.PolarsError:
         return None
     data = np.frombuffer(block, np.uint8)
@@ -118,13 +122,40 @@ def _filled(column: pl.Series) -> int:
 
 
 def _frame(name: str, block: bytes, rows: int) -> pl.DataFrame:
-    schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
-    limits.check_columns(name, len(schema))
-    # A map with free keys, such as a product's details, would become thousands of columns.
-    types = {k: t if _fields(t) <= _MOST_NESTED_FIELDS else pl.String() for k, t in schema.items()}
+    ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+    cuts = [0, *(ends[_RECORDS_TO_INFER:-1:_RECORDS_TO_INFER] + 1).tolist(), len(block)]
+    types: dict[str, pl.DataType] = {}
+    for start, stop in pairwise(cuts):
+        schema = pl.scan_ndjson(block[start:stop], infer_schema_length=None).collect_schema()
+        widen(types, schema)
+        limits.check_columns(name, len(types))
+        # A map with free keys, such as a product's details, would become thousands of columns.
+        types |= {key: pl.String() for key in schema if _fields(types[key]) > _MOST_NESTED_FIELDS}
+    # Parquet cannot hold a record with no fields, so that too is kept as text.
+    types |= {key: pl.String() for key, dtype in types.items() if "Struct({})" in str(dtype)}
     if not _is_dense(types, rows):
         raise InputError(f"The records of {name} share few keys. Give each review the same keys.")
-    return pl.read_ndjson(block, schema=types)
+    return _read(block, types)
+
+
+def _read(block: bytes, types: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    """One 3.0 makes floats of a column of ids, so those that a float would round become text."""
+    frame = pl.read_ndjson(block, schema=types)
+    rounded = {
+        column.name: _floats_as_text(column.dtype)
+        for column in frame
+        if any(
+            inner.dtype.is_float() and (inner.abs() >= 2**53).any()
+            for inner in flatten(column.to_frame())
+        )
+    }
+    return pl.read_ndjson(block, schema={**types, **rounded}) if rounded else frame
+
+
+def _floats_as_text(dtype: Any) -> pl.DataType:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _floats_as_text(field.dtype) for field in dtype.fields})
+    return pl.String() if dtype.is_float() else dtype
 
 
 def _is_dense(types: Mapping[str, pl.DataType], rows: int) -> bool:
@@ -133,8 +164,7 @@ def _is_dense(types: Mapping[str, pl.DataType], rows: int) -> bool:
 
 def _fields(dtype: Any) -> int:
     if isinstance(dtype, pl.Struct):
-        # Parquet cannot hold a record with no fields, so that too is kept as text.
-        return sum(_fields(field.dtype) for field in dtype.fields) or _MOST_NESTED_FIELDS + 1
+        return sum(_fields(field.dtype) for field in dtype.fields)
     return _fields(dtype.inner) if isinstance(dtype, pl.List) else 1
 
 
@@ -253,7 +283,8 @@ def _rows_within(name: str, value: Any, depth: int) -> list[Any]:
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         columns, rows = list(map(str, value["columns"])), value["data"]
         return [dict(zip(columns, r, strict=False)) if isinstance(r, list) else r for r in rows]
-    if len(familiar) > 1 and all(isinstance(part, list | dict) for part in parts):
+    numbered = isinstance(parts[0], dict) and next(iter(parts[0]), "") == "0"
+    if (len(familiar) > 1 or numbered) and all(isinstance(part, list | dict) for part in parts):
         cells = [list(part.values()) if isinstance(part, dict) else part for part in parts]
         if len(set(map(len, cells))) == 1 and not any(isinstance(c, dict) for c in cells[0]):
             return [dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True)]

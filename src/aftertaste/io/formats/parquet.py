@@ -1,15 +1,18 @@
 """Parquet files."""
 
+import base64
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from aftertaste.io import limits
-from aftertaste.io.formats.raw import Chunk, RawTable, numbered
+from aftertaste.io.formats.raw import Chunk, RawTable, from_arrow, numbered
 from aftertaste.io.streams import File, damaged
 
 BATCH_ROWS = 32_768
@@ -25,6 +28,9 @@ def open_parquet(file: File) -> RawTable:
 
 def _load(file: File, source: Path | bytes) -> Chunk:
     with _blaming(file):
+        schema = pl.read_parquet_metadata(source).get("ARROW:schema", "")
+        if re.search(rb"[+-]\d\d:\d\d\0", base64.b64decode(schema)):  # see `from_arrow`
+            return numbered(pl.concat(chunk.frame for chunk in _chunks(file, source)))
         scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         limits.check_columns(file.name, len(scan.collect_schema()))
         return numbered(scan.collect())
@@ -38,10 +44,14 @@ def _chunks(file: File, source: Path | bytes) -> Iterator[Chunk]:
     with _blaming(file), pq.ParquetFile(opened, buffer_size=2**20, pre_buffer=False) as parquet:
         limits.check_columns(file.name, len(parquet.schema_arrow))
         for batch in parquet.iter_batches(BATCH_ROWS):
-            yield numbered(pl.DataFrame(batch), line)
+            yield numbered(_frame(batch), line)
             line += batch.num_rows
-    if line == 1:
-        yield _load(file, source)
+        if line == 1:
+            yield numbered(_frame(parquet.schema_arrow.empty_table()))
+
+
+def _frame(batch: Any) -> pl.DataFrame:
+    return pl.DataFrame(dict(zip(batch.column_names, map(from_arrow, batch.columns), strict=True)))
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """A table as its format gives it, before any column has a role."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -34,6 +36,31 @@ class RawTable:
     found: bool = False
     stem: str | None = None
     """The file's name without its ending, if it was found in a folder or an archive."""
+
+    def mapped(self, change: Callable[[Chunk], Chunk], *notes: str) -> "RawTable":
+        """The table with each chunk changed. It pickles if `change` does."""
+        whole = self.whole and partial(_changed_whole, self.whole, change)
+        chunks = partial(_changed_chunks, self.chunks, change)
+        return replace(self, chunks=chunks, whole=whole, notes=self.notes + notes)
+
+
+def _changed_whole(whole: Callable[[], Chunk], change: Callable[[Chunk], Chunk]) -> Chunk:
+    return change(whole())
+
+
+def _changed_chunks(
+    chunks: Callable[[], Iterator[Chunk]], change: Callable[[Chunk], Chunk]
+) -> Iterator[Chunk]:
+    return map(change, chunks())
+
+
+def from_arrow(array: Any) -> pl.Series:
+    """Polars panics at a time zone such as +05:30, so times go to UTC first."""
+    import pyarrow as pa
+
+    if pa.types.is_timestamp(array.type) and array.type.tz:
+        array = array.cast(pa.timestamp(array.type.unit, "UTC"))
+    return pl.Series(array)
 
 
 def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:

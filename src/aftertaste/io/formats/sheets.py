@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import zipfile
 import zlib
 from collections.abc import Collection
@@ -16,6 +15,7 @@ from aftertaste.errors import InputError
 from aftertaste.io import limits
 from aftertaste.io.formats.grid import HEADER_ROWS, find_header, header_notes, tidy
 from aftertaste.io.formats.raw import RawTable, numbered
+from aftertaste.io.formats.workbook_xml import repaired
 from aftertaste.io.streams import File, damaged
 
 _DAMAGE = (
@@ -38,6 +38,7 @@ def open_sheets(file: File, wanted: Collection[str], only: str | None) -> list[R
     try:
         if content.startswith(b"PK"):
             _check_workbook(file, zipfile.ZipFile(io.BytesIO(content)))
+            content = repaired(file.name, content)
         book = fastexcel.read_excel(content)
         if only is not None and only not in book.sheet_names:
             raise InputError(f"{file.name} has no sheet {only!r}, only {quoted(book.sheet_names)}.")
@@ -56,18 +57,6 @@ def _check_workbook(file: File, archive: zipfile.ZipFile) -> None:
     size = sum(member.file_size for member in archive.infolist())
     limits.check_expansion(file.name, file.size, size)
     limits.check_document(file.name, size)
-    for member in archive.namelist():
-        # Every cell up to the furthest is held in memory, empty or not.
-        with archive.open(member) as part:
-            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', part.read(4096))
-        if corner:
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-            if width * int(corner[2]) > limits.SHEET_CELLS:
-                raise InputError(
-                    f"A sheet of {file.name} reaches to cell {b''.join(corner.groups()).decode()}, "
-                    f"past the limit of {limits.SHEET_CELLS:,} cells. Clear the cells far from the "
-                    "table, or save it as CSV."
-                )
 
 
 def _open_sheet(

@@ -15,6 +15,7 @@ class Export:
     scale: Scale | None = None
     personal: bool = False
     zero_is_unrated: bool = False
+    """A price of 0 is then unknown too."""
     dates: str | None = None
     bundle: tuple[str, ...] = ()
     """The files to read in a whole export. An item in one counts as a repeat in those after it."""
@@ -186,6 +187,57 @@ EXPORTS = (
         "Google Play (scraped)",
         "reviewid content score thumbsupcount",
         {"rating": "score", "text": "content", "time": "at"},
+        _STARS,
+    ),
+    Export(
+        "Trustpilot",
+        "reviewstars reviewcreated",
+        {"item": "locationid", "item_name": "locationname"},
+        _STARS,
+    ),
+    Export(
+        "Google Maps (Takeout)",
+        "fivestarratingpublished",
+        {
+            "rating": "fivestarratingpublished",
+            "text": "reviewtextpublished",
+            "item": "googlemapsurl",
+            "item_name": "locationname",
+        },
+        _STARS,
+        personal=True,
+        zero_is_unrated=True,
+    ),
+    Export(
+        # Its "name" is the review's address in the API.
+        "Google Business Profile",
+        "starrating createtime",
+        {"rating": "starrating", "item_name": ""},
+        _STARS,
+    ),
+    Export(
+        # Its "name" and "rating" are the place's.
+        "Google Maps (Outscraper)",
+        "authortitle reviewrating",
+        {
+            "rating": "reviewrating",
+            "user": "authorid authortitle",
+            "item_name": "name",
+            "time": "reviewtimestamp reviewdatetimeutc",
+        },
+        _STARS,
+        dates="month-first",
+    ),
+    Export(
+        "Google Maps (Apify)",
+        "stars publishedatdate",
+        {
+            "rating": "stars",
+            "user": "reviewerid name",
+            "item_name": "title",
+            "text": "text",
+            "time": "publishedatdate",
+        },
         _STARS,
     ),
     Export("MovieLens films", "movieid title genres", {"item_name": "title"}),

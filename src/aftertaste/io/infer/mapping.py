@@ -13,9 +13,11 @@ from aftertaste.io import column_names
 from aftertaste.io.clean import values
 from aftertaste.io.clean.chunk import item_qualifiers
 from aftertaste.io.clean.dates import is_dotted
+from aftertaste.io.clean.rating_words import plain
 from aftertaste.io.clean.texts import text_fields
 from aftertaste.io.formats.raw import RawTable
-from aftertaste.io.infer.column_types import holds_amounts, roles_by_position
+from aftertaste.io.infer.column_types import holds_amounts, words_of
+from aftertaste.io.infer.positions import roles_by_position
 from aftertaste.io.infer.roles import Roles, Sources, find_roles
 from aftertaste.io.read_options import ReadSettings
 
@@ -31,9 +33,13 @@ class ColumnMapping(Roles):
     """Names that the user gave and that this table lacks, each with its option."""
     constants: dict[str, str] = field(default_factory=dict)
     text_fields: dict[str, str] = field(default_factory=dict)
+    rating_words: dict[str, dict[str, float]] = field(default_factory=dict)
+    nobody: tuple[str, ...] = ()
+    """Names that stand for no user in particular."""
     decimal_commas: set[str] = field(default_factory=set)
     dates: str | None = None
     """The order to assume where no date shows it."""
+    abv_shares: bool = False
     personal: bool = False
     synthetic: bool = False
 
@@ -84,6 +90,7 @@ def find_mapping(
     mapping.text_fields = text_fields(mapping.sources.get("text", ()), trained)
     _identify_items(mapping, sample, "item" in given, like)
     _notice_quirks(mapping, table, sample, like)
+    _notice_rating_words(mapping, sample, like)
     if by_position:
         order = ", ".join(by_position)
         mapping.notes.append(f"There is no header, so the columns go by position: {order}.")
@@ -224,6 +231,15 @@ def _holds_names(column: pl.Series) -> bool:
     return not (codes.any() and codes.all())
 
 
+def _notice_rating_words(mapping: ColumnMapping, sample: pl.DataFrame, like: Schema | None) -> None:
+    for name in [name for name in ("rating", *mapping.aspects) if name in mapping.sources]:
+        cells = sample[mapping.sources[name][0]]
+        if words := (like and like.rating_words.get(name)) or words_of(cells):
+            mapping.rating_words[name], used = words, set(plain(values.strings(cells)))
+            if steps := ", ".join(f"{word} = {n:g}" for word, n in words.items() if word in used):
+                mapping.notes.append(f"In {name}, {steps}.")
+
+
 def _notice_quirks(
     mapping: ColumnMapping, table: RawTable, sample: pl.DataFrame, like: Schema | None
 ) -> None:
@@ -233,12 +249,17 @@ def _notice_quirks(
         mapping.personal = users.count() > 0 and bool((users == ME).all(ignore_nulls=False))
     elif (export and export.personal) or (like and like.personal):
         mapping.personal, mapping.constants["user"] = True, ME
+    # A model that was trained with such a name as a user goes on knowing it.
+    mapping.nobody = () if like else values.NOBODY
     for column in _matching(sample, ["synthetic"]):
         flags = values.strings(sample[column]).str.to_lowercase()
         mapping.synthetic = bool(flags.is_in(["true", "1", "1.0", "yes", "wahr", "vrai"]).any())
     if "time" in sources:
         dotted = "day-first" if is_dotted(sample[sources["time"][0]]) else None
         mapping.dates = dotted or (export and export.dates) or (like and like.dates) or None
+    if "abv" in sources and (like is None or like.abv_shares):
+        strengths = values.amounts(sample[sources["abv"][0]]).drop_nulls().to_numpy()
+        mapping.abv_shares = values.are_shares(strengths)
     used = {column for columns in sources.values() for column in columns}
     numeric = [c for c in used if sample[c].dtype == pl.String and c not in sources.get("text", ())]
     if commas := {column for column in numeric if values.uses_decimal_comma(sample[column])}:

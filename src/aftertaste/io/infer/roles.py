@@ -10,14 +10,22 @@ from aftertaste.data.schema import CATEGORY_FACTS, FACTS, NUMBER_FACTS
 from aftertaste.io import column_names
 from aftertaste.io.clean import values
 from aftertaste.io.infer.column_types import (
+    as_ratings,
+    follows,
+    holds_dates,
+    holds_marks,
     holds_ratings,
+    holds_text,
     holds_times,
+    holds_verdicts,
     holds_words,
-    is_prose,
     present,
+    run_length,
     variety,
+    words_of,
 )
 from aftertaste.io.infer.known_exports import EXPORTS, Export
+from aftertaste.io.infer.text_columns import is_description, named_texts, unnamed_texts
 
 Sources = dict[str, tuple[str, ...]]
 _Test = Callable[[pl.Series], bool]
@@ -49,7 +57,9 @@ class _RoleFinder:
     def find(self) -> Roles:
         text_given = "text" in self.found
         self._from_export()
-        self._rating()
+        # The rating is chosen once the item is known, since values that follow it are facts.
+        candidates = [] if "rating" in self.found else self._rating_candidates()
+        self.free = [column for column in self.free if column not in candidates]
         self._first("user")
         if "item" not in self.found and not self._first("item") and "item" in self.free:
             self._give("item", "item")
@@ -58,11 +68,16 @@ class _RoleFinder:
         if not self._first("time", fits=holds_times):
             self._time_by_word()
         self._text()
-        self._loose_names()
+        self._loose_names(candidates)
+        self._item_by_ending()
+        self.free = [c for c in self.sample.columns if c in self.free or c in candidates]
+        if "rating" not in self.found:
+            self._rating(candidates)
+        self._by_values()
         self._aspects()
         headline = self.found.pop("headline", ())
-        if not text_given and "text" not in self.roles.ambiguous:
-            sides = (c for kind in ("pro", "con") for c in self._named(kind, holds_words)[:1])
+        if not text_given:
+            sides = (c for kind in ("pro", "con") for c in self._named(kind, holds_text)[:1])
             self._give("text", *headline, *self.found.get("text", ()), *sides)
         self.roles.sources = {role: columns for role, columns in self.found.items() if columns}
         return self.roles
@@ -97,56 +112,75 @@ class _RoleFinder:
             if role not in self.found and (columns or not choices or role == "rating"):
                 self._give(role, *columns)
 
-    def _choose(self, role: str, columns: list[str]) -> None:
+    def _choose_rating(self, columns: list[str]) -> None:
         """Take the only real candidate: empty columns and copies do not compete."""
-        distinct: list[str] = []
-        read = (lambda c: values.ratings(c)[0]) if role == "rating" else values.strings
+        distinct: dict[str, pl.Series] = {}
         for column in [c for c in columns if not self._is_empty(c)] or columns[:1]:
-            if not any(read(self.sample[column]).equals(read(self.sample[c])) for c in distinct):
-                distinct.append(column)
+            ratings = as_ratings(self.sample[column])
+            if not any(map(ratings.equals, distinct.values())):
+                distinct[column] = ratings
         if len(distinct) > 1:
-            self.roles.ambiguous[role] = distinct
-            self.found[role] = ()
+            self.roles.ambiguous["rating"], self.found["rating"] = list(distinct), ()
         elif distinct:
-            self._give(role, distinct[0])
+            self._give("rating", *distinct)
 
-    def _rating(self) -> None:
-        if "rating" in self.found:
-            return
+    def _rating_candidates(self) -> list[str]:
         subjects = {column: column_names.rating_subject(column) for column in self.free}
-        rated = [
-            c
-            for c, subject in subjects.items()
-            if subject is not None and subject not in column_names.ASPECTS
-        ]
+        rated = [c for c, s in subjects.items() if s is not None and s not in column_names.ASPECTS]
         # English "Note" is a remark, and French "Note" a mark.
         rated = [c for c in rated if self.sample[c].count() or column_names.key(c) != "note"]
-        rated = [
-            c for c in rated if holds_ratings(self.sample[c], 0.5 if subjects[c] == "" else 0.9)
-        ]
-        if len(rated) > 1 or "rating" not in rated:
-            rated = [c for c in rated if not self._is_item_average(c)]
-        plain = [c for c in rated if subjects[c] == ""]
+        return [c for c in rated if holds_ratings(self.sample[c], 0.9 if subjects[c] else 0.5)]
+
+    def _rating(self, candidates: list[str]) -> None:
+        rated = [c for c in candidates if not self._is_fact(c)]
+        if not any(not self._is_empty(c) for c in rated):
+            rated += [c for c in candidates if c not in rated and not self._is_surely_fact(c)]
+        plain = [c for c in rated if column_names.rating_subject(c) == ""]
         own = [c for c in plain if not column_names.OWN_WORDS.isdisjoint(column_names.words(c))]
-        self._choose("rating", own or plain or rated or [c for c in self.free if c == "rating"])
+        self._choose_rating(own or plain or rated)
+        if "rating" not in self.found:
+            self._choose_rating(self._stand_ins(candidates)[:1])
+
+    def _stand_ins(self, passed_over: list[str]) -> list[str]:
+        """What serves as the rating where no column is plainly one, best first."""
+        aspects = sum(column_names.rating_subject(c) in column_names.ASPECTS for c in self.free)
+        return [
+            *(c for c in self.free if c == "rating" and c not in passed_over),
+            *(c for c in self.free if column_names.key(c) == "total" and aspects > 1),
+            *(c for c in self._named("verdict", holds_verdicts) if not self._is_empty(c)),
+            *(
+                c
+                for c in self.free
+                if column_names.key(c) == "label" and holds_marks(self.sample[c])
+            ),
+        ]
 
     def _is_empty(self, column: str) -> bool:
         return not len(present(self.sample[column]))
 
-    def _is_item_average(self, column: str) -> bool:
-        items = [*self.found.get("item", ()), *self._named("item"), *self._named("item_name")]
-        if not items or not self._follows(column, items[0], repeats=20):
+    @property
+    def _item(self) -> str | None:
+        return next(iter(self.found.get("item") or self.found.get("item_name") or ()), None)
+
+    def _is_fact(self, column: str) -> bool:
+        """Whether it is constant within each item, as a hotel's class or a site's average is."""
+        if self._item is None:
+            cells = self.sample[column].drop_nulls()
+            return len(cells) >= 20 and cells.n_unique() == 1
+        return self._follows(column, self._item, repeats=10)
+
+    def _is_surely_fact(self, column: str) -> bool:
+        """More is needed to pass over the only rating: one person may repeat their own."""
+        if self._item is None or not self._follows(column, self._item, repeats=20):
             return False
-        ratings = values.ratings(self.sample[column])[0]
-        return bool((ratings % 0.5 != 0).any())
+        ratings = as_ratings(self.sample[column])
+        average, crowded = (ratings % 0.25 != 0).any(), variety(self.sample[self._item]) <= 0.2
+        if column == "rating":
+            return bool(average and crowded and self.found.get("text"))
+        return bool(average or (crowded and ratings.n_unique() > 1))
 
     def _follows(self, column: str, leader: str, repeats: int = 1) -> bool:
-        """Whether the column varies, but only as the leader does."""
-        pair = {"a": values.strings(self.sample[leader]), "b": values.strings(self.sample[column])}
-        both = pl.DataFrame(pair).drop_nulls()
-        leaders = both["a"].n_unique()
-        varies = both["b"].n_unique() > 1 and both.height - leaders >= repeats
-        return varies and both.n_unique() == leaders
+        return follows(self.sample[column], self.sample[leader], repeats)
 
     def _time_by_word(self) -> None:
         for column in self.free:
@@ -157,61 +191,102 @@ class _RoleFinder:
         return None
 
     def _text(self) -> None:
-        if "text" not in self.found:
-            named = self._named("text", holds_words) or [c for c in self.free if c == "text"]
-            self._choose("text", [c for c in named if is_prose(self.sample[c])] or named)
         if "text" in self.found:
-            return None
-        items = self.found.get("item") or self.found.get("item_name")
-        remarks = self._named("remark", holds_words)
-        # An item's own description is the same in each of its reviews.
-        remarks = [c for c in remarks if not (items and self._follows(c, items[0], repeats=20))]
-        if remarks:
-            return self._give("text", remarks[0])
-        unknown = [
-            c for c in self.free if not column_names.is_familiar(c) and not self.roles.export
-        ]
-        prose = [c for c in unknown if column_names.NEVER_WORDS.isdisjoint(column_names.words(c))]
-        self._choose("text", [c for c in prose if is_prose(self.sample[c])])
-        if self.found.get("text"):
-            self.roles.notes.append(
-                f"{quoted(list(self.found['text']))} holds sentences, so it is taken for the text."
-            )
-        return None
+            return
+        named = self._named("text") + self._named("remark")
+        texts = named_texts(self.sample, named, self.free, self._item)
+        texts = texts or [column for column in self.free if column == "text"]
+        if not (texts or self.roles.export or self._named("pro", holds_text)) and (
+            texts := unnamed_texts(self.sample, self.free, self._item)
+        ):
+            self.roles.notes.append(f"The text is taken from {quoted(texts)}, for its sentences.")
+        self._give("text", *texts)
 
-    def _loose_names(self) -> None:
+    def _by_values(self) -> None:
+        """Beside a text whose name is unknown, as in another language, values give the rest."""
+        texts = self.found.get("text")
+        if not texts or any(column_names.is_familiar(c) and c.isascii() for c in texts):
+            return
+        unknown = [c for c in self.free if not column_names.is_familiar(c)]
+        unknown = [c for c in unknown if column_names.NEVER_WORDS.isdisjoint(column_names.words(c))]
+        dates = [c for c in unknown if holds_dates(self.sample[c])]
+        if "time" not in self.found and dates:
+            self._give("time", dates[0])
+        if "rating" not in self.found:
+            marks = [c for c in unknown if holds_marks(self.sample[c])]
+            if len(marks := [c for c in marks if not self._is_fact(c)]) == 1:
+                self._give("rating", marks[0])
+                self.roles.notes.append(f"{marks[0]!r} is taken for the rating, by its values.")
+
+    def _item_by_ending(self) -> None:
+        """Take "urlDrugName" for a name, or the only id like "show_id" whose values repeat."""
+        endings = {c: column_names.words(c)[-2:] for c in self.free}
+        for column, ending in endings.items():
+            if ending[1:] == ("name",) and column_names.is_a("item_name", " ".join(ending)):
+                self._give("item_name", *self.found.get("item_name", (column,)))
+        users = self.found.get("user", ())
+        ids = [
+            column
+            for column, ending in endings.items()
+            if ending[1:] == ("id",)
+            and ending[0] not in column_names.NO_ITEM_WORDS
+            and not column_names.is_familiar(" ".join(ending))
+            and 0 < variety(self.sample[column]) < 0.9
+            and not any(self._follows(column, user) for user in users)
+        ]
+        if (
+            self._item is None
+            and "item" not in self.found
+            and len(ids) == 1
+            and not self.roles.export
+        ):
+            self._give("item", ids[0])
+
+    def _loose_names(self, ratings: list[str]) -> None:
         """The names "Author", "Title" and "Name" mean different things in different company."""
         found = self.found
         about_books = not column_names.BOOK_KEYS.isdisjoint(
             map(column_names.key, self.sample.columns)
         )
         self._first("maker" if about_books else "user", "author")
+        rated = bool(ratings or found.get("rating"))
         self._first("headline", fits=holds_words)
         for column in self._named("title", holds_words)[:1]:
-            if self._names_the_item(column):
+            if self._names_the_item(column, rated):
                 self._first("item_name", "title")
             else:
                 self._first("headline", "title")
         for column in self._named("name", holds_words)[:1]:
             has_item = "item" in found or "item_name" in found
             has_facts = any(found.get(role) for role in (*CATEGORY_FACTS, *NUMBER_FACTS))
-            of_item = "item" in found and (
-                self._follows(column, found["item"][0]) or "rating" not in found
+            of_item = found.get("item") and (self._follows(column, found["item"][0]) or not rated)
+            lone = not has_item and (
+                "user" in found or has_facts or self._heads_runs(column, ratings)
             )
-            if of_item or (not has_item and ("user" in found or has_facts)):
+            if of_item or lone:
                 self._first("item_name", "name")
             else:
                 self._first("user", "name")
 
-    def _names_the_item(self, title: str) -> bool:
-        found = self.found
-        if not (found.get("text") or self._named("pro")) or "headline" in found:
+    def _heads_runs(self, name: str, ratings: list[str]) -> bool:
+        """A scraper saves one item's reviews after another's, each with the item's facts."""
+        length = run_length(self.sample[name])
+        others = (column for column in (*self.free, *ratings) if column != name)
+        return length >= 10 or (length >= 3 and any(self._follows(c, name, 10) for c in others))
+
+    def _names_the_item(self, title: str, rated: bool) -> bool:
+        found, titles = self.found, values.strings(self.sample[title]).drop_nulls()
+        if found.get("item") and self._follows(title, found["item"][0], repeats=3):
             return True
-        if "item_name" in found or "item" in found:
-            return "item" in found and self._follows(title, found["item"][0], repeats=3)
-        titles = values.strings(self.sample[title])
-        titles = titles.filter(~titles.str.contains(column_names.RESTATED_RATING))
-        return variety(titles) < 0.7 or any(found.get(role) for role in (*CATEGORY_FACTS, "year"))
+        restated = titles.str.contains(column_names.RESTATED_RATING)
+        if (restated | titles.str.contains(column_names.VERDICT)).sum() > max(0.3 * len(titles), 2):
+            return False
+        texts = found.get("text") or self._named("pro")
+        described = not rated and all(map(is_description, texts))
+        if not texts or described or "headline" in found:
+            return True
+        facts = any(found.get(role) for role in (*CATEGORY_FACTS, "year"))
+        return not self._item and (facts or variety(titles.filter(~restated)) < 0.7)
 
     def _aspects(self) -> None:
         rating = self.found.get("rating")
@@ -225,9 +300,9 @@ class _RoleFinder:
             if not (known or kindred) or name in self.found or self._is_empty(column):
                 continue
             cells = self.sample[column]
-            if cells.dtype == pl.Boolean or not holds_ratings(cells, 0.5 if known else 0.9):
+            if 0 in words_of(cells).values() or not holds_ratings(cells, 0.5 if known else 0.9):
                 continue
             restates = not known and rating and self._follows(column, rating[0], repeats=20)
-            if not restates and not self._is_item_average(column):
+            if not restates and not self._is_fact(column):
                 self._give(name, column)
                 self.roles.aspects.append(name)
