@@ -122,7 +122,7 @@ def _fit_folds(
     encoder: TextVectorizer, matrix: Matrix, ratings: Floats, folds: Ints
 ) -> tuple[list[LinearText], Floats]:
     """Each fold's fit, then that of all rows; and the out-of-fold predictions."""
-    penalty, tolerance = _LARGE_PENALTY, 1e-2
+    penalty, tolerance = _LARGE_PENALTY, 2e-2
     if len(matrix) < _LARGE:
         penalty, tolerance = choose_penalty(matrix, ratings, folds, PENALTIES)[0], 1e-3
     solver = RidgeSolver(matrix, ratings, penalty, folds)

@@ -77,7 +77,7 @@ def _excess(
 
     Benjamini and Hochberg's procedure keeps the false findings to about one in twenty.
     """
-    from scipy.special import chdtrc, rel_entr
+    from scipy.special import erfc, rel_entr
 
     observed = np.maximum([seen, inside - seen, elsewhere, outside - elsewhere], 0)
     overall = (seen + elsewhere) / (inside + outside)
@@ -85,7 +85,7 @@ def _excess(
     statistic = 2 * rel_entr(observed, np.maximum(expected, 1e-9)).sum(axis=0)
     share, usual = seen / inside, elsewhere / np.maximum(outside, 1)
     higher = (seen >= _LEAST_REVIEWS) & (share > _LEAST_RATIO * usual * np.maximum(wordiness, 1))
-    p_values = np.where(higher, chdtrc(1, np.maximum(statistic, 0)), 1)
+    p_values = np.where(higher, erfc(np.sqrt(np.maximum(statistic, 0) / 2)), 1)
     ranked = np.sort(p_values[higher])
     passing = ranked[ranked <= (1 - LEVEL) * np.arange(1, len(ranked) + 1) / max(tests, 1)]
     return share - usual, p_values <= passing.max(initial=-1)

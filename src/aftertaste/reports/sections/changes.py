@@ -24,7 +24,8 @@ _TOLD = 3
 _FAINTEST = 0.2
 """A cause this much smaller than the largest is only counted, not told."""
 _SUBJECTS = {"complaints": "Complaints about", "praise": "Praise of", "mentions": "Mentions of"}
-_NEEDS_NO_NOUN = (*PERIODS, "year", "time", "item", "maker", "style")
+_PERIODS = (*PERIODS, "year", "time")
+_NEEDS_NO_NOUN = (*_PERIODS, "item", "maker", "style")
 _LONGEST_QUOTE = 200
 NOTE = (
     "The parts add up to the gap, and are associations, not proven causes. A part is clear if it "
@@ -59,14 +60,16 @@ def _name(found: GroupComparison, side: Side) -> str:
 
 def _gap(found: GroupComparison, a: str, b: str) -> str:
     subject = capitalised(b) if b != shortened(found.b.label) or b == "the rest" else b
+    if found.by in _PERIODS and found.gap is not None:
+        subject = f"The rating for {b}"
     first, second = found.a.mean, found.b.mean
     if found.gap is None or found.low is None or found.high is None:
         return f"{subject} has {counted(found.b.reviews, 'review')}, and {a} {found.a.reviews:,}."
     assert first is not None and second is not None
     if not found.clear:
         return (
-            f"{subject} averages {points(second)} and {a} {points(first)}: no clear difference "
-            f"({span(found.low, found.high)})."
+            f"{subject} shows no clear difference from {a}: {points(second)} against "
+            f"{points(first)}, and the true gap could be {span(found.low, found.high)}."
         )
     size = f"{points(abs(found.gap))} ({span(*sorted([abs(found.low), abs(found.high)]))})"
     if found.ordered:

@@ -27,7 +27,7 @@ def _name(driver: Driver) -> str:
 
 
 def _describe(driver: Driver) -> str:
-    low, high = _ends(driver)
+    low, high = _ends(driver, "where it is")
     return (
         f"{capitalised(_name(driver))} alone explains {percent(driver.explained)} of the variance "
         f"in ratings: reviews average {low}, and {high}."
@@ -41,8 +41,7 @@ def _sizeable(driver: Driver) -> pl.DataFrame:
     return table.sort("mean", "group") if driver.kind == "label" else table
 
 
-def _ends(driver: Driver) -> list[str]:
-    word = "for" if driver.kind == "label" else "at"
+def _ends(driver: Driver, word: str = "at") -> list[str]:
     ends = _sizeable(driver)[[0, -1]].select("mean", "group").iter_rows()
     return [f"{points(mean)} {word} {shortened(group, 30)}" for mean, group in ends]
 
