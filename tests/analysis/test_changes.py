@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -60,7 +62,7 @@ def test_random_splits_are_called_noise(app_reviews):
         second = random.random(600) < share
         groups = Grouping.of("half", pl.Series(second).cast(pl.String))
         change = compare_groups(scope, mentions, groups, {"a": ~second, "b": second})
-        alarms += not describe_comparison(change).endswith(f"{change.high:.2f}.".replace("-0.00", "0.00"))
+        alarms += not re.search(r"could be \S+ to \S+$", describe_comparison(change))
         assert change.clear or "no clear difference" in describe_comparison(change)
     assert alarms <= 6
 

@@ -25,7 +25,7 @@ def test_price_is_named_with_figures_that_the_file_bears_out():
     assert price.explained == pytest.approx(line, abs=0.08)
     band = price.table["group"][0]
     cheapest = frame.filter(pl.col("price") <= float(band.split()[-1]))["rating"].mean()
-    assert f"average {cheapest:.1f} at {band}" in at.report(found).summary[0]
+    assert f"average {cheapest:.1f} where it is {band}" in at.report(found).summary[0]
 
 
 def test_many_reviews_of_few_items_do_not_make_a_chance_link_clear():

@@ -96,7 +96,7 @@ def test_each_app_shows_its_own_latest_versions_in_order(command):
         section = made[f"By version: {app}"]
         assert section.figures[0].x == [f"{major}.{minor}" for minor in range(20)]
         assert [row.name for row in section.ranking.rows] == section.figures[0].x[-12:]
-    assert made["What changed: maps"].finding.startswith("maps: Version 2.19 is down")
+    assert made["What changed: maps"].finding.startswith("Version 2.19 is down")
     frame.write_csv("apps.csv")
     printed = command("insights", "apps.csv").out
     assert all(f" {major}.19 " in printed for major in (1, 2, 3))

@@ -44,15 +44,25 @@ def percent(share: float) -> str:
     return f"{value:.{int(0 < value < 9.95)}f}%"
 
 
-def signed(value: float) -> str:
-    """An effect in rating points: +0.41, -0.03, and 0.00 for one too small to have a sign."""
-    return f"{value:+,.2f}" if abs(value) >= 0.005 else "0.00"
+def decimals_for(largest: float) -> int:
+    """For a column of effects in rating points, given the size of the largest."""
+    return 2 if largest >= 0.15 else 3
 
 
-def span(low: float, high: float) -> str:
-    """An interval of rating points, with a third decimal where two would not show its width."""
-    decimals = 2 if high - low >= 0.015 else 3
-    return " to ".join(f"{round(end, decimals) + 0.0:,.{decimals}f}" for end in (low, high))
+def fixed(value: float, decimals: int = 2, *, signed: bool = False) -> str:
+    """0.41, or +0.41 if `signed`. What rounds to zero has no sign."""
+    rounded = round(value, decimals) + 0.0
+    return f"{rounded:{'+' if signed and rounded else ''},.{decimals}f}"
+
+
+def span(low: float, high: float, decimals: int = 2) -> str:
+    return f"{fixed(low, decimals)} to {fixed(high, decimals)}"
+
+
+def in_quotes(text: str, most: int) -> str:
+    """A passage as a sentence of its own."""
+    text = shortened(text, most)
+    return f"“{text}{'.' * text[-1:].isalnum()}”"
 
 
 def capitalised(text: str) -> str:

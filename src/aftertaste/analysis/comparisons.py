@@ -61,7 +61,7 @@ def usual_comparisons(
                 repeated = any([each.a.label, each.b.label] == list(sides) for each in done)
                 if not repeated and not any(each.clear for each in done):
                     found.append(compare_groups(scope, mentions, groups, sides, item))
-    return found
+    return sorted(found, key=lambda each: not each.clear)
 
 
 def _candidates(groups: Grouping, rows: Mask, shifts: list[Contrast]) -> Iterator[dict[str, Mask]]:

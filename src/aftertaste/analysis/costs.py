@@ -43,9 +43,9 @@ def themes_table(everything: Scope, mentions: Mentions) -> pl.DataFrame:
 
 
 def what_to_fix_first(themes: pl.DataFrame) -> pl.DataFrame:
-    """By cost, where its interval lies above zero; then by the number of complaints."""
-    sure_cost = pl.when(pl.col("low") > 0).then("cost")
-    order = [sure_cost, "complaints", "reviews", "theme"]
+    """By cost or, if no cost is clear, by the number of complaints."""
+    cost = pl.when(pl.col("clear").any()).then("cost")
+    order = [cost, "complaints", "reviews", "theme"]
     return themes.sort(order, descending=[True, True, True, False], nulls_last=True)
 
 

@@ -32,8 +32,8 @@ LEARNED_BYTES = 80_000_000
 _BATCH_BYTES = 60_000_000
 _PHRASES_A_SIDE = 2000
 _LEAST_CLEAR = 10
-_LARGE, _LARGE_PENALTY = 20_000, 2.0
-"""From this many texts the error hardly depends on the penalty, so the search for it is spared."""
+_LARGE, _LARGE_PENALTY = 50_000, 1.0
+"""The search for a penalty takes longer than the fit, so from this many texts it is spared."""
 _FILLERS = STOP_WORDS | {"no", "not", "never", "too", "very", "but"}
 """Words that may lead into a phrase, but say nothing alone or at its end."""
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from aftertaste._core.figures import Cell, Table
-from aftertaste._core.wording import percent, points, shortened, signed, span
+from aftertaste._core.wording import fixed, percent, points, shortened
 from aftertaste.analysis import GroupComparison, Insights, Standings
 from aftertaste.cli.terminal import show_heading, show_paragraph, show_table
 from aftertaste.reports.sections import changes, drivers, ranking_tables, suspicious, themes
@@ -49,18 +49,13 @@ def show_themes(found: Insights, top: int) -> None:
     for sentence in themes.describe_themes(found):
         show_paragraph(sentence)
     shown, rows = found.themes.head(2 * top), []
-    costed = bool(shown["cost"].count())
+    costed = bool(costs := themes.cost_cells(found.themes))
     trended = "trend" in shown.columns and bool(shown["trend"].count())
     for theme in shown.iter_rows(named=True):
         row: list[Cell] = [shortened(theme["theme"], 30), percent(theme["share"])]
         row += [f"{theme[name]:,}" for name in ("praise", "complaints")]
-        known = theme["cost"] is not None
-        cost = (
-            [themes.spelled_cost(theme["cost"]), span(theme["low"], theme["high"])]
-            if known
-            else ["", ""]
-        )
-        rows.append(row + cost * costed + [theme.get("trend")] * trended)
+        row += costs.get(theme["theme"], ("", "")) * costed
+        rows.append(row + [theme.get("trend")] * trended)
     columns = ["Theme", "Reviews", "Praise", "Complaints"]
     columns += ["Cost", "95% range"] * costed + ["Complaints are"] * trended
     if omitted := found.themes.height - shown.height:
@@ -92,7 +87,12 @@ def _show_words(found: Insights, top: int) -> None:
     if found.words is not None:
         lifting, sinking = strongest(found.words, top)
         rows: list[list[Cell]] = [
-            [word["phrase"], signed(word["effect"]), f"{word['reviews']:,}", word["example"]]
+            [
+                word["phrase"],
+                fixed(word["effect"], signed=True),
+                f"{word['reviews']:,}",
+                word["example"],
+            ]
             for word in (*lifting.to_dicts(), *sinking.reverse().to_dicts())
         ]
         _show(Table("Strongest words", ["Phrase", "Effect", "Reviews", "Example"], rows))

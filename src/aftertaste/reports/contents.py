@@ -208,7 +208,8 @@ def _text(found: Insights, model: Model | None = None) -> Iterator[Section | Ski
 
 
 def _causes(found: Insights) -> Iterator[Section]:
-    yield from map(changes.comparison_section, found.comparisons)
+    for place, comparison in enumerate(found.comparisons):
+        yield changes.comparison_section(comparison, told=place == 0)
     if found.themes is not None:
         yield themes.themes_section(found, found.themes)
     if found.drivers:
@@ -232,9 +233,10 @@ def _closing(found: Insights) -> list[Section | Skipped]:
 
 def _findings(found: Insights) -> list[str]:
     """What changed and what to fix; words and standings fill the room that these leave."""
-    compared = sorted(found.comparisons, key=lambda each: not each.clear)[:1]
-    sentences = [*map(changes.describe_comparison, compared), *themes.describe_themes(found)]
-    sentences += drivers.describe_drivers(found.drivers)[:1]
+    sentences = [*map(changes.describe_comparison, found.comparisons[:1])]
+    sentences += themes.describe_themes(found)
+    facts = [each for each in found.drivers if each.kind != "sub-rating" or found.themes is None]
+    sentences += drivers.describe_drivers(facts)[:1]
     if found.themes is None and found.words is not None:
         sentences.append(review_text.describe_words(found.words))
     whole = [each for each in found.standings.values() if not each.items]

@@ -12,11 +12,10 @@ from markupsafe import Markup
 
 from aftertaste._core.figures import Cell, Chart, Table
 from aftertaste._core.version import __version__
-from aftertaste._core.wording import percent, points, shortened, span
+from aftertaste._core.wording import percent, points, shortened
 from aftertaste.analysis import Quote
 from aftertaste.model.explain import Span
 from aftertaste.reports.sections.report_section import RankingTable
-from aftertaste.reports.sections.themes import spelled_cost
 
 _MOST_ROWS = 150
 _LONGEST_CELL = 700
@@ -43,8 +42,7 @@ def _environment() -> Environment:
     )
     environment.tests["chart"] = lambda figure: isinstance(figure, Chart)
     filters = svg, thin_bins, numbers, laid_out, highlighted, axis, with_code, sparkline
-    spellings = points, percent, span, spelled_cost
-    environment.filters |= {function.__name__: function for function in (*filters, *spellings)}
+    environment.filters |= {function.__name__: function for function in (*filters, points, percent)}
     return environment
 
 

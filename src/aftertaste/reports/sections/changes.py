@@ -8,11 +8,13 @@ from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste._core.wording import (
     capitalised,
     counted,
+    decimals_for,
+    fixed,
+    in_quotes,
     percent,
     points,
     series,
     shortened,
-    signed,
     span,
 )
 from aftertaste.analysis.changes import LEAST_REVIEWS
@@ -71,7 +73,9 @@ def _gap(found: GroupComparison, a: str, b: str) -> str:
             f"{subject} shows no clear difference from {a}: {points(second)} against "
             f"{points(first)}, and the true gap could be {span(found.low, found.high)}."
         )
-    size = f"{points(abs(found.gap))} ({span(*sorted([abs(found.low), abs(found.high)]))})"
+    low, high = sorted([abs(found.low), abs(found.high)])
+    decimals = decimals_for(10 * low)
+    size = f"{fixed(abs(found.gap), decimals)} ({span(low, high, decimals)})"
     if found.ordered:
         way = "up" if found.gap > 0 else "down"
         return f"{subject} is {way} {size} on {a}, from {points(first)} to {points(second)}."
@@ -94,7 +98,7 @@ def _cause(found: GroupComparison, cause: dict[str, Any]) -> str:
         return f"{_shares(found, cause)}.{_quote(cause)}"
     size = points(abs(cause["effect"]))
     if not found.clear:
-        worth = f"is worth {signed(cause['effect'])} on its own"
+        worth = f"is worth {fixed(cause['effect'], signed=True)} on its own"
     elif cause["effect"] * found.gap > 0:
         whole = abs(cause["effect"]) > abs(found.gap or 0)
         worth = f"alone would make a gap of {size}" if whole else f"accounts for {size} of the gap"
@@ -123,7 +127,7 @@ def _shares(found: GroupComparison, theme: dict[str, Any]) -> str:
 
 
 def _quote(theme: dict[str, Any]) -> str:
-    return f" “{shortened(theme['quote'], _LONGEST_QUOTE)}”" if theme["quote"] else ""
+    return f" {in_quotes(theme['quote'], _LONGEST_QUOTE)}" if theme["quote"] else ""
 
 
 def _remainder(
@@ -136,37 +140,41 @@ def _remainder(
     names = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
     smaller = f"Clear but smaller: {series(names)}." if untold else ""
     rest = found.parts.row(-1, named=True)
+    left = fixed(rest["effect"], signed=True)
     if found.clear and not told:
         return "No one cause of it stands out."
     if rest["clear"] and found.clear:
-        return f"{smaller} That leaves {signed(rest['effect'])} that nothing here explains.".strip()
+        return f"{smaller} That leaves {left} that nothing here explains.".strip()
     return smaller or ("Nothing else moved the rating clearly." if told else "")
 
 
 def parts_table(found: GroupComparison, most: int) -> Table:
-    """The `most` weightiest themes, all the others together, and the remaining parts."""
+    """Up to `most` themes, and the other parts. What is not clear is mostly added up."""
     rated = found.gap is not None
     weight = pl.col("effect") if rated else pl.col("share_b") - pl.col("share_a")
     themes = found.themes.sort("clear", weight.abs(), descending=True, maintain_order=True)
-    rows: list[list[Cell]] = [
-        [
-            f"{shortened(theme['theme'], 40)}: {theme['side']}",
-            *(percent(theme[share]) for share in ("share_a", "share_b")),
-            *_effect_cells(theme),
-        ]
-        for theme in themes.head(most).iter_rows(named=True)
+    shown = min(most, max(int(themes["clear"].sum()), _TOLD))
+    lines: list[Any] = [
+        (
+            f"{shortened(t['theme'], 40)}: {t['side']}",
+            *map(percent, (t["share_a"], t["share_b"])),
+            t,
+        )
+        for t in themes.head(shown).iter_rows(named=True)
     ]
-    if rated and (others := themes[most:]).height:
-        total = signed(float(others["effect"].sum()))
-        rows.append([counted(others.height, "other theme"), "", "", total, "", ""])
-    for part in found.parts.filter(pl.col("kind") != "themes").iter_rows(named=True):
-        is_aspect = part["kind"] == "sub-rating"
-        means = [points(part[side]) if is_aspect else "" for side in ("mean_a", "mean_b")]
-        rows.append([part["part"] + " sub-rating" * is_aspect, *means, *_effect_cells(part)])
     if rated:
-        means = [points(side.mean or 0) for side in (found.a, found.b)]
+        lines += _summed(themes[shown:], "other theme")
+        lines += [(p["part"], "", "", p) for p in found.parts.filter(kind="mix").to_dicts()]
+        aspects = found.parts.filter(kind="sub-rating")
+        for part in aspects.filter("clear").iter_rows(named=True):
+            name = f"{shortened(part['part'], 40)} sub-rating"
+            lines.append((name, points(part["mean_a"]), points(part["mean_b"]), part))
+        lines += _summed(aspects.filter(~pl.col("clear")), "unclear sub-rating")
+        lines.append(("unexplained", "", "", found.parts.row(-1, named=True)))
         whole = {"effect": found.gap, "low": found.low, "high": found.high, "clear": found.clear}
-        rows.append(["whole gap", *means, *_effect_cells(whole)])
+        lines.append(("whole gap", points(found.a.mean or 0), points(found.b.mean or 0), whole))
+    decimals = decimals_for(max((abs(line[-1]["effect"] or 0) for line in lines), default=0))
+    rows = [[*cells, *_effect_cells(part, decimals)] for *cells, part in lines]
     sides = [shortened(side.label, 24) for side in (found.a, found.b)]
     columns = ["Part", *sides, *(["Effect", "95% range"] if rated else []), "Clear"]
     title = " against ".join(
@@ -175,11 +183,17 @@ def parts_table(found: GroupComparison, most: int) -> Table:
     return Table(capitalised(title), columns, rows, NOTE if rated else "")
 
 
-def _effect_cells(row: dict[str, Any]) -> list[Cell]:
-    clear = "yes" if row["clear"] else "no"
-    if row["effect"] is None:
+def _summed(parts: pl.DataFrame, noun: str) -> list[Any]:
+    total = {"effect": parts["effect"].sum()}
+    return [(counted(parts.height, noun), "", "", total)] if parts.height else []
+
+
+def _effect_cells(part: dict[str, Any], decimals: int) -> list[Cell]:
+    clear = {True: "yes", False: "no", None: ""}[part.get("clear")]
+    if part["effect"] is None:
         return [clear]
-    return [signed(row["effect"]), span(row["low"], row["high"]), clear]
+    interval = span(part["low"], part["high"], decimals) if "low" in part else ""
+    return [fixed(part["effect"], decimals, signed=True), interval, clear]
 
 
 def comparison_title(found: GroupComparison) -> str:
@@ -187,13 +201,17 @@ def comparison_title(found: GroupComparison) -> str:
     return f"{title}: {shortened(found.item, 40)}" if found.item else title
 
 
-def comparison_section(found: GroupComparison) -> ReportSection:
+def comparison_section(found: GroupComparison, told: bool) -> ReportSection:
+    """`told` says that the report opens with this comparison, so that the gap alone is repeated."""
+    finding = describe_comparison(found)
+    if told and found.enough:
+        finding = _gap(found, _name(found, found.a), _name(found, found.b))
     figures: list[Table | Chart] = []
     if found.enough:
         figures = [parts_table(found, 6)]
     if found.gap is not None and found.themes.height:
         figures.insert(0, _effects_chart(found))
-    return ReportSection("changes", comparison_title(found), describe_comparison(found), figures)
+    return ReportSection("changes", comparison_title(found), finding, figures)
 
 
 def _effects_chart(found: GroupComparison) -> Chart:
@@ -202,7 +220,7 @@ def _effects_chart(found: GroupComparison) -> Chart:
     title = "No theme clearly moves the rating"
     if clear.height:
         name, effect = clear.select("theme", "effect").row(-1)
-        title = f"Of the themes, {shortened(name, 40)} counts most clearly: {signed(effect)}"
+        title = f"The largest clear theme is {shortened(name, 40)}: {fixed(effect, signed=True)}"
     values = Series("Effect", *(themes[name].to_list() for name in ("effect", "low", "high")))
     label = "Part of the gap, in rating points"
     note = "Lines are 95% intervals."

@@ -53,6 +53,8 @@ class ThemeRow:
     cost: float | None
     low: float | None
     high: float | None
+    cost_in_words: tuple[str, str] | None
+    """The cost, and its interval."""
     trend: str | None
     trend_in_words: str
     history: list[float]

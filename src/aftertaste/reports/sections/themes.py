@@ -4,7 +4,16 @@ from typing import Any
 
 import polars as pl
 
-from aftertaste._core.wording import counted, percent, series, shortened, span
+from aftertaste._core.wording import (
+    counted,
+    decimals_for,
+    fixed,
+    in_quotes,
+    percent,
+    series,
+    shortened,
+    span,
+)
 from aftertaste.analysis.results import Insights
 from aftertaste.reports.sections.report_section import Passage, ReportSection, ThemeRow
 
@@ -21,8 +30,11 @@ def all_reviews(found: Insights) -> int:
     return found.profile.rows + found.profile.counts.get("unrated", 0)
 
 
-def spelled_cost(cost: float) -> str:
-    return f"{round(cost, 3) + 0.0:.{2 if abs(cost) >= 0.1 else 3}f}"
+def cost_cells(themes: pl.DataFrame) -> dict[str, tuple[str, str]]:
+    """Each known cost and its interval, all with the same decimals."""
+    known = themes.select("theme", "cost", "low", "high").drop_nulls().rows()
+    decimals = decimals_for(max((abs(row[1]) for row in known), default=0))
+    return {name: (fixed(c, decimals), span(low, high, decimals)) for name, c, low, high in known}
 
 
 def themes_title(themes: pl.DataFrame) -> str:
@@ -58,17 +70,20 @@ def _complaints(found: Insights, themes: pl.DataFrame) -> str:
         return f"The commonest complaints are about {commonest}.{unclear}" if commonest else ""
     first, *others = costly
     # A lead that another theme's interval covers is no lead.
-    contested = (themes["high"][1:] >= first["cost"]).any()
-    cost = f"{spelled_cost(first['cost'])} ({span(first['low'], first['high'])})"
+    contested = (themes.filter(pl.col("theme") != first["theme"])["high"] >= first["cost"]).any()
+    costs = cost_cells(themes)
+    cost = "{} ({})".format(*costs[first["theme"]])
     sentence = (
         f"Complaints about {shortened(first['theme'])} "
         f"{'are among the costliest' if contested else 'cost the most'}: "
         f"{percent(first['complaints'] / all_reviews(found))} of reviews make one, and the mean "
         f"rating would be {cost} higher without them."
     )
-    quote = "".join(f" “{each.text}”" for each in passages(found, first["theme"], -1)[:1])
-    following = series(f"{shortened(t['theme'])} ({spelled_cost(t['cost'])})" for t in others)
-    return sentence + quote + f" Next come{'s' * (len(others) == 1)} {following}." * bool(others)
+    used = [quote for each in found.comparisons for quote in each.themes["quote"]]
+    fresh = [each.text for each in passages(found, first["theme"], -1) if each.text not in used]
+    quote = f" {in_quotes(fresh[0], _LONGEST_QUOTE)}" if fresh else ""
+    following = series(f"{shortened(t['theme'])} ({costs[t['theme']][0]})" for t in others)
+    return sentence + quote + f" Also costly: {following}." * bool(others)
 
 
 def _praise(found: Insights, themes: pl.DataFrame) -> str:
@@ -91,7 +106,8 @@ def passages(found: Insights, theme: str, polarity: int) -> list[Passage]:
 
 
 def themes_section(found: Insights, themes: pl.DataFrame) -> ReportSection:
-    rows = [_row(found, theme) for theme in themes.head(_MOST_THEMES).iter_rows(named=True)]
+    costs = cost_cells(themes)
+    rows = [_row(found, theme, costs) for theme in themes.head(_MOST_THEMES).iter_rows(named=True)]
     finding = (
         f"Each theme's share of the {counted(all_reviews(found), 'review')}, with its complaints "
         f"against its praise. {COST_NOTE if themes['cost'].count() else ''}"
@@ -105,7 +121,7 @@ def themes_section(found: Insights, themes: pl.DataFrame) -> ReportSection:
     return ReportSection("themes", themes_title(themes), finding.strip(), themes=rows, note=note)
 
 
-def _row(found: Insights, theme: dict[str, Any]) -> ThemeRow:
+def _row(found: Insights, theme: dict[str, Any], costs: dict[str, tuple[str, str]]) -> ThemeRow:
     name, trend = theme["theme"], theme.get("trend")
     counts = {key: theme[key] for key in ("reviews", "share", "praise", "complaints")}
     return ThemeRow(
@@ -113,6 +129,7 @@ def _row(found: Insights, theme: dict[str, Any]) -> ThemeRow:
         shortened(theme["words"], 160),
         **counts,
         **{key: theme[key] for key in ("cost", "low", "high")},
+        cost_in_words=costs.get(name),
         trend=trend,
         trend_in_words=f"Complaints are {trend}: {describe_trend(theme)}." if trend else "",
         history=[] if found.trends is None else _history(found.trends.filter(theme=name)),
