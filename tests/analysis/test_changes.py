@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import polars as pl
 import pytest
@@ -62,7 +60,7 @@ def test_random_splits_are_called_noise(app_reviews):
         second = random.random(600) < share
         groups = Grouping.of("half", pl.Series(second).cast(pl.String))
         change = compare_groups(scope, mentions, groups, {"a": ~second, "b": second})
-        alarms += not re.search(r"could be \S+ to \S+$", describe_comparison(change))
+        alarms += not describe_comparison(change).endswith("that chance could explain.")
         assert change.clear or "no clear difference" in describe_comparison(change)
     assert alarms <= 6
 

@@ -116,7 +116,7 @@ def _bursts_in(scope: Scope, ratings: Floats, periods: Grouping) -> list[Case]:
     first, last = (np.searchsorted(keys, cells - place + end) for end in (0, span))
     # A launch brings a rush of reviews too, so the item must have had some already.
     crowded = (starts - first >= _LEAST_BURST) & (counts >= _BURST_RATIO * usual)
-    crowded &= pdtrc(counts - 1, usual) < _CHANCE / len(busy)
+    crowded &= pdtrc(counts - 1, usual) < _CHANCE / max(len(busy), 1)
     strict, cases = critical_value(int(crowded.sum()), chance=_CHANCE), []
     for at in np.flatnonzero(crowded):
         rows = known[starts[at] : starts[at] + counts[at]]

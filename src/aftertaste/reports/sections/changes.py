@@ -47,8 +47,9 @@ def describe_comparison(found: GroupComparison) -> str:
     told = [c for c in causes[:_TOLD] if _size(c) >= _FAINTEST * _size(causes[0])]
     sentences = [_gap(found, a, b), *(_cause(found, cause) for cause in told)]
     # Complaints that multiply are news even before they show in the rating.
-    moved = found.themes.filter("moved", ~pl.col("clear"), side="complaints").to_dicts()
-    for theme in sorted(moved, key=lambda t: t["share_a"] - t["share_b"])[: int(len(told) < _TOLD)]:
+    rise = pl.col("share_b") - pl.col("share_a")
+    moved = found.themes.filter("moved", ~pl.col("clear"), rise > 0, side="complaints")
+    for theme in moved.sort(-rise, "theme").head(int(len(told) < _TOLD)).to_dicts():
         unsure = "with no clear effect on the rating"
         sentences.append(f"{_shares(found, theme)}, {unsure}.{_quote(theme)}")
     return lead + " ".join(filter(None, [*sentences, _remainder(found, causes[len(told) :], told)]))
@@ -71,7 +72,8 @@ def _gap(found: GroupComparison, a: str, b: str) -> str:
     if not found.clear:
         return (
             f"{subject} shows no clear difference from {a}: {points(second)} against "
-            f"{points(first)}, and the true gap could be {span(found.low, found.high)}."
+            f"{points(first)}, a gap of {fixed(found.gap, signed=True)} "
+            f"({span(found.low, found.high)}) that chance could explain."
         )
     low, high = sorted([abs(found.low), abs(found.high)])
     decimals = decimals_for(10 * low)
@@ -142,7 +144,7 @@ def _remainder(
     rest = found.parts.row(-1, named=True)
     left = fixed(rest["effect"], signed=True)
     if found.clear and not told:
-        return "No one cause of it stands out."
+        return "No single cause stands out."
     if rest["clear"] and found.clear:
         return f"{smaller} That leaves {left} that nothing here explains.".strip()
     return smaller or ("Nothing else moved the rating clearly." if told else "")

@@ -46,6 +46,8 @@ def describe_themes(found: Insights) -> list[str]:
     if found.themes is None:
         return []
     sentences = [_complaints(found, found.themes), _praise(found, found.themes)]
+    if not any(sentences) and (subjects := _commonest(found, found.themes, "reviews")):
+        sentences = [f"People talk most about {subjects}."]
     told = [name for each in found.comparisons for name in each.themes.filter("moved")["theme"]]
     if "trend" in found.themes.columns:
         rising = found.themes.filter(~pl.col("theme").is_in(told), trend="rising")
