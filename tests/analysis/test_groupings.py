@@ -74,3 +74,8 @@ def test_where_keeps_the_reviews_that_it_names(where, ratings):
 def test_a_value_that_no_review_has_is_refused(where):
     with pytest.raises(at.OptionError, match="No review has"):
         at.insights(FRAME, where=where)
+
+
+def test_dated_ratings_are_enough():
+    bare = FRAME.select("time", "rating", "town")
+    assert list(at.insights(bare).standings) == ["month"]

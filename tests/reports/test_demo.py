@@ -6,6 +6,7 @@ def test_the_demo_does_the_whole_job_and_never_replaces_another_file(tmp_path, c
     folder = tmp_path / "demo"
     demo.demo(folder, rows=200)
     assert f"aftertaste serve {folder / 'beer.model'}" in capsys.readouterr().out
+    assert "What the reviews say" in (folder / "insights.html").read_text(encoding="utf-8")
     assert "Synthetic data" in (folder / "report.html").read_text(encoding="utf-8")
     assert at.load(folder / "beer.model").schema.synthetic
 

@@ -22,6 +22,7 @@ from aftertaste.validation.near_copies import copy_groups
 Where = Mapping[str, object]
 """For each column, a value or a list of values."""
 
+_LACK_OF_EVIDENCE = "has nothing to learn from"
 _LACK_OF_RATINGS = ("has no rating column", "has a rating in")
 
 
@@ -144,8 +145,9 @@ def _is_piped(source: Source) -> bool:
 
 
 def _check_problems(whole: Reviews) -> None:
-    """Text can do without ratings, but not with ratings that were read wrongly."""
-    problems = whole.reading.problems
+    """Unlike training, this can do with text alone or ratings alone, but not with misread ones."""
     has_text = "text" in whole.table.columns and whole.table["text"].count() > 0
-    if not has_text or not all(any(m in each for m in _LACK_OF_RATINGS) for each in problems):
-        whole.training_rows()
+    harmless = (_LACK_OF_EVIDENCE, *(_LACK_OF_RATINGS if has_text else ()))
+    problems = [each for each in whole.reading.problems if not any(m in each for m in harmless)]
+    if problems or not has_text:
+        replace(whole, reading=replace(whole.reading, problems=problems)).training_rows()
