@@ -10,6 +10,20 @@ if TYPE_CHECKING:
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
+    _show_errors(evaluation)
+    if evaluation.latest:
+        show()
+        _show_errors(evaluation.latest)
+        show("Expect these errors on reviews still to come, and the first on others of the past.")
+    level = f"{evaluation.level:.0%}"
+    show(f"Baselines are in brackets. Covers: how often the {level} interval held the rating.")
+    for note in evaluation.notes:
+        show(note)
+    if evaluation.ranking:
+        _show_ranking(evaluation.ranking)
+
+
+def _show_errors(evaluation: "Evaluation") -> None:
     rows: list[list[object]] = []
     for comparison in evaluation.comparisons:
         lines = [[e.model, *_figures(e.scores), f"{e.coverage:.0%}"] for e in comparison.entries]
@@ -20,12 +34,6 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     headers = ["Evidence", "Model", "MSE", "95% range", "RMSE", "MAE", "R²", "Covers"]
     data = "synthetic reviews" if evaluation.synthetic else "reviews"
     show_table(headers, rows, f"Error on {evaluation.rows:,} {data}: {evaluation.method}")
-    level = f"{evaluation.level:.0%}"
-    show(f"Baselines are in brackets. Covers: how often the {level} interval held the rating.")
-    for note in evaluation.notes:
-        show(note)
-    if evaluation.ranking:
-        _show_ranking(evaluation.ranking)
 
 
 def _show_ranking(ranking: "Ranking") -> None:

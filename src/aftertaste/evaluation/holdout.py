@@ -2,12 +2,16 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import numpy as np
+import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.progress import track
-from aftertaste.errors import OptionError
+from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.cautions import cautions
 from aftertaste.evaluation.results import Evaluation
 from aftertaste.evaluation.scorecard import Scorecard
@@ -17,7 +21,9 @@ from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
 from aftertaste.learners.fallback import for_any_row
 from aftertaste.validation.classes import Classes
-from aftertaste.validation.splits import Split, check_seed, evaluation_splits
+from aftertaste.validation.splits import SMALL_FILE, Split, check_seed, evaluation_splits, hold_out
+
+_MIN_DATED = 100
 
 
 @dataclass(frozen=True)
@@ -66,19 +72,64 @@ class Round(NamedTuple):
 def run_evaluation(
     data: RatedRows, learners: Mapping[str, Learner], plan: Plan
 ) -> tuple[Evaluation, dict[str, list[Round]]]:
-    """The leaderboard, and each learner's rounds."""
+    """The leaderboard, and each learner's rounds.
+
+    A random split of dated rows is scored on the latest rows too. With one holdout, the same fit
+    serves both, so that takes no longer.
+    """
     features, ratings = data.features, data.ratings
     splits, method = evaluation_splits(features, plan.split, plan.holdout, plan.folds, plan.seed)
-    scorecard = Scorecard(features, ratings, data.classes, plan.level)
+    scorecard, future = (Scorecard(features, ratings, data.classes, plan.level) for _ in range(2))
+    cv, none = (
+        CrossValidation(split=plan.split, final=len(splits) == 1),
+        np.zeros(len(ratings), bool),
+    )
+    latest = _latest_rows(features, plan)
+    if len(splits) == 1:
+        tests = [(splits[0] & ~latest, latest)]
+    else:
+        tests = [(held, none) for held in splits] + [(none, latest)] * bool(latest.any())
     rounds: dict[str, list[Round]] = {name: [] for name in learners}
-    cv = CrossValidation(split=plan.split, final=len(splits) == 1)
-    for held in track(splits, "Evaluating", len(splits)):
-        training = data.take(~held)
-        scorecard.add_baselines(training.features, held)
+    for usual, later in track(tests, "Evaluating", len(tests)):
+        training = data.take(~(usual | later))
+        cards = [(card, rows) for card, rows in ((scorecard, usual), (future, later)) if rows.any()]
+        for card, rows in cards:
+            card.add_baselines(training.features, training.ratings, rows)
         for name, learner in learners.items():
             started = time.perf_counter()
             model, result = training.fit(learner, cv)
-            scorecard.seconds[name] += (time.perf_counter() - started) / len(splits)
-            scorecard.add(name, model, held)
-            rounds[name].append(Round(model, result, held))
-    return scorecard.evaluation(method, cautions(features, ratings)), rounds
+            scorecard.seconds[name] += (time.perf_counter() - started) / len(tests)
+            for card, rows in cards:
+                card.add(name, model, rows)
+            if usual.any():
+                rounds[name].append(Round(model, result, usual | later))
+    evaluation = scorecard.evaluation(method, cautions(features, ratings))
+    if latest.any():
+        how = f"the latest {latest.mean():.0%}, predicted from earlier ones"
+        evaluation = replace(evaluation, latest=future.evaluation(how, [], by_user=True))
+    return evaluation, rounds
+
+
+def checked_on_the_future(model: CalibratedModel, latest: Evaluation) -> CalibratedModel:
+    """The model, with intervals for later rows as wide as its scores on the `latest` call for."""
+    prediction, calibrations = pl.col("prediction"), dict(model.calibrations)
+    half_width = pl.max_horizontal(pl.col("high") - prediction, prediction - pl.col("low"))
+    miss = (pl.col("rating") - prediction).abs() / half_width.clip(1e-9)
+    for label, misses in latest.predictions.group_by("evidence").agg(miss).rows():
+        if label in calibrations:
+            calibrations[label] = calibrations[label].checked_on_the_future(
+                np.array(misses), latest.level
+            )
+    return replace(model, calibrations=calibrations)
+
+
+def _latest_rows(features: Dataset, plan: Plan) -> Mask:
+    """None are chosen where the rows are undated, too few or nearly all of one time."""
+    if plan.split == "random" and len(features) >= _MIN_DATED and features.any_present("time"):
+        share = 0.25 if len(features) < SMALL_FILE else min(plan.holdout, 0.1)
+        with suppress(InputError):
+            latest = hold_out(features, share, plan.seed, "time")
+            # A few whole days or years may be far more than the share that was asked for.
+            if latest.mean() <= 2 * share:
+                return latest
+    return np.zeros(len(features), bool)

@@ -79,6 +79,8 @@ class Evaluation:
         Each held-out answer: row, model, evidence, rating, prediction, low and high.
     ranking : Ranking or None
         From `evaluate`, where a model can recommend.
+    latest : Evaluation or None
+        Beside a random split of dated reviews: the same scores on the latest ones.
 
     Examples
     --------
@@ -97,6 +99,7 @@ class Evaluation:
     synthetic: bool
     predictions: pl.DataFrame = field(repr=False, compare=False, metadata={"json": False})
     ranking: Ranking | None = None
+    latest: "Evaluation | None" = None
 
     def entry(self, evidence: str, model: str | None = None) -> Entry:
         """One model's scores on one kind of evidence.

@@ -1,1 +1,1 @@
-"""The learners. `catalog` finds one by name; `base` says what they have in common."""
+"""The learners. `registry` finds one by name; `base` says what they have in common."""

@@ -11,6 +11,7 @@ from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.keys import Key
+from aftertaste.validation.metrics import mean_squared_error
 from aftertaste.validation.sampling import subsample
 from aftertaste.validation.splits import SMALL_FILE, Split, assign_folds
 
@@ -63,12 +64,17 @@ class OutOfFold(NamedTuple):
     prediction: Floats
     scale: Floats
     """The likely size of each error, up to a factor that calibration finds."""
+    situations: Ints
+    """Each row's `Situation`, as the fit that predicted it saw it."""
+    typical: Mask
+    """False for rows that were added to learn about a situation, such as masked copies."""
 
     @classmethod
     def of(cls, predictions: Floats) -> "OutOfFold":
         """From a value for each training row, NaN where it was never held out."""
         rows = np.flatnonzero(~np.isnan(predictions))
-        return cls(rows, predictions[rows], np.ones(len(rows)))
+        ones = np.ones(len(rows))
+        return cls(rows, predictions[rows], ones, np.zeros(len(rows), int), ones > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +141,10 @@ class Learner(ABC):
     def fit(self, features: Dataset, target: Floats) -> Fitted:
         """Learn `target`, one value for each row of `features`."""
 
+    def candidates(self, features: Dataset) -> list[dict[str, Any]]:
+        """Settings for `cross_fit` to choose among, if any."""
+        return []
+
     def cross_fit(self, features: Dataset, target: Floats, cv: CrossValidation) -> CrossFit[Fitted]:
         """`fit`, with out-of-fold predictions to calibrate on.
 
@@ -144,12 +154,17 @@ class Learner(ABC):
         learner, chosen = self, dict[str, Any]()
         for fold in range(folds.max() + 1 if cv.every_row or len(features) < SMALL_FILE else 1):
             held = folds == fold
-            fitted = learner.fit(features.take(~held), target[~held])
+            scored = held if cv.every_row else subsample(held, _CALIBRATION_ROWS, self.seed)
+            training, test, tried = features.take(~held), features.take(scored), []
+            for options in learner.candidates(features) or [{}]:
+                fitted = replace(learner, **options).fit(training, target[~held])
+                tried.append((options | fitted.settings(), fitted.predict(test)))
+            best, held_out[scored] = min(
+                tried, key=lambda t: mean_squared_error(target[scored], t[1])
+            )
             # The first fold's choice of settings serves the rest.
-            chosen |= fitted.settings()
+            chosen |= best
             learner = replace(learner, **chosen)
-            held = held if cv.every_row else subsample(held, _CALIBRATION_ROWS, self.seed)
-            held_out[held] = fitted.predict(features.take(held))
         fitted = learner.fit(features, target)
         return CrossFit(fitted, {self.evidence: OutOfFold.of(held_out)}, chosen)
 

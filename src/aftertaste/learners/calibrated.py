@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.serialization import State
 from aftertaste.data.scale import Scale
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
+from aftertaste.features.familiarity import TextFamiliarity
 from aftertaste.features.ids import Index
-from aftertaste.features.item_facts import ItemFacts
+from aftertaste.features.known_ids import KnownIds
 from aftertaste.features.placeholders import Placeholders
-from aftertaste.learners.base import CrossFit, Fitted
+from aftertaste.learners.base import Attribution, CrossFit, Fitted
 from aftertaste.learners.conformal import LEVEL, Calibration
 from aftertaste.learners.router import PredictionWithScale, Router
 from aftertaste.validation.classes import Classes
@@ -29,36 +30,14 @@ class Predictions(NamedTuple):
     high: Floats
     evidence: Ints
     """The `Evidence` used for each row."""
+    text_weight: Floats
+    """Below 1 where an unfamiliar text was partly or wholly set aside."""
 
-
-@dataclass(frozen=True, eq=False)
-class KnownIds(State, tag="known_ids"):
-    """The users, items and facts that training met. Any others are no evidence."""
-
-    items: ItemFacts
-    labels: dict[str, Index]
-    numbers: list[str]
-
-    @classmethod
-    def of(cls, features: Dataset) -> "KnownIds":
-        columns = [
-            name for name in Evidence.HISTORY.columns(features.schema) if features.any_present(name)
-        ]
-        labels = {n: features.labels(n).learned[0] for n in columns if n in features.label_columns}
-        return cls(ItemFacts.of(features), labels, [n for n in columns if n not in labels])
-
-    def knows(self, features: Dataset, name: str) -> Mask:
-        if name in self.labels:
-            return self.labels[name].encode(features.labels(name)) >= 0
-        return features.notnull(name) & (name in self.numbers)
-
-    def recognises(self, features: Dataset) -> Mask:
-        rows = np.zeros(len(features), bool)
-        for name in filter(features.has_column, (*self.labels, *self.numbers)):
-            rows |= self.knows(features, name)
-            if rows.all():
-                break
-        return rows
+    def label(self, row: int) -> str:
+        """What one row was answered from, in words."""
+        return Evidence(int(self.evidence[row])).label + " (unfamiliar text)" * bool(
+            self.text_weight[row] < 1
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +48,7 @@ class CalibratedModel(State, tag="calibrated_model"):
     scale: Scale
     classes: Classes
     placeholders: Placeholders = field(default_factory=Placeholders)
+    familiarity: TextFamiliarity | None = None
 
     def __post_init__(self) -> None:
         for each in self.calibrations.values():
@@ -87,12 +67,14 @@ class CalibratedModel(State, tag="calibrated_model"):
             for kind, held_out in result.out_of_fold.items()
         }
         known, placeholders = KnownIds.of(features), Placeholders.blanked_in(features)
-        return cls(result.fitted, calibrations, known, scale, classes, placeholders)
+        familiarity = _familiarity(result.fitted, features)
+        return cls(result.fitted, calibrations, known, scale, classes, placeholders, familiarity)
 
     def refitted(self, router: Fitted, features: Dataset) -> "CalibratedModel":
         """The same calibration around a refit on more rows."""
         assert isinstance(router, Router)
-        return replace(self, router=router, known=KnownIds.of(features))
+        known, familiarity = KnownIds.of(features), _familiarity(router, features)
+        return replace(self, router=router, known=known, familiarity=familiarity)
 
     def without_users(self) -> "CalibratedModel":
         labels = {n: Index([]) if n == "user" else ids for n, ids in self.known.labels.items()}
@@ -108,27 +90,75 @@ class CalibratedModel(State, tag="calibrated_model"):
         """Predictions under each limit on the evidence that may be used, sharing the work."""
         features = self.complete(features)
         carried = self.carried(features)
+        weights = self.text_weights(features, carried)
         routes = [self.router.route(carried & limit) for limit in limits]
-        asked = {k: np.any([route == k for route in routes], axis=0) for k in self.router.kinds}
-        asked = {kind: rows for kind, rows in asked.items() if rows.any()}
-        results = [Predictions(*np.empty((3, len(features))), route) for route in routes]  # type: ignore[call-arg]
-        for kind, answer in self.router.predict_from(features, asked).items():
-            error_scale = answer.scale * (1 if kind else _ROOM_FOR_A_CONSTANT)
-            inside = PredictionWithScale(
-                answer.prediction.clip(self.scale.low, self.scale.high), error_scale
+        if not (faded := weights < 1).any():
+            answers = self._answer(features, routes, level)
+            return [
+                Predictions(a[0], a[1], a[2], route, weights)
+                for a, route in zip(answers, routes, strict=True)
+            ]
+        textless = [self.router.route(carried & limit & ~Evidence.TEXT) for limit in limits]
+        asked = [*routes, *(np.where(faded, route, -1) for route in textless)]
+        answers, results = self._answer(features, asked, level), []
+        for at, (route, fallback) in enumerate(zip(routes, textless, strict=True)):
+            own = np.where(route == fallback, 1, weights)
+            mixed = own * answers[at] + (1 - own) * answers[len(routes) + at]
+            results.append(
+                Predictions(mixed[0], mixed[1], mixed[2], np.where(own > 0, route, fallback), own)
             )
-            low, high = self.calibrations[kind.label].interval(inside, self.scale, level)
-            for result in results:
-                rows = result.evidence == kind
-                for out, values in zip(result, (inside.prediction, low, high), strict=False):
-                    out[rows] = values[rows[asked[kind]]]
         return results
 
+    def _answer(self, features: Dataset, routes: list[Ints], level: float) -> list[Floats]:
+        """For each routing, an array of predictions, lows and highs. A route of -1 gives zeros."""
+        asked = {k: np.any([route == k for route in routes], axis=0) for k in self.router.kinds}
+        asked = {kind: rows for kind, rows in asked.items() if rows.any()}
+        results: list[Floats] = [np.zeros((3, len(features))) for _ in routes]
+        situations = self.known.situations(features)
+        for kind, answer in self.router.predict_from(features, asked).items():
+            prediction, rows = answer.prediction.clip(self.scale.low, self.scale.high), asked[kind]
+            inside = PredictionWithScale(
+                prediction, answer.scale * (1 if kind else _ROOM_FOR_A_CONSTANT)
+            )
+            calibration = self.calibrations[kind.label]
+            values = np.array(
+                [prediction, *calibration.interval(inside, situations[rows], self.scale, level)]
+            )
+            for result, route in zip(results, routes, strict=True):
+                result[:, route == kind] = values[:, route[rows] == kind]
+        return results
+
+    def text_weights(self, features: Dataset, carried: Ints) -> Floats:
+        """How far to go by each row's text, from 0 for one that the model cannot read to 1."""
+        if self.familiarity is None or not (carried & Evidence.TEXT).any():
+            return np.ones(len(features))
+        return self.familiarity.weights(features.corpus)
+
+    def explain(self, row: Dataset) -> Attribution | None:
+        row = self.complete(row)
+        carried = self.carried(row)
+        read, unread = (
+            Evidence(int(self.router.route(c)[0])) for c in (carried, carried & ~Evidence.TEXT)
+        )
+        found, weight = (
+            self.router.explain_from(row, read),
+            float(self.text_weights(row, carried)[0]),
+        )
+        if found is None or weight == 1 or (other := self.router.explain_from(row, unread)) is None:
+            return found
+        parts = {
+            key: weight * found.parts.get(key, 0) + (1 - weight) * other.parts.get(key, 0)
+            for key in found.parts | other.parts
+        }
+        base = weight * found.base + (1 - weight) * other.base
+        return Attribution(base, weight * found.tokens, parts)
+
     def aspects_from_text(self, features: Dataset) -> dict[str, Floats]:
-        """Each within its own scale, and NaN for a row with no text."""
+        """Each within its own scale, and NaN for a row with no text that the model can read."""
         features = self.placeholders.blanked(features)
         scores = self.router.aspects_from_text(features)
         scales, has_text = features.schema.aspects, features.notnull("text")
+        has_text &= self.text_weights(features, self.carried(features)) > 0
         return {
             name: np.where(has_text, values.clip(scales[name].low, scales[name].high), np.nan)
             for name, values in scores.items()
@@ -157,3 +187,8 @@ class CalibratedModel(State, tag="calibrated_model"):
             calibration = self.calibrations[Evidence(kind).label]
             shares[rows] = calibration.probabilities(predictions.prediction[rows])
         return shares
+
+
+def _familiarity(router: Router, features: Dataset) -> TextFamiliarity | None:
+    reads = any(Evidence.TEXT in kind for kind in router.kinds)
+    return TextFamiliarity.of(features.corpus) if reads and not router.is_pretrained else None

@@ -2,17 +2,20 @@
 
 Intervals are split-conformal with normalised scores (Lei et al., 2018): ŷ ± q·s(x), where s is the
 predicted scale of the error and q the ⌈level·(n + 1)⌉-th smallest of n held-out |y − ŷ| / s.
+That holds on average. To make it hold for future rows, new users and the like too, s is multiplied
+by a factor for each `Situation`, which gives its held-out rows the same coverage as the rest.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.data.scale import Scale
 from aftertaste.errors import OptionError
+from aftertaste.features.known_ids import SITUATIONS, Situation
 from aftertaste.learners.base import OutOfFold
 from aftertaste.learners.router import PredictionWithScale
 from aftertaste.validation.classes import Classes
@@ -20,6 +23,8 @@ from aftertaste.validation.classes import Classes
 LEVEL = 0.9
 _KEPT_SCORES = 2000
 _ROWS_A_KNOT = 150
+_PRIOR_ROWS = 40
+"""A situation's factor is shrunk to 1 as if by this many rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,32 +34,44 @@ class Calibration(State, tag="conformal_calibration"):
     knots: Floats
     class_shares: Floats
     """Shape (knots, classes): where the ratings fell when the prediction was near each knot."""
+    factors: dict[int, float] = field(default_factory=dict)
+    """By `Situation`: how much wider its intervals are than the scale predicts."""
 
     @classmethod
     def of(
         cls, held_out: OutOfFold, ratings: Floats, scale: Scale, classes: Classes
     ) -> "Calibration":
         predicted, truth = held_out.prediction.clip(scale.low, scale.high), ratings[held_out.rows]
-        scores = np.sort(np.abs(truth - predicted) / held_out.scale)
+        scores, typical = np.abs(truth - predicted) / held_out.scale, held_out.typical
+        factors = _situation_factors(scores, held_out.situations, typical)
+        scores = np.sort((scores / _widening(factors, held_out.situations))[typical])
+        predicted, truth = predicted[typical], truth[typical]
         if len(scores) > _KEPT_SCORES:
             scores = scores[np.arange(1, _KEPT_SCORES + 1) * len(scores) // (_KEPT_SCORES + 1)]
         count = min(len(predicted) // _ROWS_A_KNOT + 3, 24)
         # Cosine spacing puts more knots in the tails, where predictions are sparse and far apart.
         knots = np.unique(np.quantile(predicted, (1 - np.cos(np.linspace(0, np.pi, count))) / 2))
-        return cls(scores, knots, _class_shares(knots, predicted, truth, classes))
+        return cls(scores, knots, _class_shares(knots, predicted, truth, classes), factors)
 
     def interval(
-        self, answer: PredictionWithScale, scale: Scale, level: float
+        self, answer: PredictionWithScale, situations: Ints, scale: Scale, level: float
     ) -> tuple[Floats, Floats]:
         """The split-conformal interval. With too few scores for the level, the whole scale."""
         rank = math.ceil(level * (len(self.scores) + 1))
         half_width = answer.scale * (self.scores[rank - 1] if rank <= len(self.scores) else np.inf)
+        half_width *= _widening(self.factors, situations)
         # The margin keeps rounding from excluding a rating that lies on the bound.
         half_width += 1e-9
         return (
             np.maximum(answer.prediction - half_width, scale.low),
             np.minimum(answer.prediction + half_width, scale.high),
         )
+
+    def checked_on_the_future(self, misses: Floats, level: float) -> "Calibration":
+        """`misses` are later rows' errors over the half-widths that they got at `level`."""
+        needed = _shrunk(float(np.quantile(misses, level)), len(misses))
+        factor = max(self.factors.get(Situation.FUTURE, 1) * needed, 1.0)
+        return replace(self, factors=self.factors | {Situation.FUTURE.value: factor})
 
     def probabilities(self, predictions: Floats) -> Floats:
         shares = self.class_shares.T
@@ -64,6 +81,37 @@ class Calibration(State, tag="conformal_calibration"):
 def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise OptionError(f"level must be between 0 and 1, such as 0.9, not {level}.")
+
+
+def _widening(factors: dict[int, float], situations: Ints) -> Floats:
+    widening, present = np.ones(len(situations)), int(np.bitwise_or.reduce(situations))
+    for bit, factor in factors.items():
+        if present >> bit & 1:
+            widening[situations >> bit & 1 == 1] *= factor
+    return widening
+
+
+def _situation_factors(scores: Floats, situations: Ints, typical: Mask) -> dict[int, float]:
+    """A row may be in several situations, so each factor is fitted in turn, given the others."""
+    present = int(np.bitwise_or.reduce(situations))
+    rows = {bit: situations >> bit & 1 == 1 for bit in range(SITUATIONS) if present >> bit & 1}
+    factors, scores = (
+        {bit: 1.0 for bit, own in rows.items() if not own[typical].all()},
+        scores.copy(),
+    )
+    for bit in 2 * list(factors):
+        own, others = scores[rows[bit]] * factors[bit], scores[typical & ~rows[bit]]
+        ratio = np.quantile(own, LEVEL) / (np.quantile(others, LEVEL) or np.inf) or 1
+        # One calm period is no promise of the next.
+        factors[bit] = max(
+            _shrunk(ratio, min(len(own), len(others))), float(bit == Situation.FUTURE)
+        )
+        scores[rows[bit]] = own / factors[bit]
+    return factors
+
+
+def _shrunk(factor: float, rows: int) -> float:
+    return float(max(factor, 0.1) ** (rows / (rows + _PRIOR_ROWS)))
 
 
 def _class_shares(knots: Floats, predicted: Floats, truth: Floats, classes: Classes) -> Floats:

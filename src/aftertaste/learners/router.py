@@ -29,6 +29,11 @@ class Router(Fitted, ABC):
         """The kinds that it is judged on, which leaves out those answered by a baseline."""
         return self.kinds[:-1] or self.kinds
 
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether it can read words that its training rows never used."""
+        return False
+
     @abstractmethod
     def predict_from(
         self, features: Dataset, asked: Mapping[Evidence, Mask]

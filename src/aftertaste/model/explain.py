@@ -7,7 +7,6 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.evidence import Evidence
 from aftertaste.features.keys import Derived, by_label
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.text.characters import is_punctuation
@@ -60,9 +59,9 @@ class Explanation:
 
 
 def explain_row(predictor: CalibratedModel, row: Dataset, text: str, level: float) -> Explanation:
-    prediction, low, high, used = (values[0] for values in predictor.predict(row, level))
-    evidence = Evidence(int(used))
-    attribution = predictor.router.explain_from(predictor.complete(row), evidence)
+    result = predictor.predict(row, level)
+    prediction, low, high = (values[0] for values in result[:3])
+    attribution = predictor.explain(row)
     if attribution is None:
         raise OptionError("This kind of model cannot explain itself. Train the default, or ridge.")
     parts = {key: value for key, value in attribution.parts.items() if value}
@@ -70,9 +69,9 @@ def explain_row(predictor: CalibratedModel, row: Dataset, text: str, level: floa
         parts[Derived("scale")] = float(prediction - attribution.total)
     words, phrases = _spans(row, text, attribution.tokens) if len(attribution.tokens) else ([], [])
     answer = float(prediction), float(low), float(high)
-    aspects = _aspect_scores(predictor, row, text) if words else []
+    aspects = _aspect_scores(predictor, row, text) if words and result.text_weight[0] else []
     return Explanation(
-        *answer, evidence.label, attribution.base, text, words, phrases, by_label(parts), aspects
+        *answer, result.label(0), attribution.base, text, words, phrases, by_label(parts), aspects
     )
 
 

@@ -25,8 +25,11 @@ from aftertaste.parallel.placement import map_on_workers
 Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
 Rows: TypeAlias = "str | Mapping[str, object] | Values | Source"
 
-_FLAGS = ("", " (new user)", " (new item)", " (new user, new item)")
-_EVIDENCE_LABELS = pl.Series("evidence", [Evidence(k).label + f for f in _FLAGS for k in range(8)])
+_REMARKS = ("new user", "new item", "unfamiliar text")
+_FLAGS = [", ".join(r for bit, r in enumerate(_REMARKS) if n >> bit & 1) for n in range(8)]
+_EVIDENCE_LABELS = pl.Series(
+    "evidence", [Evidence(k).label + (f and f" ({f})") for f in _FLAGS for k in range(8)]
+)
 _FILE_NAME = re.compile(r"\S{1,300}\.(csv|tsv|jsonl?|parquet|xlsx?|gz|zip)")
 
 
@@ -94,6 +97,7 @@ class Scorer:
         for flag, name in ((8, "user"), (16, "item")):
             if name in features.label_columns and name in known.labels:
                 codes[features.notnull(name) & ~known.knows(features, name)] += flag
+        codes[result.text_weight < 1] += 32
         # Gathering starts Polars' query engine, which is slow beside a single prediction.
         return (
             _EVIDENCE_LABELS.slice(int(codes[0]), 1)

@@ -6,7 +6,13 @@ from typing import Any, Unpack
 
 from aftertaste._core.options import with_options
 from aftertaste._core.progress import task
-from aftertaste.evaluation.holdout import Plan, RatedRows, Round, run_evaluation
+from aftertaste.evaluation.holdout import (
+    Plan,
+    RatedRows,
+    Round,
+    checked_on_the_future,
+    run_evaluation,
+)
 from aftertaste.features.evidence import has_evidence
 from aftertaste.io import Source
 from aftertaste.learners.base import CrossValidation, Learner
@@ -100,6 +106,8 @@ def train(
             predictor = _fit_all_rows(data, learner, plan, rounds)
         if needed and not any(predictor.router.kinds):
             raise lacking_evidence(needed, unused)
+        if evaluation and evaluation.latest:
+            predictor = checked_on_the_future(predictor, evaluation.latest)
         features, ratings, recommender = data.features, data.ratings, None
         if learner.can_rank and Recommender.suits(predictor, features):
             recommender = Recommender.fit(predictor, features, ratings, seed)

@@ -18,7 +18,7 @@ from aftertaste.learners.aspects import (
     AspectTree,
     svr,
 )
-from aftertaste.learners.aspects.grouping import GroupedRows, distinct_rows
+from aftertaste.learners.aspects.distinct_rows import GroupedRows, distinct_rows
 
 NAMES = ["aroma", "palate", "taste"]
 LEARNERS = [AspectLinear(), AspectSgd(), AspectTree(), AspectForest(trees=10), AspectSvr()]

@@ -14,7 +14,7 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.imputer import GaussianImputer
 from aftertaste.features.keys import Key
-from aftertaste.learners.aspects.grouping import GroupedRows, distinct_rows
+from aftertaste.learners.aspects.distinct_rows import GroupedRows, distinct_rows
 from aftertaste.learners.base import Attribution, Fitted, Learner
 
 _VALIDATION_SHARE = 0.2

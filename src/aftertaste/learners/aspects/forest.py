@@ -13,7 +13,7 @@ import numpy as np
 from aftertaste._core.arrays import Floats
 from aftertaste._core.options import require_positive
 from aftertaste.learners.aspects.base import AspectLearner, AspectRegressor
-from aftertaste.learners.aspects.grouping import GroupedRows
+from aftertaste.learners.aspects.distinct_rows import GroupedRows
 from aftertaste.learners.aspects.trees import Nodes, Trees
 from aftertaste.parallel import parallel_map
 

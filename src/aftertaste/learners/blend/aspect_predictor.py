@@ -66,9 +66,7 @@ class AspectPredictor(State, tag="aspect_predictor"):
             penalty, held_out = choose_penalty(matrix, contrast, folds, PENALTIES[4:], _TOLERANCE)
             weights, intercept = solve_ridge(matrix, contrast, penalty, _TOLERANCE)
             columns = (text | Columns({_CONTRAST: held_out - intercept})).take(rows)
-            samples = Samples(
-                columns, scores[rows, aspect], folds[rows], ~rows[rows], {_CONTRAST: 1}
-            )
+            samples = Samples(columns, scores[rows, aspect], folds[rows], {_CONTRAST: 1})
             unit = Standardizer(float(imputer.means[aspect]), float(imputer.deviations[aspect]))
             return AspectScorer(unit, weights, Stacker.fit(samples, seed, linear=True)[0])
 

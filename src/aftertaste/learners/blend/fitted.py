@@ -37,6 +37,10 @@ class FittedBlend(Router, tag="blend"):
             kinds, key=lambda k: (-len(k), Evidence.ASPECTS not in k, Evidence.TEXT not in k)
         )
 
+    @property
+    def is_pretrained(self) -> bool:
+        return any(component.is_pretrained for component in self.components.values())
+
     def inputs(self, features: Dataset, given: Mapping[str, Columns] | None = None) -> Inputs:
         return Inputs(self.components, self.stackers, features, given)
 

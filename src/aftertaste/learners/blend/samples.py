@@ -1,7 +1,8 @@
 """Gathering the out-of-fold rows that the stackers learn from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +10,17 @@ from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.data.schema import FACTS
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
+from aftertaste.features.ids import Labels
+from aftertaste.features.known_ids import KnownIds, Situation
 from aftertaste.learners.blend.columns import Columns
-from aftertaste.learners.blend.components.base import CONTENT, Inputs
+from aftertaste.learners.blend.components.base import Inputs
 from aftertaste.learners.blend.fitted import FittedBlend
 from aftertaste.learners.blend.stacker import Samples
 from aftertaste.validation.splits import Split
 
-_AUGMENTED_SHARE = 0.15
-_HIDDEN_HISTORY = (["user"], ["user"], ["item"], ["item", *FACTS], ["time"])
+_AUGMENTED_SHARES = {5_000: 0.4, 30_000: 0.15}
+"""By the number of training rows. Each situation needs some hundreds to be calibrated on."""
+_HIDDEN_HISTORY = (["user"], ["user", "time"], ["item"], ["item", *FACTS], ["time"])
 """Each is equally likely. The user is listed twice, since new users are the commonest case."""
 
 
@@ -26,12 +30,22 @@ class OutOfFoldBlock:
 
     inputs: Inputs
     rows: Ints
-    augmented: bool
-    """These are copies with something hidden, which train a stacker but do not calibrate it."""
+    situations: Ints
+    masks: Evidence
+    """For copies of rows with something hidden: the kind that it belongs to."""
+
+
+class SampleOrigins(NamedTuple):
+    """The fields of `OutOfFold` that have these names."""
+
+    rows: Ints
+    situations: Ints
+    typical: Mask
 
 
 def out_of_fold_blocks(
     blend: FittedBlend,
+    known: KnownIds,
     features: Dataset,
     given: Mapping[str, Columns],
     rows: Mask,
@@ -49,26 +63,40 @@ def out_of_fold_blocks(
     random = np.random.default_rng([seed, int(rows.argmax())])
     used = {kind for component in blend.components.values() for kind in component.evidence}
 
-    def block(chosen: Mask, own: Dataset, *, augmented: bool) -> OutOfFoldBlock:
+    def block(chosen: Mask, own: Dataset, masks: Evidence = Evidence.NONE) -> OutOfFoldBlock:
         inputs = blend.inputs(own, {name: each.take(chosen) for name, each in given.items()})
-        return OutOfFoldBlock(inputs, np.flatnonzero(chosen), augmented)
+        return OutOfFoldBlock(inputs, np.flatnonzero(chosen), known.situations(own), masks)
 
-    blocks = [block(rows, own := features.take(rows), augmented=False)]
+    blocks = [block(rows, own := features.take(rows))]
     if Evidence.HISTORY in used and split in ("user", "item"):
-        blocks.append(block(rows, own.masked([split], np.ones(len(own), bool)), augmented=False))
-    again = rows & (random.random(len(rows)) < _AUGMENTED_SHARE)
-    if again.any() and used - {Evidence.TEXT}:
-        hidden = _hide_some(features.take(again), random, Evidence.HISTORY in used)
-        blocks.append(block(again, hidden, augmented=True))
+        strangers = Labels([""], np.zeros(len(own), np.int32))  # No id is empty.
+        blocks.append(
+            block(rows, replace(own, label_columns=own.label_columns | {split: strangers}))
+        )
+    share = np.interp(len(rows), list(_AUGMENTED_SHARES), list(_AUGMENTED_SHARES.values()))
+    for kind, hide in ((Evidence.ASPECTS, _hide_aspects), (Evidence.HISTORY, _hide_history)):
+        again = rows & (random.random(len(rows)) < share)
+        if kind in used and again.any():
+            blocks.append(block(again, hide(features.take(again), random), kind))
     return blocks
 
 
-def _hide_some(features: Dataset, random: np.random.Generator, with_history: bool) -> Dataset:
-    case = random.integers(1 + len(_HIDDEN_HISTORY) * with_history, size=len(features))
-    share_missing = np.where(case == 0, random.uniform(0.2, 0.9, len(features)), 0)
-    for name in features.schema.aspects:
-        features = features.masked([name], random.random(len(features)) < share_missing)
-    for number, names in enumerate(_HIDDEN_HISTORY, 1):
+def _hide_aspects(features: Dataset, random: np.random.Generator) -> Dataset:
+    """Each row keeps a random one, and some rows each of the others by chance."""
+    names = list(features.schema.aspects)
+    kept, several = (
+        random.integers(len(names), size=len(features)),
+        random.random(len(features)) < 0.4,
+    )
+    for number, name in enumerate(names):
+        stays = (kept == number) | (several & (random.random(len(features)) < 0.5))
+        features = features.masked([name], ~stays)
+    return features
+
+
+def _hide_history(features: Dataset, random: np.random.Generator) -> Dataset:
+    case = random.integers(len(_HIDDEN_HISTORY), size=len(features))
+    for number, names in enumerate(_HIDDEN_HISTORY):
         features = features.masked(names, case == number)
     return features
 
@@ -79,23 +107,25 @@ def samples_for(
     final: Inputs,
     scores: Floats,
     folds: Ints,
-) -> tuple[Samples, Ints]:
-    """The rows of `blocks` that carry `mix`, and the position of each in the training set.
+) -> tuple[Samples, SampleOrigins]:
+    """The rows of `blocks` that carry `mix`, and where each comes from.
 
     `final` has the components that the stacker will be used with.
     """
-    columns, rows, augmented = [], [], []
+    columns, origins = [], []
     for block in blocks:
-        if not block.augmented or mix != Evidence.TEXT:
-            has = has_evidence(block.inputs.features, mix & CONTENT if block.augmented else mix)
+        if block.masks in mix:
+            has = has_evidence(block.inputs.features, mix & ~(block.masks & Evidence.HISTORY))
             columns.append(block.inputs.columns(mix).take(has))
-            rows.append(block.rows[has])
-            augmented.append(np.full(len(rows[-1]), block.augmented))
-    every, joined = np.concatenate(rows), Columns.concatenate(columns, final.columns(mix).keys)
+            situations = block.situations[has]
+            typical = (situations >> Situation.FUTURE & 1 == 0) & (not block.masks)
+            origins.append((block.rows[has], situations, typical))
+    origin = SampleOrigins(*map(np.concatenate, zip(*origins, strict=True)))
+    joined = Columns.concatenate(columns, final.columns(mix).keys)
     # Until the rows say otherwise: trust the strongest evidence as it is, and ignore the rest.
     lead = next(kind for kind in (Evidence.ASPECTS, Evidence.TEXT, Evidence.HISTORY) if kind in mix)
     priors = {
         key: final.components[key.component].prior_weight(key, lead, final)
         for key in joined.estimates
     }
-    return Samples(joined, scores[every], folds[every], np.concatenate(augmented), priors), every
+    return Samples(joined, scores[origin.rows], folds[origin.rows], priors), origin

@@ -7,7 +7,6 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
-from aftertaste.learners.base import OutOfFold
 from aftertaste.learners.blend.columns import ColumnKey, Columns
 from aftertaste.learners.neural.dense_mlp import CORRECTION, LOG_SPREAD, DenseMLP
 from aftertaste.learners.router import PredictionWithScale
@@ -26,8 +25,6 @@ class Samples(NamedTuple):
     columns: Columns
     truth: Floats
     folds: Ints
-    augmented: Mask
-    """True for the copies that had something hidden, which train but do not calibrate."""
     priors: dict[ColumnKey, float]
     """The weight that an estimate should get unless these rows show otherwise. NaN for any."""
 
@@ -57,7 +54,8 @@ class Stacker(State, tag="stacker"):
     @classmethod
     def fit(
         cls, samples: Samples, seed: int, *, linear: bool = False
-    ) -> tuple["Stacker", OutOfFold]:
+    ) -> tuple["Stacker", Mask, PredictionWithScale]:
+        """The stacker, the samples that it was validated on, and its predictions for them."""
         keys = samples.columns.keys
         matrix, truth = samples.columns.matrix(keys), samples.truth
         centres, used = matrix.mean(axis=0, dtype=float), len(samples.columns.estimates)
@@ -70,18 +68,16 @@ class Stacker(State, tag="stacker"):
         # A column that hardly varies must not be blown up into noise.
         scales = np.where(deviations > 1e-4, 1 / deviations.clip(min=0.05), 0)
         stacker = cls(keys, centres, weights, float(truth.mean()), scales)
-        answer, calibrates = (
+        answer, validated = (
             PredictionWithScale(left_out + truth.mean(), np.ones(len(truth))),
-            ~samples.augmented,
+            np.ones(len(truth), bool),
         )
         if not linear and len(truth) >= _MIN_NETWORK_ROWS and len(np.unique(samples.folds)) > 1:
             stacker, answer, checked = stacker._with_networks(
                 matrix, samples, answer.prediction, seed
             )
-            calibrates = calibrates & checked
-        return stacker, OutOfFold(
-            np.flatnonzero(calibrates), answer.prediction[calibrates], answer.scale[calibrates]
-        )
+            validated = checked
+        return stacker, validated, PredictionWithScale(*(each[validated] for each in answer))
 
     def _with_networks(
         self, matrix: Floats, samples: Samples, summed: Floats, seed: int

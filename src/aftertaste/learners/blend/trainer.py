@@ -11,6 +11,7 @@ from aftertaste._core.progress import track
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
+from aftertaste.features.known_ids import KnownIds
 from aftertaste.learners.base import CrossFit, CrossValidation, OutOfFold
 from aftertaste.learners.blend.aspect_predictor import AspectPredictor
 from aftertaste.learners.blend.columns import Columns, Standardizer
@@ -31,6 +32,8 @@ from aftertaste.validation.splits import SMALL_FILE, assign_folds, hold_out
 _MIN_ROWS = 6
 _STACKER_ROWS = 200_000
 """The stackers have few weights, and learn nothing from more rows than this."""
+_HISTORY_ROWS = 30_000
+"""Each fold of history is a whole fit, so there are only as many as hold this many rows."""
 _FEWER_FOLDS = {40_000: 3, 500_000: 2}
 """With this many rows, a network of fewer of them is nearly as good, and far quicker."""
 
@@ -71,7 +74,9 @@ class BlendTrainer:
         if self.cv.final and CONTENT in usable:
             self._fit_aspect_predictor()
         sample = subsample(np.ones(len(self.data), bool), _STACKER_ROWS)
-        self._fit_stackers(mixes[1:], self._blocks(self.blend, sample))
+        if mixes[1:]:
+            no_ids = KnownIds.of(Dataset(1, self.data.features.schema))
+            self._fit_stackers(mixes[1:], self._blocks(self.blend, no_ids, sample))
         if Evidence.HISTORY in usable:
             if Evidence.TEXT in usable:
                 inputs = self.blend.inputs(self.data.features, self.given)
@@ -120,17 +125,18 @@ class BlendTrainer:
             self._history_folds(),
         )
 
-        def without(held: Mask) -> FittedBlend:
-            rest = replace(data.take(~held), final=data.final and not held.any())
+        def without(held: Mask) -> tuple[FittedBlend, KnownIds]:
+            rest = data.take(~held)
             components = [
                 c for c in self.components if Evidence.HISTORY in c.evidence and c.suits(rest)
             ]
-            return _with_components(self.blend, _fit_side_by_side(components, rest, {}))
+            fitted = _fit_side_by_side(components, rest, {})
+            return _with_components(self.blend, fitted), KnownIds.of(rest.features)
 
         fits = parallel_map(without, [np.zeros(len(data), bool), *folds])
-        self.blend, *blends = track(fits, "Learning from history", len(folds) + 1)
+        (self.blend, _), *by_fold = track(fits, "Learning from history", len(folds) + 1)
         rows = [subsample(held, _STACKER_ROWS / len(folds), data.seed) for held in folds]
-        return [block for pair in zip(blends, rows, strict=True) for block in self._blocks(*pair)]
+        return [b for fit, own in zip(by_fold, rows, strict=True) for b in self._blocks(*fit, own)]
 
     def _history_folds(self) -> list[Mask]:
         """Enough random folds for a stacker, and the latest rows.
@@ -138,30 +144,32 @@ class BlendTrainer:
         Most real predictions are about the future, where users and items drift and the newcomers
         differ from those of a random fold. Only a fold of the latest rows can teach that.
         """
-        count = min(int(self.folds.max()) + 1, -(-_STACKER_ROWS * 5 // len(self.data)))
+        enough = max(-(-_HISTORY_ROWS * 5 // len(self.data)), 3 if len(self.data) < 200_000 else 1)
+        count = min(int(self.folds.max()) + 1, enough)
         folds = [self.folds == fold for fold in range(count)]
         if len(self.data) >= SMALL_FILE:
             with suppress(InputError):  # There are no times, or nearly all are the same.
                 folds.append(hold_out(self.data.features, 0.15, self.data.seed, "time"))
         return folds
 
-    def _blocks(self, blend: FittedBlend, rows: Mask) -> list[OutOfFoldBlock]:
+    def _blocks(self, blend: FittedBlend, known: KnownIds, rows: Mask) -> list[OutOfFoldBlock]:
         features, seed = self.data.features, self.data.seed
-        return out_of_fold_blocks(blend, features, self.given, rows, self.cv.split, seed)
+        return out_of_fold_blocks(blend, known, features, self.given, rows, self.cv.split, seed)
 
     def _fit_stackers(self, mixes: list[Evidence], blocks: list[OutOfFoldBlock]) -> None:
-        if not mixes:
-            return
         # Each block computes its columns once, and the widest mix needs them all.
         list(parallel_map(lambda block: block.inputs.columns(mixes[-1]), blocks))
         final = self.blend.inputs(Dataset(1, self.data.features.schema))
         stackers, scores = dict(self.blend.stackers), self.data.scores
         for mix in track(mixes, "Blending", len(mixes)):
-            samples, rows = samples_for(mix, blocks, final, scores, self.stacker_folds)
-            if np.count_nonzero(~samples.augmented) >= _MIN_ROWS:
-                stackers[mix.label], held_out = Stacker.fit(samples, self.data.seed)
-                predictions = self.blend.standardizer.restore(held_out.prediction)
-                self.out_of_fold[mix] = OutOfFold(rows[held_out.rows], predictions, held_out.scale)
+            samples, origins = samples_for(mix, blocks, final, scores, self.stacker_folds)
+            if np.count_nonzero(origins.typical) >= _MIN_ROWS:
+                stackers[mix.label], kept, (fit, scale) = Stacker.fit(samples, self.data.seed)
+                rows, situations, typical = origins
+                predictions = self.blend.standardizer.restore(fit)
+                self.out_of_fold[mix] = OutOfFold(
+                    rows[kept], predictions, scale, situations[kept], typical[kept]
+                )
         self.blend = replace(self.blend, stackers=stackers)
 
 

@@ -27,12 +27,13 @@ class FittedAspectComponent(FittedComponent, tag="aspect_component"):
     imputer: GaussianImputer
 
     def columns(self, name: str, inputs: Inputs) -> Columns:
-        aspects = self.imputer.names
-        scores, std = self.imputer.fill(inputs.features.matrix(aspects))
-        keys = [ColumnKey(name, aspect, "score") for aspect in aspects]
-        return Columns(
-            dict(zip(keys, scores.T, strict=True)), {ColumnKey(name, _MISSING, "std"): std}
-        )
+        ratings = inputs.features.matrix(self.imputer.names)
+        (scores, std), missing = self.imputer.fill(ratings), np.isnan(ratings) * 1.0
+        estimates, context = {}, {ColumnKey(name, _MISSING, "std"): std}
+        for at, aspect in enumerate(self.imputer.names):
+            estimates[ColumnKey(name, aspect, "score")] = scores[:, at]
+            context[ColumnKey(name, _MISSING, at)] = missing[:, at]
+        return Columns(estimates, context)
 
     def prior_weight(self, key: ColumnKey, lead: Evidence, inputs: Inputs) -> float:
         return np.nan

@@ -7,7 +7,7 @@ To add one, define a `Component` and its `FittedComponent` in a file of this fol
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -41,11 +41,15 @@ class TrainingSet:
     standardizer: Standardizer
     seed: int
     file_rows: int
-    """The rows of the whole training set, of which this may be a part."""
+    """The rows of the whole training set, of which this may be a part.
+
+    Choose settings by this. The stacker learns from the folds' fits and is used with the whole's,
+    so they must differ in nothing but their rows.
+    """
     folds: Ints | None = None
     """Given when out-of-fold columns are wanted."""
     final: bool = True
-    """False for a fit that only informs the stacker or a score, and may be made more cheaply."""
+    """False for a blend that is only scored, and may be made more cheaply."""
     base_predictions: Mapping[Evidence, BasePrediction] = field(default_factory=dict)
     """For components of history: out of fold, and NaN where a row lacks that evidence."""
 
@@ -68,6 +72,9 @@ class TrainingSet:
 
 
 class FittedComponent(State, ABC):
+    is_pretrained: ClassVar[bool] = False
+    """It can read words that its training rows never used."""
+
     @property
     @abstractmethod
     def evidence(self) -> Evidence:

@@ -22,6 +22,8 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 class FittedEncoderComponent(FittedTextModel, tag="encoder_component"):
     """Holds all of the encoder, so that a saved model needs no download."""
 
+    is_pretrained = True
+
     config: str
     tokenizer: str
     weights: dict[str, Floats]

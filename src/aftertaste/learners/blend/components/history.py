@@ -120,8 +120,7 @@ class HistoryComponent(Component):
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
         features = data.features
-        quick = 30 if data.file_rows >= SMALL_FILE else 12
-        learner = BPMF(seed=data.seed, sweeps=None if data.final else quick)
+        learner = BPMF(seed=data.seed, sweeps=_sweeps(data))
         return ComponentFit(
             FittedHistoryComponent(
                 FactorTerms.fit(learner, features, data.ratings, data.standardizer.deviation),
@@ -130,3 +129,10 @@ class HistoryComponent(Component):
                 float(np.fmax.reduce(features.numbers("time"))),
             )
         )
+
+
+def _sweeps(data: TrainingSet) -> int:
+    """The same for every fold and for the whole, since a longer chain gives larger parts."""
+    if not data.final and data.file_rows < SMALL_FILE:
+        return 12
+    return int(np.interp(np.log10(data.file_rows), [3, 4, 5.3, 6], [30, 60, 60, 36]))

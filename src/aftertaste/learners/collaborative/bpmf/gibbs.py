@@ -24,6 +24,7 @@ from aftertaste.learners.collaborative.bpmf.priors import (
 from aftertaste.learners.collaborative.bpmf.vectors import LatentVectors
 
 _INITIAL_NOISE = 0.6
+_INITIAL_CORRELATION = 0.7
 
 
 class GibbsSampler:
@@ -55,6 +56,12 @@ class GibbsSampler:
             ]
         self.users = LatentVectors(users, by_user, SideInformation.of(*user_blocks), rank, random)
         self.items = LatentVectors(items, by_item, SideInformation.of(*item_blocks), rank, random)
+        if rank:
+            # Where ratings crowd one end of the scale, offsets multiply: a generous user gives 5 to
+            # good and poor items alike. A chain finds that only at some random sweep, and fits that
+            # have and have not found it disagree, so every chain starts there.
+            self.users.prior.start_correlated(_INITIAL_CORRELATION)
+            self.items.prior.start_correlated(_INITIAL_CORRELATION * np.sign(np.mean(target**3)))
         self.user_average, self.item_average = PosteriorMean(self.users), PosteriorMean(self.items)
 
         self.effects: dict[Term, KeyedEffect] = {}

@@ -1,6 +1,7 @@
 """The options of the factor model, and the summary of its chain."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from aftertaste.learners.collaborative.bpmf.fitted import MAX_TERMS, TERM_SHIFT,
 from aftertaste.learners.collaborative.bpmf.gibbs import GibbsSampler
 from aftertaste.learners.collaborative.bpmf.name_words import NameWords
 from aftertaste.learners.collaborative.bpmf.priors import ColdStartPrior
+from aftertaste.validation.splits import SMALL_FILE
 
 _MAX_RANK = 63
 _FULL_SWEEPS = 60
 _NEGLIGIBLE = 1e-3
+_SHORT_CHAIN = 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +35,7 @@ class BPMF(Learner):
         Factors for each user and item, from 0 to 63. With 0, there are only offsets and terms.
     sweeps
         Passes of the sampler over the ratings. The first fifth are discarded as burn-in. By
-        default from 40 to 100, by the number of rows.
+        default from 40 to 100, by the number of rows, unless validation favours stopping early.
     """
 
     evidence = Evidence.HISTORY
@@ -59,6 +62,11 @@ class BPMF(Learner):
             full = (sweeps - 1 - sweep) % (1 + sweeps // _FULL_SWEEPS) == 0
             sampler.sweep(keep=sweep >= sweeps // 5, full=full)
         return _summarise(sampler, encoder, mean, deviation)
+
+    def candidates(self, features: Dataset) -> list[dict[str, Any]]:
+        """On sparse, skewed ratings a long chain overfits, by explaining outliers with factors."""
+        lengths = [] if self.sweeps else [_sweeps_for(len(features)), _SHORT_CHAIN]
+        return [{"sweeps": sweeps} for sweeps in lengths] if len(features) >= SMALL_FILE else []
 
 
 def _sweeps_for(rows: int) -> int:

@@ -91,6 +91,12 @@ class VectorPrior:
         self._penalties = np.ones(side_information.groups.max() + 1)
         self._gram = (side_information.matrix.T @ side_information.matrix).astype(np.float64)
 
+    def start_correlated(self, correlation: float) -> None:
+        """Start the chain with the first factor following the offset. The prior is unchanged."""
+        self.covariance = self.initial_covariance.copy()
+        self.covariance[[0, 1], [1, 0]] = correlation * np.sqrt(_OFFSET_VARIANCE * _FACTOR_VARIANCE)
+        self.precision = np.linalg.inv(self.covariance)
+
     def draw(self, crossed: Floats, squares: Floats, random: np.random.Generator) -> None:
         """Redraw from Fᵀ·vectors and vectorsᵀ·vectors, where F is the side information."""
         groups, size = self.side_information.groups, len(squares)

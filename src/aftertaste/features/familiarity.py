@@ -1,0 +1,109 @@
+"""How much a text is like those that a model learned from.
+
+A text model gives a confident answer to anything. Two signs show that it should not be believed:
+many of the words are unknown, as in another language or gibberish; or, in a longer text, many are
+rare, as when it is about another subject. "Many" means more than in 99% of the training texts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.serialization import State
+from aftertaste.features.ids import Index
+from aftertaste.features.vocabulary import frequent_words
+from aftertaste.text.characters import is_punctuation
+from aftertaste.text.tokens import Corpus, Tokens
+
+_MAX_WORDS = 50_000
+_RARE_MASS = 0.1
+"""Rare words are those that together make up this share of the training text."""
+_KNOWN_SHARES = (0.2, 0.5)
+"""Of the usual share of known words: at which a text's weight is 0, and 1."""
+_MARK, _COMMON, _RARE, _UNKNOWN = range(4)
+
+
+@dataclass(frozen=True)
+class ShareLimit(State, tag="share_limit"):
+    """How large a share of a text's words may be of some kind before it counts for less."""
+
+    usual: float
+    prior_words: int
+    """A text's share is shrunk as if by this many usual words, since a short text proves little."""
+    start: float
+    stop: float
+    """The weight falls from 1 to 0 between these shares."""
+
+    @classmethod
+    def of(cls, counts: Ints, words: Ints, prior_words: int, least_margin: float) -> "ShareLimit":
+        """However uniform the texts are, `least_margin` above their median is still familiar."""
+        usual = float(counts.sum() / words.sum())
+        shares = (counts + prior_words * usual) / (words + prior_words)
+        median, limit = np.quantile(shares[words > 0], [0.5, 0.99]).tolist()
+        margin = max(limit - median, least_margin)
+        return cls(usual, prior_words, median + margin, median + 1.5 * margin)
+
+    def weights(self, counts: Ints, words: Ints) -> Floats:
+        shares = (counts + self.prior_words * self.usual) / (words + self.prior_words)
+        return (self.stop - shares) / (self.stop - self.start)
+
+
+@dataclass(frozen=True, eq=False)
+class TextFamiliarity(State, tag="text_familiarity"):
+    words: Index
+    """Those used more than once, the commonest first."""
+    common: int
+    """How many of them are not rare."""
+    rare: ShareLimit
+    """Counts unknown words too."""
+    unknown: ShareLimit
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "TextFamiliarity | None":
+        """None where there are no words."""
+        is_word, counts = ~_marks(corpus.words), corpus.word_counts.astype(np.int64)
+        rising = np.sort(counts[is_word])
+        if not rising.sum():
+            return None
+        least = max(rising[np.searchsorted(np.cumsum(rising), _RARE_MASS * rising.sum())], 2)
+        # A training word's own use is left out of its count, as it would be for a new text.
+        kinds = np.select([~is_word, counts > least, counts > 2], [_MARK, _COMMON, _RARE], _UNKNOWN)
+        words, rare, unknown = _count_kinds(corpus, kinds)
+        known = frequent_words(corpus.words, counts * is_word, 2, _MAX_WORDS, punctuation=False)
+        common = int(np.count_nonzero(known.find(corpus.words)[counts >= least] >= 0))
+        return cls(
+            known,
+            common,
+            ShareLimit.of(rare, words, 25, 0.13),
+            ShareLimit.of(unknown, words, 4, 0.22),
+        )
+
+    def weights(self, corpus: Corpus) -> Floats:
+        """For each text, from 1 for one like training's down to 0 for one that counts as none."""
+        ranks = self.words.find(corpus.words)
+        kinds = np.where(ranks < 0, _UNKNOWN, _COMMON + (ranks >= self.common))
+        kinds[_marks(corpus.words)] = _MARK
+        words, rare, unknown = _count_kinds(corpus, kinds)
+        known = (1 - unknown / np.maximum(words, 1)) / max(1 - self.unknown.usual, 1e-9)
+        by_known = np.interp(known, _KNOWN_SHARES, (0, 1))
+        each = [by_known, self.rare.weights(rare, words), self.unknown.weights(unknown, words)]
+        return np.asarray(np.min(each, axis=0).clip(min=0))
+
+
+def _marks(words: list[str]) -> Mask:
+    return np.fromiter(map(is_punctuation, words), bool, len(words))
+
+
+def _count_kinds(corpus: Corpus, kinds: Ints) -> Ints:
+    """Each text's words, its rare or unknown words, and its unknown words."""
+    return np.hstack(list(corpus.shards.gather(_count_in_shard, kinds.astype(np.uint8))))
+
+
+def _count_in_shard(tokens: Tokens, kinds: Ints) -> Ints:
+    own, offsets = kinds.take(tokens.ids), tokens.offsets
+    marks, rare, unknown = (
+        np.diff(np.flatnonzero(chosen).searchsorted(offsets))
+        for chosen in (own == _MARK, own >= _RARE, own == _UNKNOWN)
+    )
+    return np.array([np.diff(offsets) - marks, rare, unknown])

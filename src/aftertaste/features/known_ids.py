@@ -1,0 +1,77 @@
+"""What training met, and the ways in which a row can differ from it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.serialization import State
+from aftertaste.data.schema import FACTS
+from aftertaste.features.dataset import Dataset
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.ids import Index
+from aftertaste.features.item_facts import ItemFacts
+
+
+class Situation(IntEnum):
+    """Ways of differing that change the size of errors, as bit positions that models save."""
+
+    FUTURE = 0
+    NEW_USER = 1
+    NO_USER = 2
+    NEW_ITEM = 3
+    NO_ITEM = 4
+    SOME_ASPECTS = 5
+    ONE_ASPECT = 6
+    """The first aspect alone. The next bit is for the second, and so on."""
+
+
+SITUATIONS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class KnownIds(State, tag="known_ids"):
+    """The users, items and facts that training met. Any others are no evidence."""
+
+    items: ItemFacts
+    labels: dict[str, Index]
+    numbers: list[str]
+    last_day: float = np.nan
+
+    @classmethod
+    def of(cls, features: Dataset) -> "KnownIds":
+        columns = list(filter(features.any_present, Evidence.HISTORY.columns(features.schema)))
+        labels = {n: features.labels(n).learned[0] for n in columns if n in features.label_columns}
+        numbers = [name for name in columns if name not in labels]
+        last_day = float(np.fmax.reduce(features.numbers("time")))
+        return cls(ItemFacts.of(features), labels, numbers, last_day)
+
+    def knows(self, features: Dataset, name: str) -> Mask:
+        if name in self.labels:
+            return self.labels[name].encode(features.labels(name)) >= 0
+        return features.notnull(name) & (name in self.numbers)
+
+    def recognises(self, features: Dataset) -> Mask:
+        rows = np.zeros(len(features), bool)
+        for name in filter(features.has_column, (*self.labels, *self.numbers)):
+            rows |= self.knows(features, name)
+            if rows.all():
+                break
+        return rows
+
+    def situations(self, features: Dataset) -> Ints:
+        """For each row, a bit for each `Situation` that it is in."""
+        flags = (features.numbers("time") > self.last_day).astype(np.int64) << Situation.FUTURE
+        if "user" in self.labels:
+            bit = np.where(features.notnull("user"), Situation.NEW_USER, Situation.NO_USER)
+            flags |= ~self.knows(features, "user") << bit
+        if "item" in self.labels and (unknown := ~self.knows(features, "item")).any():
+            described = np.any([features.notnull(name) for name in ("item", *FACTS)], axis=0)
+            flags |= unknown << np.where(described, Situation.NEW_ITEM, Situation.NO_ITEM)
+        if any(map(features.has_column, features.schema.aspects)):
+            given = ~np.isnan(features.matrix(features.schema.aspects))
+            count, alone = given.sum(axis=1), Situation.ONE_ASPECT + given.argmax(axis=1)
+            bit = np.where(count == 1, np.minimum(alone, SITUATIONS - 1), Situation.SOME_ASPECTS)
+            flags |= ((count > 0) & (count < given.shape[1])) << bit
+        return flags
