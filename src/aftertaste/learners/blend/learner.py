@@ -12,6 +12,7 @@ from aftertaste.learners.blend.components.bag import BagComponent
 from aftertaste.learners.blend.components.base import Component
 from aftertaste.learners.blend.components.correction import CorrectionComponent
 from aftertaste.learners.blend.components.encoder import DEFAULT_ENCODER, EncoderComponent
+from aftertaste.learners.blend.components.feature_interactions import FeatureInteractionComponent
 from aftertaste.learners.blend.components.history import HistoryComponent
 from aftertaste.learners.blend.components.length import LengthComponent
 from aftertaste.learners.blend.components.ridge import RidgeComponent
@@ -37,6 +38,7 @@ class Blend(Learner):
             StatedScoreComponent(),
             AspectComponent(),
             HistoryComponent(),
+            FeatureInteractionComponent(),
             CorrectionComponent(Evidence.TEXT),
             CorrectionComponent(Evidence.ASPECTS),
         ]
