@@ -135,3 +135,18 @@ def test_a_shift_in_time_is_explained(app_reviews):
     assert (change.a.label, change.b.label) == ("2024-01 to 2024-06", "2024-07 to 2024-12")
     assert change.themes.filter("clear")["theme"].to_list() == ["battery"]
     assert found.tables()["shifts"]["at"].to_list() == ["2024-07"]
+
+
+@pytest.mark.parametrize("items", [1, 2, 5])
+def test_a_few_items_do_not_soak_up_a_theme(app_reviews, items):
+    frame = app_reviews().with_columns(item=pl.int_range(1200) % items)
+    change = at.insights(frame, "App Version", compare=("2.9", "2.10")).comparisons[0]
+    assert change.themes["effect"][0] == pytest.approx(-0.3, abs=0.06)
+    assert change.parts.filter("clear")["part"].to_list() == ["themes"]
+
+
+def test_thin_versions_join_the_yardstick(app_reviews):
+    old = pl.format("1.{}", pl.int_range(1200) // 60)
+    version = pl.when(pl.int_range(1200) < 600).then(old).otherwise(pl.lit("2.0"))
+    (change,) = at.insights(app_reviews().with_columns(version.alias("App Version"))).comparisons
+    assert (change.a.label, change.a.reviews, change.b.label) == ("1.6 to 1.9", 240, "2.0")

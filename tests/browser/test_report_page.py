@@ -6,7 +6,7 @@ def test_the_report_opens_offline_fits_a_phone_and_keeps_markup_as_text(
 ):
     path = tmp_path / "report.html"
     at.report(
-        at.insights(marked_up, by=["item", markup], themes=[f"{markup}=aroma", "taste"]), path
+        at.insights(marked_up, by=["item", markup], themes={markup: ["aroma"], "taste": []}), path
     )
     page, faults = visit(path.as_uri(), home=path.as_uri())
     assert page.get_by_role("heading", name=f"By {markup}").is_visible()

@@ -28,6 +28,8 @@ LEAST_REVIEWS = 10
 """On each side."""
 _GAP_CHANCE, _PARTS_CHANCE, _SHARES_CHANCE = 0.025, 0.015, 0.01
 """Together, one comparison in twenty of two like groups calls anything clear."""
+_OFFSET_PRIOR_DEVIATION = 0.15
+_NO_TEXT = "share of reviews without text"
 _QUOTED = 5
 _SIDES = ("complaints", "mentions", "praise")
 _EFFECT = {**dict.fromkeys(("effect", "low", "high"), pl.Float64), "clear": pl.Boolean}
@@ -76,8 +78,14 @@ class _Decomposition:
         self._mix = {name: v[rows] for name, v in _mix_columns(scope, by, in_a, in_b).items()}
         self._aspects = _aspect_columns(scope, rows, self._in_b)
         self._design, self._sources, penalties = self._columns(said)
+        # An offset leaves its own row out, so among few items it gives that row's rating away.
+        # A prior that it counts at face value keeps the regression from using that.
+        prior = np.zeros(len(penalties))
+        prior[-2 - len(self._mix) : -2] = [name != _NO_TEXT for name in self._mix]
+        penalties += prior * self._ratings.var() / _OFFSET_PRIOR_DEVIATION**2
         self._model = ClusteredRegression(self._design, penalties, self._clusters)
-        self._coefficients, self._residuals = self._model.fit(self._ratings)
+        departures, self._residuals = self._model.fit(self._ratings - self._design @ prior)
+        self._coefficients = prior + departures
         self._gaps = self._design.T @ np.where(self._in_b, 1 / in_b.sum(), -1 / in_a.sum())
         tests = len(self._names) + len(self._mix) + len(self._aspects) + 1
         self._strict = critical_value(tests, self._freedom, _PARTS_CHANCE)
@@ -188,11 +196,12 @@ def _mix_columns(scope: Scope, by: str, in_a: Mask, in_b: Mask) -> dict[str, Flo
     columns = {}
     for role, name in (("item", "items"), ("user", "reviewers")):
         groups = scope.roles.get(role)
-        if groups and len(groups) > 1 and by != role and not (role == "item" and by in FACTS):
+        is_compared = by == role or (role == "item" and by in FACTS)
+        if groups and np.ptp(groups.codes[rows]) and not is_compared:
             others = [each.codes for other, each in scope.roles.items() if other != role]
             offsets = RaterBias.of(scope.ratings, groups.codes, [side, *others]).offsets
             columns[f"mix of {name}"] = offsets
-    columns["share of reviews without text"] = 1.0 - scope.has("text")
+    columns[_NO_TEXT] = 1.0 - scope.has("text")
     return {name: values for name, values in columns.items() if np.ptp(values[rows]) > 1e-6}
 
 

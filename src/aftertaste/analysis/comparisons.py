@@ -14,7 +14,7 @@ from aftertaste.analysis.scope import Scope
 from aftertaste.analysis.values import rows_with
 from aftertaste.errors import OptionError
 
-_LEAST_IN_A_VERSION = 20
+_LEAST_IN_A_VERSION, _YARDSTICK = 20, 200
 _MOST_ITEMS = 4
 
 
@@ -50,7 +50,7 @@ def _spelled(value: str) -> str:
 def usual_comparisons(
     scope: Scope, mentions: Mentions, series: list[tuple[Grouping, Standings]]
 ) -> list[GroupComparison]:
-    """The latest version against the one before. If that shows nothing, the weightiest shift."""
+    """The latest version against those before. If that shows nothing, the weightiest shift."""
     found: list[GroupComparison] = []
     for groups, standings in sorted(series, key=lambda each: not each[0].is_version):
         each_item: Sequence[tuple[str | None, Mask]] = [*item_series(scope, groups)][:_MOST_ITEMS]
@@ -65,16 +65,26 @@ def usual_comparisons(
 
 
 def _candidates(groups: Grouping, rows: Mask, shifts: list[Contrast]) -> Iterator[dict[str, Mask]]:
-    if groups.is_version:
-        counts = np.bincount(groups.codes[rows] + 1)[1:]
-        latest = np.flatnonzero(counts >= _LEAST_IN_A_VERSION)[-2:].tolist()
-        if len(latest) == 2:
-            yield {groups.keys[code]: rows & (groups.codes == code) for code in latest}
+    keys = groups.keys.to_list()
+
+    def side(first: int, last: int) -> dict[str, Mask]:
+        label = " to ".join(dict.fromkeys([keys[first], keys[last]]))
+        return {label: rows & groups.rows_in(range(first, last + 1))}
+
+    counts = np.bincount(groups.codes[rows] + 1)[1:]
+    if groups.is_version and (sizeable := np.flatnonzero(counts >= _LEAST_IN_A_VERSION)).size:
+        latest, starts = int(sizeable[-1]), {shift.after.first for shift in shifts}
+        # A thin version is a poor yardstick, so earlier ones join it, back to the last shift.
+        earlier: list[int] = []
+        for code in np.flatnonzero(counts[:latest])[::-1].tolist():
+            earlier.append(code)
+            if keys[code] in starts or counts[earlier].sum() >= min(counts[latest], _YARDSTICK):
+                break
+        if counts[earlier].sum() >= _LEAST_IN_A_VERSION:
+            yield side(earlier[-1], earlier[0]) | side(latest, latest)
     if shifts:
         shift = max(shifts, key=lambda each: each.weight)
-        keys = groups.keys.to_list()
-        yield {
-            side.label: rows
-            & groups.rows_in(range(keys.index(side.first), keys.index(side.last) + 1))
-            for side in (shift.before, shift.after)
-        }
+        before, after = (
+            (keys.index(s.first), keys.index(s.last)) for s in (shift.before, shift.after)
+        )
+        yield side(*before) | side(*after)

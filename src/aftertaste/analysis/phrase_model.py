@@ -168,7 +168,7 @@ def _telling_terms(fit: LinearText, matrix: Matrix, residuals: Floats) -> tuple[
 def _is_readable(term: str) -> bool:
     """Not "8/10", which only restates a rating, nor a scrap such as "de" or "great and"."""
     words = term.split()
-    scraps = re.search(r"\d|(?:^| )[a-z](?: |$)|^(?!ok)[a-z]{2}$", term)
+    scraps = re.search(r"\d|(?:^| )[a-z](?: |$)|^(?!ok)[a-z]{2}$|n't$", term)
     return not scraps and words[0] not in STOP_WORDS and words[-1] not in _FILLERS
 
 

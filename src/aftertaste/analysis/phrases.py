@@ -59,6 +59,7 @@ class PhraseTally:
         cells = self._counts.tocoo()
         # One reviewer's turn of phrase says nothing of a group, unless it is all there is.
         kept = cells.data.real >= np.minimum(self._texts, 2)[cells.row]
+        kept &= self._phrase_model.clear[cells.col]
         # A word that lifts elsewhere does not lift a group whose reviews complain with it.
         kept &= cells.data.imag * self._phrase_model.effects[cells.col] > 0
         code, term, reviews = cells.row[kept], cells.col[kept], cells.data.real[kept].astype(int)

@@ -56,14 +56,16 @@ def describe_comparison(found: GroupComparison) -> str:
 
 
 def _name(found: GroupComparison, side: Side) -> str:
-    noun = "version" if version_column([found.by]) else shortened(found.by, 30)
+    noun = shortened(found.by, 30)
+    if version_column([found.by]):
+        noun = "versions" if " to " in side.label else "version"
     plain = found.by in _NEEDS_NO_NOUN or side.label == "the rest"
     return shortened(side.label) if plain else f"{noun} {shortened(side.label)}"
 
 
 def _gap(found: GroupComparison, a: str, b: str) -> str:
     subject = capitalised(b) if b != shortened(found.b.label) or b == "the rest" else b
-    if found.by in _PERIODS and found.gap is not None:
+    if (found.by in _PERIODS or " to " in found.b.label) and found.gap is not None:
         subject = f"The rating for {b}"
     first, second = found.a.mean, found.b.mean
     if found.gap is None or found.low is None or found.high is None:
