@@ -2,6 +2,7 @@ import os
 
 # Set before NumPy loads: BLAS threads that spin beside ours double the time of the suite.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import sys
 from types import SimpleNamespace

@@ -42,6 +42,7 @@ class BoostedTrees(State, tag="boosted_trees"):
         booster = HistGradientBoostingRegressor(
             learning_rate=_RATE,
             max_iter=_MAX_TREES,
+            max_leaf_nodes=16,
             min_samples_leaf=int(np.clip(len(target) // 100, 5, 20)),
             categorical_features=is_label,
             early_stopping=True,

@@ -1,6 +1,6 @@
 """What `--feature` columns and item facts say together, beyond the sum of what each says alone.
 
-The factor model is additive in them. Boosted trees learn the residuals of an additive fit.
+The factor model is additive in them. Boosted trees learn what users and items leave unexplained.
 """
 
 from dataclasses import dataclass
@@ -68,16 +68,19 @@ class FittedFeatureInteractions(FittedComponent, tag="feature_interaction_compon
 
     binner: Binner
     additive: Floats
-    """Shape (columns, bins). The trees complete this fit, so the stacker gets it too."""
+    """Shape (columns, bins). An additive fit, which splits the trees' credit among the columns."""
     trees: BoostedTrees
 
     def columns(self, name: str, inputs: Inputs) -> Columns:
         bins = self.binner.bins(inputs.features)
+        additive = self.additive[np.arange(bins.shape[1]), bins]
         # One column alone has nothing to interact with.
-        estimate = self.trees.predict(bins) * (np.count_nonzero(bins != MISSING, axis=1) > 1)
+        estimate = (self.trees.predict(bins) - additive.sum(axis=1)) * (
+            np.count_nonzero(bins != MISSING, axis=1) > 1
+        )
         estimates = {ColumnKey(name, _INTERACTIONS, "trees"): estimate}
         for at, column in enumerate([*self.binner.labels, *self.binner.edges]):
-            estimates[ColumnKey(name, column, "additive")] = self.additive[at, bins[:, at]]
+            estimates[ColumnKey(name, column, "additive")] = additive[:, at]
         return Columns(estimates)
 
     def prior_weight(self, key: ColumnKey, lead: Evidence, inputs: Inputs) -> float:
@@ -106,7 +109,9 @@ class FeatureInteractionComponent(Component):
         every = np.arange(MISSING + 1)  # Past a column's last bin lies the zero for the unknown.
         tables = [o.take(every // w, mode="clip") for o, w in zip(offsets, widths, strict=False)]
         additive = np.array(tables) * (every != MISSING)
-        trees = BoostedTrees.fit(bins, is_label, residuals, data.seed)
+        # Main effects are left in, since they lead a greedy tree to the columns that interact.
+        target = residuals + additive[np.arange(bins.shape[1]), bins].sum(axis=1)
+        trees = BoostedTrees.fit(bins, is_label, target, data.seed)
         return ComponentFit(FittedFeatureInteractions(binner, additive, trees))
 
 
