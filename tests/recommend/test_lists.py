@@ -4,7 +4,7 @@ import pytest
 
 import aftertaste as at
 from aftertaste.evaluation.ranking import ndcg_and_recall
-from aftertaste.recommend.recommender import top_k
+from aftertaste.recommend.selection import top_k
 
 
 @pytest.mark.parametrize("rank_by", ["pick", "rating"])
@@ -138,8 +138,8 @@ def test_a_shared_model_holds_nothing_of_users(club, learner, tmp_path):
 def test_evaluate_ranks_beside_most_popular(club):
     evaluation = at.evaluate(club, ["user-neighbors", "factors"], folds=3, n=5)
     lists = {each.order: each for each in evaluation.ranking.lists}
-    assert lists["pick"].ndcg > 1.5 * lists["most-popular"].ndcg
-    assert lists["pick"].coverage > lists["most-popular"].coverage
+    assert lists["factors: pick"].ndcg > 1.5 * lists["most-popular"].ndcg
+    assert lists["factors: pick"].coverage > lists["most-popular"].coverage
     assert any("Coverage of user-neighbors" in note for note in evaluation.notes)
 
 

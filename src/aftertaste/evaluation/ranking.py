@@ -1,6 +1,7 @@
 """How often the top of a list holds what a user went on to like."""
 
 from collections import defaultdict
+from typing import get_args
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste.evaluation.results import ListScores, Ranking
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.interactions import Histories
-from aftertaste.recommend.recommender import Recommender
+from aftertaste.recommend.recommender import RankBy, Recommender
 
 MOST_POPULAR = "most-popular"
 _MOST_USERS = 3000
@@ -23,7 +24,7 @@ def liked_items(
     liked = {}
     for index in np.random.default_rng(seed).permutation(np.flatnonzero(users >= 0)).tolist():
         rated, values = later.of_user(index)
-        wanted = items[rated[values >= np.float32(recommender.als.liked_from)]]
+        wanted = items[rated[recommender.als.liked(values)]]
         wanted = np.setdiff1d(wanted[wanted >= 0], known.of_user(users[index])[0])
         if len(wanted):
             liked[int(users[index])] = wanted
@@ -48,22 +49,25 @@ class RankingCard:
     def add(
         self, recommender: Recommender, held: Dataset, ratings: Floats, prefix: str = ""
     ) -> None:
-        n, popular = self._n, recommender.catalog.by_popularity
-        allowed = np.ones(len(popular), bool)
-        shown: defaultdict[str, set[int]] = defaultdict(set)
-        for user, liked in liked_items(recommender, held, ratings).items():
-            profile = recommender.known_user(user)
-            head = popular[: n + len(profile.tried)]
-            lists = {
-                f"{prefix}pick": recommender.best(profile, n, allowed, "pick"),
-                f"{prefix}rating": recommender.best(profile, n, allowed, "rating"),
-                f"{prefix}{MOST_POPULAR}": head[~np.isin(head, profile.tried)][:n],
-            }
-            for name, listed in lists.items():
-                self._scores[name].append(ndcg_and_recall(listed, liked, n))
-                shown[name].update(listed.tolist())
-        for name, items in shown.items():
-            self._coverage[name].append(len(items) / len(popular))
+        """Score a model's lists in each order, under names that start with `prefix`."""
+        liked = liked_items(recommender, held, ratings)
+        profiles = [recommender.known_user(user) for user in liked]
+        allowed = np.ones(len(recommender.catalog), bool)
+        for order in get_args(RankBy):
+            lists = recommender.best_for_each(profiles, self._n, allowed, order)
+            self._score(prefix + order, lists, liked, len(allowed))
+
+    def add_most_popular(
+        self, recommender: Recommender, held: Dataset, ratings: Floats, prefix: str = ""
+    ) -> None:
+        """Score the most rated items of the rows that `recommender` learned from."""
+        liked, popular = liked_items(recommender, held, ratings), recommender.catalog.by_popularity
+        lists = []
+        for user in liked:
+            tried = recommender.histories.of_user(user)[0]
+            head = popular[: self._n + len(tried)]
+            lists.append(head[~np.isin(head, tried)][: self._n])
+        self._score(prefix + MOST_POPULAR, lists, liked, len(popular))
 
     def ranking(self) -> Ranking | None:
         """None where no user of the model liked an item of the model."""
@@ -73,3 +77,9 @@ class RankingCard:
             coverage = float(np.mean(self._coverage[name]))
             lists.append(ListScores(name, len(scores), ndcg, recall, coverage))
         return Ranking(self._n, lists) if lists else None
+
+    def _score(self, name: str, lists: list[Ints], liked: dict[int, Ints], item_count: int) -> None:
+        if lists:
+            pairs = zip(lists, liked.values(), strict=True)
+            self._scores[name] += [ndcg_and_recall(*pair, self._n) for pair in pairs]
+            self._coverage[name].append(len(np.unique(np.concatenate(lists))) / item_count)

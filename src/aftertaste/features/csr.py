@@ -45,6 +45,12 @@ class Csr(NamedTuple):
         kept = np.repeat(chosen, lengths)
         return Csr.of(row_offsets(lengths[chosen]), self.columns[kept], self.values[kept])
 
+    def keep(self, entries: Mask) -> "Csr":
+        """The same rows, with only the chosen entries."""
+        return Csr.of(
+            row_offsets(entries)[self.offsets], self.columns[entries], self.values[entries]
+        )
+
     def transposed(self, width: int) -> "Csr":
         """Within each row of the result, entries keep their order. Repeated ones stay apart."""
         sparse = self.to_scipy(width).tocsc()

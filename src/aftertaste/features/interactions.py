@@ -31,15 +31,10 @@ class Histories(State, tag="histories"):
         self.require((self.rated < len(self.items)).all(), "known items")
 
     @classmethod
-    def of(cls, features: Dataset, ratings: Floats) -> "Histories":
+    def of(cls, features: Dataset, ratings: Floats, rows: Ints | None = None) -> "Histories":
+        """`rows` spares a caller who has `latest_rows` a second sort."""
         (users, user_of), (items, item_of) = (features.labels(n).learned for n in ("user", "item"))
-        rows = np.flatnonzero((user_of >= 0) & (item_of >= 0))
-        pairs = user_of[rows].astype(np.int64) * len(items) + item_of[rows]
-        order = np.argsort(pairs, kind="stable")
-        is_last = np.diff(pairs[order], append=-1) != 0
-        if not is_last.all() and features.any_present("time"):
-            order = np.lexsort((np.nan_to_num(features.numbers("time")[rows], nan=-np.inf), pairs))
-        rows = rows[order[is_last]]
+        rows = latest_rows(features) if rows is None else rows
         starts = row_offsets(np.bincount(user_of[rows], minlength=len(users)))
         rated = item_of[rows].astype(np.uint32)
         return cls(users, items, starts, rated, ratings[rows].astype(np.float32))
@@ -49,10 +44,25 @@ class Histories(State, tag="histories"):
         """Users by items. Each row's items rise."""
         return Csr.of(self.starts, self.rated, self.ratings)
 
+    def entries(self, user: int) -> slice:
+        return slice(self.starts[user], self.starts[user + 1])
+
     def of_user(self, user: int) -> tuple[Ints, Floats]:
-        own = slice(self.starts[user], self.starts[user + 1])
+        own = self.entries(user)
         return self.rated[own], self.ratings[own]
 
     def emptied(self) -> "Histories":
         nobody = Index([]), self.items, self.starts[:1].copy()
         return Histories(*nobody, self.rated[:0].copy(), self.ratings[:0].copy())
+
+
+def latest_rows(features: Dataset) -> Ints:
+    """The row behind each entry of `Histories.of`: the latest of each pair, by user and item."""
+    (_, user_of), (items, item_of) = (features.labels(n).learned for n in ("user", "item"))
+    rows = np.flatnonzero((user_of >= 0) & (item_of >= 0))
+    pairs = user_of[rows].astype(np.int64) * len(items) + item_of[rows]
+    order = np.argsort(pairs, kind="stable")
+    is_last = np.diff(pairs[order], append=-1) != 0
+    if not is_last.all() and features.any_present("time"):
+        order = np.lexsort((np.nan_to_num(features.numbers("time")[rows], nan=-np.inf), pairs))
+    return np.asarray(rows[order[is_last]])

@@ -90,20 +90,25 @@ def evaluate(
         shared = _share_options(names or [DEFAULT, *_simple_models(data)], settings)
         learners = {name: make_learner(name, {"seed": seed, **own}) for name, own in shared.items()}
         evaluation, rounds = run_evaluation(data, learners, plan)
-        if not any(Evidence.HISTORY in Evidence.named(c.evidence) for c in evaluation.comparisons):
-            return evaluation
-        return replace(evaluation, ranking=_rank(data, [*rounds.values()][-1], n, seed))
+        rankers = {name: rounds[name] for name, learner in learners.items() if learner.can_rank}
+        return replace(evaluation, ranking=_rank(data, rankers, n, seed))
 
 
-def _rank(data: RatedRows, rounds: list[Round], n: int, seed: int) -> Ranking | None:
-    """Lists are the same whichever learner predicts the ratings beside them."""
-    ranking = RankingCard(n)
-    if data.features.any_present("user") and data.features.any_present("item"):
-        for predictor, _, held in track(rounds[:_RANKED_ROUNDS], "Judging lists"):
-            training, test = data.take(~held), data.take(held)
-            if training.features.any_present("item"):
-                recommender = Recommender.fit(predictor, training.features, training.ratings, seed)
-                ranking.add(recommender, test.features, test.ratings)
+def _rank(data: RatedRows, rounds: Mapping[str, list[Round]], n: int, seed: int) -> Ranking | None:
+    """Score each learner's own lists. All were fitted without the same rows."""
+    if not (rounds and data.features.any_present("user") and data.features.any_present("item")):
+        return None
+    ranking, by_round = RankingCard(n), list(zip(*rounds.values(), strict=True))[:_RANKED_ROUNDS]
+    for fits in track(by_round, "Judging lists"):
+        training, test = data.take(~fits[0].held), data.take(fits[0].held)
+        recommender = None
+        for name, fit in zip(rounds, fits, strict=True):
+            if Recommender.suits(fit.model, training.features):
+                recommender = Recommender.fit(fit.model, training.features, training.ratings, seed)
+                prefix = f"{name}: " * (len(rounds) > 1)
+                ranking.add(recommender, test.features, test.ratings, prefix)
+        if recommender:
+            ranking.add_most_popular(recommender, test.features, test.ratings)
     return ranking.ranking()
 
 
@@ -153,9 +158,9 @@ def _evaluate_trained(
     for name, model in models.items():
         scorecard.add(name, model.predictor, ~seen)
         if model.recommender:
-            ranking.add(
-                model.recommender, new.features, new.ratings, f"{name}: " * (len(models) > 1)
-            )
+            prefix = f"{name}: " * (len(models) > 1)
+            ranking.add(model.recommender, new.features, new.ratings, prefix)
+            ranking.add_most_popular(model.recommender, new.features, new.ratings, prefix)
     no_evidence = first.predictor.predict_from([Evidence.NONE], features.take(~seen))[0]
     scorecard.add_baseline("mean", ~seen, no_evidence.prediction)
     notes = [f"Left out {seen.sum():,} rows that a model had learned from."] if seen.any() else []

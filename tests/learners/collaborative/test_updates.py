@@ -217,5 +217,4 @@ def test_als_minimises_its_objective_over_all_pairs():
     implicit_als._solve_vectors(users, confidences, items, penalty)
     assert_minimum(loss, users.numbers)
     model = implicit_als.ImplicitALS(items.numbers, penalty, liked_from=3)
-    folded = [model.fold_in(np.flatnonzero(r), v[r]) for r, v in zip(rated, ratings, strict=True)]
-    assert_minimum(loss, np.array(folded))
+    assert_minimum(loss, model.fold_in_each(*rated.nonzero(), ratings[rated], len(rated)))

@@ -7,15 +7,15 @@ Minimises Σ c_ui (p_ui - x_u·y_i)² + λ(‖X‖² + ‖Y‖²) over all pairs
 Hu, Koren and Volinsky, "Collaborative filtering for implicit feedback datasets" (ICDM 2008).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste._core.simd import as_lanes
-from aftertaste.features.csr import Csr, row_offsets
+from aftertaste.features.csr import Csr
 from aftertaste.learners.collaborative.bpmf.kernels import (
     BATCH,
     Block,
@@ -28,9 +28,9 @@ from aftertaste.parallel import map_ranges
 _RANK = 32
 _LIKED, _TRIED = 7.0, 2.0
 """How much more a rated pair counts than one that is not."""
-_PENALTIES = (2.0, 6.0, 15.0, 30.0, 55.0, 90.0, 140.0, 220.0, 350.0, 600.0, 1000.0)
-_TUNING_PAIRS = 3000
-_TUNING_SCORES = 10_000_000
+_PENALTIES = (4.0, 12.0, 35.0, 100.0, 300.0, 900.0)
+_TUNING_SCORES = 20_000_000
+_ROUNDS = 2
 _SHARD = 2048
 
 
@@ -40,26 +40,74 @@ class ImplicitALS(State, tag="implicit_als"):
     """A row for each item. Users need none: theirs follows from what they rated."""
     penalty: float
     liked_from: float
-    """The lowest rating that counts as liking: the median."""
+    """A rating of at least this counts as liking. -inf where there are no ratings."""
 
     def __post_init__(self) -> None:
         self.require(self.vectors.shape[1:] == (_RANK,), f"vectors of {_RANK} numbers")
 
     @classmethod
-    def fit(cls, by_user: Csr, item_count: int, liked_from: float, seed: int) -> "ImplicitALS":
-        random = np.random.default_rng(seed)
-        by_user = by_user._replace(values=_confidence(by_user.values, liked_from))
+    def tune(
+        cls,
+        by_user: Csr,
+        held: Csr,
+        item_count: int,
+        liked_from: float,
+        random: np.random.Generator,
+    ) -> "ImplicitALS":
+        """Fit on `by_user`, and raise the penalty while the items of `held` rank better."""
         users, items = Block.zeros(len(by_user.lengths()), _RANK), Block.zeros(item_count, _RANK)
         items.numbers[:] = random.normal(0, 0.1, items.numbers.shape)
-        penalty = _tune_penalty(users, items, by_user, random)
-        _alternate(users, items, by_user, by_user.transposed(item_count), penalty, rounds=3)
-        return cls(items.numbers, penalty, liked_from)
+        best, best_gain = cls(items.numbers, _PENALTIES[0], liked_from), -1.0
+        by_user = by_user._replace(values=best._confidence(by_user.values))
+        by_item = by_user.transposed(item_count)
+        pairs = _sample_pairs(held, item_count, random)
+        for penalty in _PENALTIES:
+            _alternate(users, items, by_user, by_item, penalty)
+            if (gain := _gain(users.numbers, items.numbers, by_user, *pairs)) > best_gain:
+                best, best_gain = cls(items.numbers.copy(), penalty, liked_from), gain
+            elif gain <= 0.98 * best_gain:
+                break
+        return best
 
-    def fold_in(self, rated: Ints, ratings: Floats) -> Floats:
-        """A user's vector. Times `vectors`, it is about the chance that they tried each item."""
-        vectors, weights = self.vectors[rated], _confidence(ratings, self.liked_from)
+    def refit(self, by_user: Csr) -> "ImplicitALS":
+        """Carry on from these vectors, with more ratings."""
+        users, items = Block.zeros(len(by_user.lengths()), _RANK), Block.zeros(*self.vectors.shape)
+        items.numbers[:] = self.vectors
+        by_user = by_user._replace(values=self._confidence(by_user.values))
+        _alternate(users, items, by_user, by_user.transposed(len(self.vectors)), self.penalty)
+        return replace(self, vectors=items.numbers)
+
+    def without_items(self, hidden: Mask) -> "ImplicitALS":
+        """An item that one user rated has that user's vector, scaled by whether they liked it."""
+        return replace(self, vectors=np.where(hidden[:, None], np.float32(0), self.vectors))
+
+    def liked(self, ratings: Floats) -> Mask:
+        """An item that was tried and not rated is liked only by a model of no ratings."""
+        return np.where(np.isnan(ratings), -np.inf, ratings) >= np.float32(self.liked_from)
+
+    def fold_in_each(self, users: Ints, rated: Ints, ratings: Floats, count: int) -> Floats:
+        """A vector for each of `count` users, from entries in order of user.
+
+        Times `vectors`, it is about the chance that they tried each item.
+        """
+        vectors, weights = self.vectors[rated], self._confidence(ratings)
+        weighted, bounds = vectors * weights[:, None], users.searchsorted(np.arange(count + 1))
+        systems, targets = np.empty((count, _RANK, _RANK)), np.empty((count, _RANK, 1))
+        for user, own in enumerate(map(slice, bounds.tolist(), bounds[1:].tolist())):
+            systems[user] = weighted[own].T @ vectors[own]
+            targets[user, :, 0] = (1 + weights[own]) @ vectors[own]
+        return np.linalg.solve(systems + self._gram, targets)[..., 0].astype(np.float32)
+
+    def contributions(self, rated: Ints, ratings: Floats, items: Ints) -> Floats:
+        """Shape (items, rated): terms that add up to one user's score for each item."""
+        vectors, weights = self.vectors[rated], self._confidence(ratings)
         system = self._gram + (vectors.T * weights) @ vectors
-        return np.asarray(np.linalg.solve(system, (1 + weights) @ vectors), np.float32)
+        return np.asarray(
+            np.linalg.solve(system, self.vectors[items].T).T @ vectors.T * (1 + weights)
+        )
+
+    def _confidence(self, ratings: Floats) -> Floats:
+        return np.where(self.liked(ratings), np.float32(_LIKED), np.float32(_TRIED))
 
     @cached_property
     def directions(self) -> Floats:
@@ -76,51 +124,31 @@ class ImplicitALS(State, tag="implicit_als"):
         return np.asarray(self.vectors.T @ self.vectors + self.penalty * np.eye(_RANK))
 
 
-def _confidence(ratings: Floats, liked_from: float) -> Floats:
-    return np.where(ratings >= np.float32(liked_from), np.float32(_LIKED), np.float32(_TRIED))
+def _sample_pairs(held: Csr, item_count: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """Users and items, with as many draws for each user as the budget of scores allows."""
+    lengths = held.lengths()
+    (users,) = np.nonzero(lengths)
+    users = users.repeat(np.clip(_TUNING_SCORES // item_count // max(len(users), 1), 1, 4))
+    return users, held.columns[
+        held.offsets[users].astype(np.int64) + random.integers(lengths[users])
+    ]
 
 
-def _tune_penalty(users: Block, items: Block, by_user: Csr, random: np.random.Generator) -> float:
-    """Raise the penalty while held-out pairs rank better. `items` is left at the best."""
-    counts = by_user.lengths()
-    (eligible,) = np.nonzero(counts > 1)
-    most = min(_TUNING_PAIRS, max(_TUNING_SCORES // len(items.numbers), 200))
-    tested = random.permutation(eligible)[:most]
-    held = by_user.offsets[tested].astype(np.int64) + random.integers(counts[tested])
-    counts[tested] -= 1
-    rest = Csr.of(
-        row_offsets(counts), np.delete(by_user.columns, held), np.delete(by_user.values, held)
-    )
-    rest_by_item = rest.transposed(len(items.numbers))
-    best, chosen, vectors = -1.0, _PENALTIES[0], items.numbers
-    for penalty in _PENALTIES:
-        _alternate(users, items, rest, rest_by_item, penalty, rounds=2)
-        gain = _gain(users.numbers, items.numbers, rest, tested, by_user.columns[held])
-        if gain > best:
-            best, chosen, vectors = gain, penalty, items.numbers.copy()
-        elif gain <= 0.96 * best:
-            break
-    items.numbers[:] = vectors
-    return chosen
-
-
-def _gain(users: Floats, items: Floats, rated: Csr, tested: Ints, held_items: Ints) -> float:
+def _gain(users: Floats, items: Floats, rated: Csr, tested: Ints, wanted: Ints) -> float:
     """The discounted gain of the rank that each tested user's wanted item gets."""
 
     def gain(start: int, stop: int) -> float:
         scores = users[tested[start:stop]] @ items.T
         for row, user in zip(scores, tested[start:stop], strict=True):
             row[rated.columns[rated.offsets[user] : rated.offsets[user + 1]]] = -np.inf
-        own = scores[np.arange(len(scores)), held_items[start:stop], None]
+        own = scores[np.arange(len(scores)), wanted[start:stop], None]
         return float(np.sum(1 / np.log2(1 + np.count_nonzero(scores >= own, axis=1))))
 
     return sum(map_ranges(gain, len(tested), 64))
 
 
-def _alternate(
-    users: Block, items: Block, by_user: Csr, by_item: Csr, penalty: float, rounds: int
-) -> None:
-    for _ in range(rounds):
+def _alternate(users: Block, items: Block, by_user: Csr, by_item: Csr, penalty: float) -> None:
+    for _ in range(_ROUNDS):
         _solve_vectors(users, by_user, items, penalty)
         _solve_vectors(items, by_item, users, penalty)
 

@@ -49,6 +49,13 @@ class NeighborSearch(NamedTuple):
         other_rows = work.candidates[work.best[:found]].astype(np.intp)
         return Neighbors(other_rows, work.similarities[other_rows], work.shared[other_rows])
 
+    def nearest_to(self, columns: Ints, values: Floats, count: int) -> "Neighbors":
+        """The neighbours of a row that is not in the matrix."""
+        row = len(self.by_row.offsets) - 1
+        alone = Csr.of(np.append(np.zeros(row + 1), len(columns)), columns, values)
+        norms = np.append(self.norms, np.linalg.norm(values)) if len(self.norms) else self.norms
+        return self._replace(by_row=alone, norms=norms).nearest(row, count)
+
     def vote(
         self, rows: Ints, columns: Ints, means: Floats, counts: Sequence[int], *, once: bool
     ) -> list["Votes"]:

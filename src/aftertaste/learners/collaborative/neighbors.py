@@ -26,7 +26,7 @@ from aftertaste.features.interactions import Histories
 from aftertaste.features.keys import MATCH
 from aftertaste.learners.base import Attribution, Fitted, Learner
 from aftertaste.learners.baselines import FittedOffsets, Offsets
-from aftertaste.learners.collaborative.neighbor_search import NeighborSearch, Similarity
+from aftertaste.learners.collaborative.neighbor_search import Neighbors, NeighborSearch, Similarity
 
 Choice = Literal["once", "each"]
 
@@ -92,6 +92,63 @@ class FittedNeighbors(Fitted, tag="neighbors"):
         names = pl.Series(Labels(index.names, codes).values(), dtype=pl.String)
         return pl.DataFrame({self.between: names, "similarity": similarities, "shared": shared})
 
+    def poll(
+        self, user: int, rated: Ints, ratings: Floats, baseline: Floats
+    ) -> tuple[Floats, Floats]:
+        """Ask one user's neighbours, or those of each item that they rated, about every item.
+
+        Parameters
+        ----------
+        user
+            Negative for a newcomer.
+        rated, ratings
+            Their items, as indices in `histories`, and what they gave them.
+        baseline
+            What offsets predict that they give each item.
+
+        Returns
+        -------
+        predictions
+            For each item, with neighbours that are chosen once.
+        votes
+            For each item, the summed similarity of the neighbours that speak for it.
+        """
+        (search, means), is_centered = self._search, self.similarity == "centered"
+        values = ratings - baseline[rated] * is_centered
+        if self.between == "item":
+            found = [self.item_neighbors(item) for item in rated.tolist()]
+            ballots = [
+                (each.rows, each.similarities, each.similarities * deviation)
+                for each, deviation in zip(found, values - means[rated], strict=True)
+            ]
+            centres = means
+        else:
+            count, (offsets, items, theirs) = self.neighbors, search.by_row
+            near = (
+                search.nearest(user, count)
+                if user >= 0
+                else search.nearest_to(rated, values, count)
+            )
+            ballots = []
+            for other, similarity in zip(near.rows, near.similarities, strict=True):
+                own = slice(offsets[other], offsets[other + 1])
+                weights = np.full(len(items[own]), similarity)
+                ballots.append((items[own], weights, weights * (theirs[own] - means[other])))
+            centres = np.full(len(baseline), values.sum() / max(len(values), 1))
+        votes, sums = np.zeros((2, len(baseline)))
+        for voted, weights, weighted in ballots:
+            votes[voted] += weights
+            sums[voted] += weighted
+        if is_centered:
+            return baseline + sums / (votes + _DAMPING), votes
+        return np.where(votes > 0, centres + sums / np.where(votes > 0, votes, 1), baseline), votes
+
+    def item_neighbors(self, item: int) -> Neighbors:
+        """Of a model between items. Each item's are found once."""
+        if item not in self._item_neighbors:
+            self._item_neighbors[item] = self._search[0].nearest(item, self.neighbors)
+        return self._item_neighbors[item]
+
     def explain(self, row: Dataset) -> Attribution:
         baseline = self.offsets.explain(row)
         match = float(self.predict(row)[0]) - baseline.total
@@ -99,6 +156,10 @@ class FittedNeighbors(Fitted, tag="neighbors"):
 
     def without_users(self) -> FittedOffsets:
         return self.offsets.without_users()
+
+    @cached_property
+    def _item_neighbors(self) -> dict[int, Neighbors]:
+        return {}
 
     @cached_property
     def _search(self) -> tuple[NeighborSearch, Floats]:

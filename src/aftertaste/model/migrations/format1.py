@@ -3,7 +3,7 @@
 import numpy as np
 
 from aftertaste._core.serialization import Node
-from aftertaste.model.migrations import format1_blend
+from aftertaste.model.migrations import format1_blend, format1_ranking
 from aftertaste.model.migrations.format1_blend import Fields, derived, part_key
 
 _TAGS = {
@@ -115,6 +115,7 @@ _CHANGES = {
     "Coding": _design,
     "FittedBlend": format1_blend.blend,
     "FittedOffsets": _offsets,
+    "Recommender": format1_ranking.recommender,
     "Source": format1_blend.factor_terms,
     "Stack": format1_blend.stacker,
     "Term": _term,

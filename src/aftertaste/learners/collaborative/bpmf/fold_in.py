@@ -25,6 +25,8 @@ class ItemEmbeddings(NamedTuple):
     variances: Floats
     codes: dict[str, Ints]
     scores: dict[str, Floats]
+    indices: Ints
+    """Among the model's items; negative for one that it lacks."""
 
     @classmethod
     def of(cls, model: FittedBPMF, items: Dataset) -> "ItemEmbeddings":
@@ -39,6 +41,7 @@ class ItemEmbeddings(NamedTuple):
             model.item_variances[rows],
             {name: codes[encoder.columns[name]].astype(np.intp) for name in encoder.label_facts},
             {name: scores[encoder.columns[name]] for name in encoder.number_facts},
+            codes[encoder.columns["item"]],
         )
 
     def take(self, rows: Ints) -> "ItemEmbeddings":
@@ -48,6 +51,7 @@ class ItemEmbeddings(NamedTuple):
             self.variances[rows],
             {name: codes[rows] for name, codes in self.codes.items()},
             {name: scores[rows] for name, scores in self.scores.items()},
+            self.indices[rows],
         )
 
 
