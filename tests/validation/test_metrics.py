@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn.metrics
 from sklearn import metrics
 
 from aftertaste.data.scale import Scale
@@ -73,3 +74,15 @@ def test_no_class_is_named_minus_zero():
 def test_a_class_that_starts_between_steps_takes_no_lower_rating():
     classes = Classes.of(Scale(1, 5, 1), [1, 3, 4.5])
     assert classes.assign(np.arange(1.0, 6)).tolist() == [0, 0, 1, 1, 2]
+
+
+def test_yes_or_no_ratings_get_auc_and_log_loss(beers, command):
+    random = np.random.default_rng(0)
+    chances = random.uniform(0.05, 0.95, 500).round(1).clip(0.05, 0.95)
+    truth = (random.random(500) < chances) * 1.0
+    scores = score(truth, chances, Classes.of(Scale(0, 1, 1)))
+    assert scores.auc == pytest.approx(sklearn.metrics.roc_auc_score(truth, chances))
+    assert scores.log_loss == pytest.approx(sklearn.metrics.log_loss(truth, chances))
+    table = beers.train[:300]
+    table.select("text", rating=(table["rating"] > 3.5).cast(int)).write_csv("thumbs.csv")
+    assert "AUC" in command("train", "thumbs.csv", "-o", "m.model", "--model", "ridge").out

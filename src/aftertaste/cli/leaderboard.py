@@ -31,7 +31,9 @@ def _show_errors(evaluation: "Evaluation") -> None:
         baselines = {k: v for k, v in comparison.baselines.items() if k != "most-common"}
         lines += [[f"({name})", *_figures(scores), ""] for name, scores in baselines.items()]
         rows += [[comparison.evidence if line is lines[0] else "", *line] for line in lines]
-    headers = ["Evidence", "Model", "MSE", "95% range", "RMSE", "MAE", "R²", "Covers"]
+    is_binary = evaluation.comparisons[0].entries[0].scores.auc is not None
+    others = ["AUC", "Log loss"] if is_binary else ["RMSE", "MAE"]
+    headers = ["Evidence", "Model", "MSE", "95% range", *others, "R²", "Covers"]
     data = "synthetic reviews" if evaluation.synthetic else "reviews"
     show_table(headers, rows, f"Error on {evaluation.rows:,} {data}: {evaluation.method}")
 
@@ -65,5 +67,7 @@ def _figures(scores: "Scores") -> list[str]:
     digits = 4 if scores.mse.value < 1 else 3 if scores.mse.value < 10 else 2
     mse = scores.mse
     errors = [f"{error.value:.{digits - 1}f}" for error in (scores.rmse, scores.mae)]
+    if scores.auc is not None:
+        errors = [f"{scores.auc:.3f}", f"{scores.log_loss:.3f}"]
     spread = f"{mse.low:.{digits - 1}f}-{mse.high:.{digits - 1}f}"
     return [f"{mse.value:.{digits}f}", spread, *errors, f"{round(scores.r2.value, 2) + 0:.2f}"]

@@ -1,6 +1,7 @@
 """The one protocol that every learner follows, the default blend included."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -46,6 +47,10 @@ class Fitted(State, ABC):
 
     def without_users(self) -> "Fitted":
         """The same model with every user unknown. One that holds anything of users overrides it."""
+        return self
+
+    def without_labels(self, labels: Mapping[str, list[str]]) -> "Fitted":
+        """The same model with no effect of its own for these items, makers and so on."""
         return self
 
     def settings(self) -> dict[str, Any]:

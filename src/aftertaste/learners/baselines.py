@@ -6,7 +6,7 @@ The offsets minimise the squared error plus `shrinkage` times their squares. The
 estimates of Koren, "Factorization meets the neighborhood" (KDD 2008), fitted by backfitting.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,6 +71,11 @@ class FittedOffsets(Fitted, tag="offsets"):
     def without_users(self) -> "FittedOffsets":
         indexes = self.indexes | {"user": Index([])}
         return FittedOffsets(self.mean, indexes, self.offsets | {"user": np.zeros(1)})
+
+    def without_labels(self, labels: Mapping[str, list[str]]) -> "FittedOffsets":
+        offsets = self.offsets["item"].copy()
+        offsets[self.indexes["item"].find(labels.get("item", ()))] = 0
+        return FittedOffsets(self.mean, self.indexes, self.offsets | {"item": offsets})
 
     def explain(self, row: Dataset) -> Attribution:
         return Attribution(self.mean, parts={k: float(v[0]) for k, v in self.parts(row).items()})

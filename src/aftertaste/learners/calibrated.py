@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.data.scale import Scale
 from aftertaste.features.dataset import Dataset
@@ -15,6 +15,7 @@ from aftertaste.features.familiarity import TextFamiliarity
 from aftertaste.features.ids import Index
 from aftertaste.features.known_ids import KnownIds
 from aftertaste.features.placeholders import Placeholders
+from aftertaste.features.raters import has_few_raters
 from aftertaste.learners.base import Attribution, CrossFit, Fitted
 from aftertaste.learners.conformal import LEVEL, Calibration
 from aftertaste.learners.router import PredictionWithScale, Router
@@ -49,6 +50,8 @@ class CalibratedModel(State, tag="calibrated_model"):
     classes: Classes
     placeholders: Placeholders = field(default_factory=Placeholders)
     familiarity: TextFamiliarity | None = None
+    few_raters: dict[str, Mask] | None = None
+    """Which of the `known` labels so few people rated that a shared model must hide them."""
 
     def __post_init__(self) -> None:
         for each in self.calibrations.values():
@@ -66,15 +69,19 @@ class CalibratedModel(State, tag="calibrated_model"):
             kind.label: Calibration.of(held_out, ratings, scale, classes)
             for kind, held_out in result.out_of_fold.items()
         }
-        known, placeholders = KnownIds.of(features), Placeholders.blanked_in(features)
-        familiarity = _familiarity(result.fitted, features)
-        return cls(result.fitted, calibrations, known, scale, classes, placeholders, familiarity)
+        return cls(
+            result.fitted,
+            calibrations,
+            scale=scale,
+            classes=classes,
+            placeholders=Placeholders.blanked_in(features),
+            **_of_rows(result.fitted, features),
+        )
 
     def refitted(self, router: Fitted, features: Dataset) -> "CalibratedModel":
         """The same calibration around a refit on more rows."""
         assert isinstance(router, Router)
-        known, familiarity = KnownIds.of(features), _familiarity(router, features)
-        return replace(self, router=router, known=known, familiarity=familiarity)
+        return replace(self, router=router, **_of_rows(router, features))
 
     def without_users(self) -> "CalibratedModel":
         labels = {n: Index([]) if n == "user" else ids for n, ids in self.known.labels.items()}
@@ -189,6 +196,11 @@ class CalibratedModel(State, tag="calibrated_model"):
         return shares
 
 
-def _familiarity(router: Router, features: Dataset) -> TextFamiliarity | None:
-    reads = any(Evidence.TEXT in kind for kind in router.kinds)
-    return TextFamiliarity.of(features.corpus) if reads and not router.is_pretrained else None
+def _of_rows(router: Router, features: Dataset) -> dict[str, Any]:
+    """The fields that describe the training rows."""
+    needs_words = any(Evidence.TEXT in kind for kind in router.kinds) and not router.is_pretrained
+    return {
+        "known": KnownIds.of(features),
+        "familiarity": TextFamiliarity.of(features.corpus) if needs_words else None,
+        "few_raters": has_few_raters(features),
+    }

@@ -1,11 +1,11 @@
 """How good predictions are, with the uncertainty of each figure."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.validation.classes import Classes
 
 _RESAMPLES = 400
@@ -38,6 +38,9 @@ class Scores:
     mae: Estimate
     r2: Estimate
     by_class: ClassScores
+    auc: float | None = None
+    log_loss: float | None = None
+    """Both are for yes-or-no ratings, where a prediction is the chance of a yes."""
 
 
 def mean_squared_error(truth: Floats, predicted: Floats) -> float:
@@ -58,7 +61,25 @@ def score(
     mse, rmse, mae, explained = map(estimate, (squared, np.sqrt(squared), absolute, r2))
     labels = classes.assign(truth), classes.assign_predictions(predicted)
     by_class = score_classes(*labels, classes.names)
-    return Scores(int(reviews.max()) + 1, mse, rmse, mae, explained, by_class)
+    scores = Scores(int(reviews.max()) + 1, mse, rmse, mae, explained, by_class)
+    if len(values := np.unique(truth)) != 2 or len(classes) > 2:
+        return scores
+    is_yes, chances = truth == values[1], (predicted - values[0]) / (values[1] - values[0])
+    return replace(
+        scores, auc=area_under_curve(is_yes, chances), log_loss=log_loss(is_yes, chances)
+    )
+
+
+def area_under_curve(is_yes: Mask, scores: Floats) -> float:
+    """The chance that a yes scores above a no, with ties counting half."""
+    noes, yeses = np.sort(scores[~is_yes]), scores[is_yes]
+    beaten = noes.searchsorted(yeses, "left") + noes.searchsorted(yeses, "right")
+    return float(beaten.mean() / 2 / len(noes))
+
+
+def log_loss(is_yes: Mask, chances: Floats) -> float:
+    """Predictions are cut to the scale, so one at its end stands for 99%, not for certainty."""
+    return float(-np.log(np.where(is_yes, chances, 1 - chances).clip(0.01, 0.99)).mean())
 
 
 def score_classes(truth: Ints, predicted: Ints, names: list[str]) -> ClassScores:

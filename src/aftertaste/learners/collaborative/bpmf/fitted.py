@@ -1,5 +1,6 @@
 """What the sampler found, as posterior means."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -116,6 +117,27 @@ class FittedBPMF(Fitted, tag="bpmf"):
             users=self.users[-1:].copy(),
             user_noise=self.user_noise[-1:].copy(),
             user_variances=self.user_variances[-1:].copy(),
+            keys=self.keys[kept],
+            coefficients=self.coefficients[kept],
+        )
+
+    def without_labels(self, labels: Mapping[str, list[str]]) -> "FittedBPMF":
+        """Those items become like unseen ones, and every term loses its levels for those labels."""
+        known, kept = self.encoder.labels, np.ones(len(self.keys), bool)
+        hidden: dict[Key, Ints] = {n: known[n].find(labels[n]) for n in labels if n in known}
+        codes = self.keys >> CODE_BITS & (1 << CODE_BITS) - 1, self.keys & (1 << CODE_BITS) - 1
+        for tag, term in enumerate(self.terms):
+            own = slice(*self.keys.searchsorted([tag << TERM_SHIFT, (tag + 1 << TERM_SHIFT) - 1]))
+            for column, code in zip((term.first, term.second), codes, strict=True):
+                kept[own] &= ~np.isin(code[own], hidden.get(column, ()))
+        rows, first_days = np.arange(len(self.items)), self.encoder.first_days.copy()
+        rows[hidden.get("item", [])], first_days[hidden.get("item", [])] = -1, np.nan
+        return replace(
+            self,
+            encoder=replace(self.encoder, first_days=first_days),
+            items=self.items[rows],
+            item_noise=self.item_noise[rows],
+            item_variances=self.item_variances[rows],
             keys=self.keys[kept],
             coefficients=self.coefficients[kept],
         )
