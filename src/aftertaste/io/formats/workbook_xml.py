@@ -32,9 +32,7 @@ def repaired(name: str, content: bytes) -> bytes:
         if member == "content.xml":
             changed[member] = _ODS_PERCENT.sub(_hundredfold, archive.read(member))
         elif re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
-            with archive.open(member) as part:
-                start = part.read(4096)
-            sparse = _area(start) > max(_SMALL_AREA, archive.getinfo(member).file_size)
+            sparse = _area(archive, member) > max(_SMALL_AREA, archive.getinfo(member).file_size)
             if styles or sparse:
                 sheet = _as_shown(archive.read(member), styles)
                 changed[member] = _without_gaps(name, sheet) if sparse else sheet
@@ -48,7 +46,7 @@ def repaired(name: str, content: bytes) -> bytes:
 
 def _percent_styles(styles: bytes) -> list[int]:
     formats = set(_PERCENT_FORMATS)
-    for tag in re.findall(rb"<(?:\w+:)?numFmt [^>]*>", styles):
+    for tag in re.findall(rb"<(?:\w+:)?numFmt [^>]*>", styles.partition(b"cellXfs")[0]):
         # A quoted or escaped sign is only decoration.
         if b"%" in re.sub(rb"&quot;.*?&quot;|\\.", b"", tag):
             formats.add(_format_id(tag))
@@ -82,10 +80,16 @@ def _letters(number: int) -> bytes:
     return _letters((number - 1) // 26) + bytes([65 + (number - 1) % 26]) if number else b""
 
 
-def _area(start: bytes) -> int:
-    """The cells up to the corner that a sheet declares. One that declares none may be any size."""
-    corner = re.search(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"', start)
-    return _column_number(corner[1]) * int(corner[2]) if corner else 1 << 34
+def _area(archive: zipfile.ZipFile, member: str) -> int:
+    """The cells up to a sheet's far corner, or a bound on them if the sheet does not declare it."""
+    with archive.open(member) as part:
+        start = part.read(4096)
+        if corner := re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start):
+            return _column_number(corner[1]) * int(corner[2])
+        sheet = start + part.read()
+    last_row = re.match(rb'row r="(\d{1,9})', sheet[sheet.rfind(b'row r="') :][:20])
+    letters = 1 + sum(bool(re.search(rb'c r="[A-Z]{%d}' % n, sheet)) for n in (2, 3))
+    return _column_number(b"Z" * letters) * int(last_row[1]) if last_row else 0
 
 
 def _without_gaps(name: str, sheet: bytes) -> bytes:

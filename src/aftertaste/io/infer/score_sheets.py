@@ -86,7 +86,7 @@ class ScoreSheet:
 def find_score_sheet(sample: pl.DataFrame, mapping: ColumnMapping) -> ScoreSheet | None:
     """The layout, if a table with no rating and no item of its own is such a sheet."""
     sources = mapping.sources
-    if "rating" in sources or "item" in sources:
+    if "rating" in sources or "item" in sources or sample.width < _FEWEST_ITEMS:
         return None
     columns = [c for c in sample.columns if c not in sources.get("user", ())]
     first = sample[:, 0]
@@ -136,8 +136,8 @@ def _may_be_item(name: str) -> bool:
 
 
 def _holds_marks(sample: pl.DataFrame, grid: Grid) -> bool:
-    first = next(iter(grid.values()), {})
-    marks = (c for q, c in first.items() if column_names.rating_subject(q) is not None)
+    asked = (pair for questions in grid.values() for pair in questions.items())
+    marks = (c for question, c in asked if column_names.rating_subject(question) is not None)
     return any(holds_ratings(sample[column], 0.9) for column in marks)
 
 

@@ -19,6 +19,7 @@ def named_texts(
     worded = [c for c in likely if holds_words(sample[c]) and (c in named or sample[c].count())]
     prose = [c for c in worded if is_prose(sample[c])]
     short = [c for c in worded if not c.endswith("?")]
+    short.sort(key=lambda column: sample[column].drop_nulls().n_unique() <= 1)
     # A column that is called the text is one, however short its values.
     first = [c for c in short if column_names.is_a("text", c) and sample[c].count()]
     first = [c for c in first if c in prose] or first or prose or short
