@@ -24,6 +24,7 @@ from aftertaste.analysis.scope import Scope, Where, conditions, read_with_groups
 from aftertaste.analysis.suspicious import find_suspicious, scale_cautions
 from aftertaste.analysis.theme_groups import recent_trends, trends_table
 from aftertaste.analysis.words import MIN_TEXTS, with_words
+from aftertaste.data.reviews import Reviews
 from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.errors import InputError, OptionError
 from aftertaste.io import ReadOptions, Source
@@ -88,32 +89,42 @@ def insights(
         raise OptionError("--compare takes two values of one --by, as in --by month --compare A B.")
     with limit_threads(threads):
         whole = read_with_groups(reviews, by, where, reading)
-        everything = Scope.of(whole, conditions(where))
-        is_rated = everything.has("rating")
-        in_scope = is_rated if is_rated.any() else ~is_rated
-        scope = everything.take(in_scope)
-        if len(scope) < 2:
-            rows = "rated rows" if is_rated.any() else "rows"
-            raise InputError(f"Too few {rows} to compare: there are {len(scope)}.")
-        chosen, skipped = _groupings(scope, asked)
-        if compare:
-            compared = groupings.grouping(scope.reviews, asked[0], bands=False)
-            sides = named_sides(scope, compared, list(map(str, compare)))
-        summary = profile(scope, len(everything) - len(scope), conditions(where))
-        found = Insights(summary, {}, skipped, whole.schema.synthetic)
-        found, mentions = _with_themes(found, everything, len(whole), named, seed)
-        mentions = mentions.take(in_scope)
-        standings = {
-            groups.by: summarise(scope, groups, mentions)
-            for groups in track(chosen, "Ranking", len(chosen))
-        }
-        comparisons = (
-            [compare_groups(scope, mentions, compared, sides)]
-            if compare
-            else usual_comparisons(scope, mentions, [(g, standings[g.by]) for g in chosen])
-        )
-        found = replace(found, standings=standings, comparisons=comparisons)
-        return _with_checks(found, scope, mentions, chosen, seed)
+        return _analyse(whole, asked, compare, conditions(where), named, seed)
+
+
+def _analyse(
+    whole: Reviews,
+    asked: list[str],
+    compare: Sequence[object] | None,
+    where: dict[str, list[str]],
+    named: dict[str, list[str]],
+    seed: int,
+) -> Insights:
+    """Themes are found in every review. All else rests on the rated ones, if there are any."""
+    everything = Scope.of(whole, where)
+    is_rated = everything.has("rating")
+    in_scope = is_rated if is_rated.any() else ~is_rated
+    scope = everything.take(in_scope)
+    if len(scope) < 2:
+        rows = "rated rows" if is_rated.any() else "rows"
+        raise InputError(f"Too few {rows} to compare: there are {len(scope)}.")
+    # A mistyped column or value is reported before the slow work.
+    chosen, skipped = _groupings(scope, asked)
+    if compare:
+        compared = groupings.grouping(scope.reviews, asked[0], bands=False)
+        sides = named_sides(scope, compared, list(map(str, compare)))
+
+    summary = profile(scope, len(everything) - len(scope), where)
+    found = Insights(summary, {}, skipped, whole.schema.synthetic)
+    found, mentions = _with_themes(found, everything, len(whole), named, seed)
+    mentions = mentions.take(in_scope)
+    standings = {g.by: summarise(scope, g, mentions) for g in track(chosen, "Ranking", len(chosen))}
+    if compare:
+        comparisons = [compare_groups(scope, mentions, compared, sides)]
+    else:
+        comparisons = usual_comparisons(scope, mentions, [(g, standings[g.by]) for g in chosen])
+    found = replace(found, standings=standings, comparisons=comparisons)
+    return _with_checks(found, scope, mentions, chosen, seed)
 
 
 def _groupings(scope: Scope, asked: list[str]) -> tuple[list[Grouping], list[Skipped]]:
@@ -161,17 +172,15 @@ def _with_themes(
 
 
 def _timeline(scope: Scope) -> Grouping | None:
-    """The longest periods that draw a line or, without times, the versions."""
-    periods = None
+    """The longest periods that draw a line or, without times, a single item's versions."""
+    periods, version = None, groupings.version_column(scope.table.columns)
     if scope.has("time").any():
         times = scope.table["time"]
         for name in (groupings.period(times), "week", "day"):
             if len(periods := groupings.by_period(name, times)) >= _FEWEST_PERIODS:
                 break
-    elif (name := groupings.version_column(scope.table.columns) or "") and len(
-        scope.roles.get("item", "")
-    ) < 2:
-        periods = groupings.grouping(scope.reviews, name)
+    elif version and len(scope.roles.get("item", ())) < 2:
+        periods = groupings.grouping(scope.reviews, version)
     return periods if periods and periods.ordered and len(periods) > 1 else None
 
 

@@ -25,11 +25,11 @@ def named_sides(scope: Scope, groups: Grouping, values: Sequence[str]) -> dict[s
         groups.codes >= 0 if rest else rows_with(scope.table, groups, value)
         for value, rest in zip(values, is_rest, strict=True)
     ]
-    both = rows[0] & rows[1]
-    rows = [
-        side if any(is_rest) and not own else side & ~both
-        for side, own in zip(rows, is_rest, strict=True)
-    ]
+    if any(is_rest):
+        others = is_rest.index(True)
+        rows[others] &= ~rows[1 - others]
+    else:
+        rows = [rows[0] & ~rows[1], rows[1] & ~rows[0]]
     if all(is_rest) or not all(side.any() for side in rows):
         raise OptionError("--compare needs two different groups, but one of these holds the other.")
     names = dict(zip(groups.keys, group_names(scope.table, groups), strict=True))

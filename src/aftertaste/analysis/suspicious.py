@@ -1,9 +1,11 @@
 """Reviews that may not be what they seem: copied text, bursts, and a scale used upside down."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
-from aftertaste._core.arrays import Floats
+from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.wording import counted, points
 from aftertaste.analysis.groupings import Grouping, by_period
 from aftertaste.analysis.inference import Difference, critical_value
@@ -97,14 +99,36 @@ def _bursts(scope: Scope) -> list[Case]:
 
 
 def _bursts_in(scope: Scope, ratings: Floats, periods: Grouping) -> list[Case]:
-    """Periods count only if the file has reviews in them, since dates may be rounded to months."""
+    crowds = list(_crowds(scope, periods))
+    strict, cases = critical_value(len(crowds), chance=_CHANCE), []
+    for rows, of_item, usual in crowds:
+        others = ratings[np.setdiff1d(of_item, rows)]
+        gap = abs(ratings[rows].mean() - others.mean()) / (ratings.std() + 1e-12)
+        if gap > max(_LEAST_BURST_GAP, strict * np.sqrt(1 / len(rows) + 1 / len(others))):
+            period = periods.keys[int(periods.codes[rows[0]])]
+            reason = (
+                f"{len(rows):,} reviews{_of_item(scope, rows[0])} came "
+                f"{'on' if periods.by == 'day' else 'in'} {period}, where about "
+                f"{max(round(usual), 1):,} or fewer is usual. They average "
+                f"{points(ratings[rows].mean())}, and the others {points(others.mean())}."
+            )
+            cases.append((rows.tolist(), "burst", reason))
+    return cases
+
+
+def _crowds(scope: Scope, periods: Grouping) -> Iterator[tuple[Ints, Ints, float]]:
+    """For each crowded period of an item: its rows, all the item's rows, and the usual number.
+
+    Periods count only if the file has reviews in them, since dates may be rounded to months.
+    """
     from scipy.special import pdtrc
 
     items = scope.roles["item"].codes if "item" in scope.roles else np.zeros(len(scope), int)
-    known, span = np.flatnonzero((items >= 0) & (periods.codes >= 0)), len(periods) + _NEIGHBOURS
-    keys = items[known].astype(np.int64) * span + periods.codes[known]
+    rows, span = np.flatnonzero((items >= 0) & (periods.codes >= 0)), len(periods) + _NEIGHBOURS
+    # Sorted by this key, an item's reviews in any run of periods lie together.
+    keys = items[rows].astype(np.int64) * span + periods.codes[rows]
     order = np.argsort(keys, kind="stable")
-    keys, known = keys[order], known[order]
+    keys, rows = keys[order], rows[order]
     cells, starts, counts = np.unique(keys, return_index=True, return_counts=True)
     busy = counts >= _LEAST_BURST
     cells, starts, counts = cells[busy], starts[busy], counts[busy]
@@ -117,20 +141,8 @@ def _bursts_in(scope: Scope, ratings: Floats, periods: Grouping) -> list[Case]:
     # A launch brings a rush of reviews too, so the item must have had some already.
     crowded = (starts - first >= _LEAST_BURST) & (counts >= _BURST_RATIO * usual)
     crowded &= pdtrc(counts - 1, usual) < _CHANCE / max(len(busy), 1)
-    strict, cases = critical_value(int(crowded.sum()), chance=_CHANCE), []
     for at in np.flatnonzero(crowded):
-        rows = known[starts[at] : starts[at] + counts[at]]
-        others = ratings[np.setdiff1d(known[first[at] : last[at]], rows)]
-        gap = abs(ratings[rows].mean() - others.mean()) / (ratings.std() + 1e-12)
-        if gap > max(_LEAST_BURST_GAP, strict * np.sqrt(1 / len(rows) + 1 / len(others))):
-            when = f"{'on' if periods.by == 'day' else 'in'} {periods.keys[int(place[at])]}"
-            reason = (
-                f"{len(rows):,} reviews{_of_item(scope, rows[0])} came {when}, where about "
-                f"{max(round(usual[at]), 1):,} or fewer is usual. They average "
-                f"{points(ratings[rows].mean())}, and the others {points(others.mean())}."
-            )
-            cases.append((rows.tolist(), "burst", reason))
-    return cases
+        yield rows[starts[at] : starts[at] + counts[at]], rows[first[at] : last[at]], usual[at]
 
 
 def _of_item(scope: Scope, row: int) -> str:

@@ -1,5 +1,6 @@
 """What a linear model of the words adds: telling phrases, sample reviews and contradictions."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -110,13 +111,9 @@ def _snippet(term: str, text: str) -> str | None:
     """The phrase with a few whole words on each side."""
     text = " ".join(text.split())
     lowered = text.lower().replace("’", "'")
-    at = lowered.find(term)
-    while at > 0 and (lowered[at - 1] + lowered[at + len(term) :][:1]).strip(" .,!?;:()\"'-"):
-        following = lowered.find(term, at + 1)
-        if following < 0:
-            break
-        at = following
-    if at < 0:
+    whole_word = re.search(rf"(?<!\w){re.escape(term)}(?!\w)", lowered)
+    # A script without spaces has no whole words.
+    if (at := whole_word.start() if whole_word else lowered.find(term)) < 0:
         return None
     start, end = max(at - _AROUND, 0), at + len(term) + _AROUND
     start = text.find(" ", start, at) + 1 or start if start else 0
