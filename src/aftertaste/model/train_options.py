@@ -35,6 +35,10 @@ class TrainOptions(ReadOptions, total=False):
     select: Literal["all", "deviation", "chi2"]
     threshold: float | None
     terms: int | None
+    # Topics
+    topics: int
+    with_terms: bool
+    text_weight: float
     # Support vectors
     kernel: Literal["linear", "polynomial", "rbf"]
     c: float | None
@@ -51,6 +55,10 @@ class TrainOptions(ReadOptions, total=False):
     min_common: int
     similarity: Literal["cosine", "shared-cosine", "centered"]
     chosen: Literal["once", "each"]
+    levels: int
+    progress: Literal["learned", "uniform"]
+    penalty: float | None
+    smoothness: float | None
     # Trees
     min_leaf: int | None
     trees: int | None
