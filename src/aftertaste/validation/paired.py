@@ -90,7 +90,7 @@ def paired_difference(first: Array, second: Array, units: Ints | None = None) ->
     freedom = max(len(sums) - 1, 1)
     squares = np.sum((sums - mean * sizes) ** 2) * len(sums) / freedom
     # One more typical difference, of either sign, keeps a handful that agree from looking certain.
-    squares += np.sum(sums**2) / max(np.count_nonzero(sums), 1)
+    squares += np.sum(sums**2) / max(int(np.count_nonzero(sums)), 1)
     margin = float(stdtrit(freedom, 0.975) * np.sqrt(squares) / len(gaps))
     return Estimate(mean, mean - margin, mean + margin)
 

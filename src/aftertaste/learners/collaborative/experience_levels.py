@@ -116,8 +116,8 @@ class ExperienceLevels(Learner):
         fit = _LevelFitter(features, target, replace(self, **chosen))
         return replace(fit.run(), chosen=chosen)
 
-    def _tune(self, features: Dataset, target: Floats) -> dict[str, float]:
-        chosen: dict[str, float] = {}
+    def _tune(self, features: Dataset, target: Floats) -> dict[str, Any]:
+        chosen: dict[str, Any] = {}
         if self.penalty and (self.smoothness or self.levels == 1):
             return chosen
         held = assign_folds(features, 5, self.seed) == 0

@@ -37,7 +37,7 @@ from aftertaste.learners.collaborative.explicit_als import (
     unexplained,
 )
 from aftertaste.learners.solvers.lda import expected_counts, fit_topics, topic_shares, word_chances
-from aftertaste.learners.text.topic_ridge import Topics, count_topic_words
+from aftertaste.learners.text.topic_ridge import TopicModel, count_topic_words
 from aftertaste.validation.metrics import mean_squared_error
 from aftertaste.validation.splits import assign_folds
 
@@ -49,7 +49,7 @@ _ROUNDS = 12
 @dataclass(frozen=True, eq=False)
 class FittedHFT(Fitted, tag="hft"):
     tables: FactorTables
-    topics: Topics
+    topics: TopicModel
     chosen: dict[str, Any] = field(default_factory=dict)
 
     def predict(self, features: Dataset) -> Floats:
@@ -172,7 +172,7 @@ class _TopicFitter:
             )
             items[-1] = 0
         tables = pairs.tables(mean, users[None], items[None], rank)
-        return FittedHFT(tables, Topics(self.counter, chances))
+        return FittedHFT(tables, TopicModel(self.counter, chances))
 
 
 def _as_least_squares(counts: Floats, shares: Floats) -> tuple[Floats, Floats]:

@@ -30,7 +30,7 @@ TOPIC_WORDS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Topics(State, tag="lda_topics"):
+class TopicModel(State, tag="lda_topics"):
     counter: TextVectorizer
     chances: Floats
     """Shape (words, topics): each topic's chance of each word."""
@@ -52,7 +52,7 @@ class Topics(State, tag="lda_topics"):
 
 @dataclass(frozen=True, eq=False)
 class FittedTopicRidge(Fitted, tag="topic_ridge"):
-    topics: Topics
+    topics: TopicModel
     weights: Floats
     """For the square root of each topic's share."""
     words: LinearText
@@ -103,7 +103,7 @@ class TopicRidge(TextLearner):
         from scipy import sparse
 
         counter, counts = count_topic_words(features, self)
-        topics = Topics(counter, fit_topics(counts, counter.width, self.topics, self.seed))
+        topics = TopicModel(counter, fit_topics(counts, counter.width, self.topics, self.seed))
         roots = sparse.csr_matrix(np.sqrt(topic_shares(counts, topics.chances)))
         if self.with_terms:
             encoder, terms = TextVectorizer.fit(features, self)
