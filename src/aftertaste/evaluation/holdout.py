@@ -2,17 +2,16 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.progress import track
-from aftertaste.errors import InputError, OptionError
+from aftertaste.errors import OptionError
 from aftertaste.evaluation.cautions import cautions
+from aftertaste.evaluation.latest import ForecastScorecard, latest_rows
 from aftertaste.evaluation.results import Evaluation
 from aftertaste.evaluation.scorecard import Scorecard
 from aftertaste.features.dataset import Dataset
@@ -21,9 +20,7 @@ from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
 from aftertaste.learners.fallback import for_any_row
 from aftertaste.validation.classes import Classes
-from aftertaste.validation.splits import SMALL_FILE, Split, check_seed, evaluation_splits, hold_out
-
-_MIN_DATED = 100
+from aftertaste.validation.splits import Split, check_seed, evaluation_splits
 
 
 @dataclass(frozen=True)
@@ -79,12 +76,15 @@ def run_evaluation(
     """
     features, ratings = data.features, data.ratings
     splits, method = evaluation_splits(features, plan.split, plan.holdout, plan.folds, plan.seed)
-    scorecard, future = (Scorecard(features, ratings, data.classes, plan.level) for _ in range(2))
+    scorecard = Scorecard(features, ratings, data.classes, plan.level)
     cv, none = (
         CrossValidation(split=plan.split, final=len(splits) == 1),
         np.zeros(len(ratings), bool),
     )
-    latest = _latest_rows(features, plan)
+    latest = latest_rows(features, plan.holdout, plan.seed) if plan.split == "random" else none
+    future = (ForecastScorecard if latest.any() else Scorecard)(
+        features, ratings, data.classes, plan.level
+    )
     if len(splits) == 1:
         tests = [(splits[0] & ~latest, latest)]
     else:
@@ -106,30 +106,5 @@ def run_evaluation(
     evaluation = scorecard.evaluation(method, cautions(features, ratings))
     if latest.any():
         how = f"the latest {latest.mean():.0%}, predicted from earlier ones"
-        evaluation = replace(evaluation, latest=future.evaluation(how, [], by_user=True))
+        evaluation = replace(evaluation, latest=future.evaluation(how, []))
     return evaluation, rounds
-
-
-def checked_on_the_future(model: CalibratedModel, latest: Evaluation) -> CalibratedModel:
-    """The model, with intervals for later rows as wide as its scores on the `latest` call for."""
-    prediction, calibrations = pl.col("prediction"), dict(model.calibrations)
-    half_width = pl.max_horizontal(pl.col("high") - prediction, prediction - pl.col("low"))
-    miss = (pl.col("rating") - prediction).abs() / half_width.clip(1e-9)
-    for label, misses in latest.predictions.group_by("evidence").agg(miss).rows():
-        if label in calibrations:
-            calibrations[label] = calibrations[label].checked_on_the_future(
-                np.array(misses), latest.level
-            )
-    return replace(model, calibrations=calibrations)
-
-
-def _latest_rows(features: Dataset, plan: Plan) -> Mask:
-    """None are chosen where the rows are undated, too few or nearly all of one time."""
-    if plan.split == "random" and len(features) >= _MIN_DATED and features.any_present("time"):
-        share = 0.25 if len(features) < SMALL_FILE else min(plan.holdout, 0.1)
-        with suppress(InputError):
-            latest = hold_out(features, share, plan.seed, "time")
-            # A few whole days or years may be far more than the share that was asked for.
-            if latest.mean() <= 2 * share:
-                return latest
-    return np.zeros(len(features), bool)

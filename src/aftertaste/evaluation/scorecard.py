@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -18,14 +17,11 @@ from aftertaste.learners.collaborative.neighbors import FittedNeighbors
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.metrics import Scores, score
 
-_MIN_USERS = 10
-
 
 class Scorecard:
     def __init__(self, features: Dataset, ratings: Floats, classes: Classes, level: float) -> None:
         self._features, self._ratings = features, ratings
         self._classes, self._level = classes, level
-        self._units: Ints | None = None
         self._answers: list[pl.DataFrame] = []
         self._baselines: list[pl.DataFrame] = []
         self._support: defaultdict[str, list[Ints]] = defaultdict(list)
@@ -61,15 +57,7 @@ class Scorecard:
         answers = {"row": np.flatnonzero(held), "model": name, "prediction": predicted}
         self._baselines.append(pl.DataFrame(answers))
 
-    def evaluation(
-        self, method: str, notes: list[str], left_out: int = 0, *, by_user: bool = False
-    ) -> Evaluation:
-        """`by_user` resamples whole users, as suits later rows: a few newcomers write many."""
-        users, rows = self._features.labels("user").codes, np.arange(len(self._ratings))
-        if by_user and self._features.any_present("user"):
-            self._units = np.where(
-                users < 0, len(self._features.labels("user").names) + rows, users
-            )
+    def evaluation(self, method: str, notes: list[str], left_out: int = 0) -> Evaluation:
         answers, baselines = pl.concat(self._answers), pl.concat(self._baselines)
         by_kind = sorted(_split(answers, "evidence"), key=lambda pair: _display_order(pair[0]))
         comparisons = [self._compare(kind, frame, baselines) for kind, frame in by_kind]
@@ -119,11 +107,7 @@ class Scorecard:
 
     def _score(self, answers: pl.DataFrame) -> Scores:
         rows = answers["row"].to_numpy()
-        truth, predicted = self._ratings[rows], answers["prediction"].to_numpy()
-        scores = score(truth, predicted, self._classes, rows)
-        if self._units is None or len(np.unique(self._units[rows])) < _MIN_USERS:
-            return scores
-        return replace(score(truth, predicted, self._classes, self._units[rows]), rows=scores.rows)
+        return score(self._ratings[rows], answers["prediction"].to_numpy(), self._classes, rows)
 
 
 def _split(frame: pl.DataFrame, column: str) -> Iterator[tuple[str, pl.DataFrame]]:

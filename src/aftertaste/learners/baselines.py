@@ -74,7 +74,7 @@ class FittedOffsets(Fitted, tag="offsets"):
 
     def without_labels(self, labels: Mapping[str, list[str]]) -> "FittedOffsets":
         offsets = self.offsets["item"].copy()
-        offsets[self.indexes["item"].find(labels.get("item", ()))] = 0
+        offsets[self.indexes["item"].find(labels.get("item", ()))] = offsets[-1]
         return FittedOffsets(self.mean, self.indexes, self.offsets | {"item": offsets})
 
     def explain(self, row: Dataset) -> Attribution:

@@ -6,13 +6,8 @@ from typing import Any, Unpack
 
 from aftertaste._core.options import with_options
 from aftertaste._core.progress import task
-from aftertaste.evaluation.holdout import (
-    Plan,
-    RatedRows,
-    Round,
-    checked_on_the_future,
-    run_evaluation,
-)
+from aftertaste.evaluation.holdout import Plan, RatedRows, Round, run_evaluation
+from aftertaste.evaluation.latest import checked_on_the_future
 from aftertaste.features.evidence import has_evidence
 from aftertaste.io import Source
 from aftertaste.learners.base import CrossValidation, Learner

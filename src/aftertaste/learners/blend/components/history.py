@@ -121,11 +121,17 @@ class HistoryComponent(Component):
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
         features = data.features
         learner = BPMF(seed=data.seed, sweeps=_sweeps(data))
+        terms = FactorTerms.fit(learner, features, data.ratings, data.standardizer.deviation)
+        offsets = Offsets().fit(features, data.scores)
+        # The stacker's intercept is the mean of the rows that it learned from. These rows' may
+        # differ, so the items carry the difference.
+        centre = terms.centres["item"] - offsets.mean * data.standardizer.deviation
+        items = offsets.offsets["item"] + offsets.mean
         return ComponentFit(
             FittedHistoryComponent(
-                FactorTerms.fit(learner, features, data.ratings, data.standardizer.deviation),
+                replace(terms, centres=terms.centres | {"item": centre}),
                 {side: RatingCounts.of(features.labels(side)) for side in ("user", "item")},
-                Offsets().fit(features, data.scores),
+                replace(offsets, mean=0.0, offsets=offsets.offsets | {"item": items}),
                 float(np.fmax.reduce(features.numbers("time"))),
             )
         )
