@@ -75,12 +75,9 @@ def parse_chunk(
 
 
 def _id(parsed: ParsedChunk, name: str, cells: pl.Series, nobody: tuple[str, ...]) -> pl.Series:
-    ids = values.labels(cells)
-    if len(rounded := values.rounded_ids(cells)):
-        parsed.report(name, _ROUNDED, rounded, cells)
-        ids = ids.clone().scatter(rounded, None)
-    if name == "user" and nobody and not cells.dtype.is_numeric():
-        ids = values.nulled(ids, ids.is_in(nobody))
+    ids = values.ids(cells, nobody if name == "user" else ())
+    if ids.null_count() > cells.null_count():
+        parsed.report(name, _ROUNDED, values.are_rounded(cells).arg_true(), cells)
     return ids
 
 

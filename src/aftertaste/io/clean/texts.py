@@ -45,7 +45,9 @@ def join_texts(columns: Mapping[str, pl.Series], fields: Mapping[str, str]) -> p
             # Sites make up a missing headline from the first words of the text.
             needless |= body.str.starts_with(pl.lit(part).str.strip_chars_end(". …"))
         parts[number] = values.nulled(part, needless)
-    marked = [TEXT_FIELDS[kind] + pl.lit(part) for kind, part in zip(kinds, parts, strict=True)]
-    text = pl.concat_str(marked, separator="\n", ignore_nulls=True)
-    text = text.str.strip_prefix(TEXT_FIELDS["body"]).replace("", None)
-    return pl.select(text.alias(parts[0].name)).to_series()
+    text = parts[0].clear(len(parts[0]))
+    for kind, part in zip(kinds, parts, strict=True):
+        alone = part if kind == "body" else TEXT_FIELDS[kind] + part
+        both = pl.concat_str(pl.lit(text), pl.lit(part), separator="\n" + TEXT_FIELDS[kind])
+        text = pl.select(both.fill_null(text).fill_null(alone)).to_series()
+    return text

@@ -124,26 +124,33 @@ def strings(column: pl.Series) -> pl.Series:
     return (column.fill_nan(None) if dtype.is_float() else column).cast(pl.String)
 
 
-def labels(column: pl.Series) -> pl.Series:
+def ids(column: pl.Series, nobody: Collection[str] = ()) -> pl.Series:
+    """`labels`, but null for the names in `nobody` and for ids that have lost digits."""
+    if column.dtype.is_float():
+        column = nulled(column, are_rounded(column))
+    return labels(column, pl.first().is_in(list(nobody)) | pl.first().str.contains(_ROUNDED_ID))
+
+
+def are_rounded(column: pl.Series) -> pl.Series:
+    """Which ids have lost their last digits, as 7.65612E+16 has."""
+    if column.dtype.is_float():
+        return column.abs() >= 2**53
+    return strings(column).str.contains(_ROUNDED_ID)
+
+
+def labels(column: pl.Series, unknown: pl.Expr | None = None) -> pl.Series:
     if column.dtype.is_integer():
         return column.cast(pl.String)
     if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**63)).all():
         return column.cast(pl.Int64).cast(pl.String)
     texts = strings(column)
-    distinct = texts.unique()
+    distinct = texts.unique().alias("label").to_frame()
     suspect = pl.first().str.contains(_UNTIDY) | pl.first().is_in(NO_LABEL)
-    untidy = distinct.alias("label").to_frame().filter(suspect).to_series()
+    untidy = distinct.filter(suspect).to_series()
     changes = {text: label for text in untidy if (label := clean_label(text)) != text}
+    if unknown is not None:
+        changes |= dict.fromkeys(distinct.filter(unknown).to_series())
     return texts.replace(changes) if changes else texts
-
-
-def rounded_ids(column: pl.Series) -> pl.Series:
-    """The rows whose id has lost its last digits, as 7.65612E+16 has."""
-    if column.dtype.is_float():
-        return (column.abs() >= 2**53).arg_true()
-    if column.dtype != pl.String or not column.str.contains("+", literal=True).any():
-        return pl.Series(dtype=pl.UInt32)
-    return column.str.contains(_ROUNDED_ID).arg_true()
 
 
 def nulled(column: pl.Series, where: pl.Series) -> pl.Series:

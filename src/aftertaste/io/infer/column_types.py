@@ -18,7 +18,13 @@ def present(column: pl.Series) -> pl.Series:
 
 def words_of(column: pl.Series) -> dict[str, float]:
     """The value of each word, if the column's ratings are words."""
-    return {} if column.dtype.is_numeric() else rating_words(present(column))
+    texts = values.strings(column)
+    if (
+        column.dtype.is_numeric()
+        or 2 * texts.cast(pl.Float64, strict=False).count() >= texts.count()
+    ):
+        return {}
+    return rating_words(present(texts))
 
 
 def as_ratings(column: pl.Series) -> pl.Series:
@@ -100,10 +106,16 @@ def restates(column: pl.Series, other: pl.Series) -> bool:
 
 def follows(column: pl.Series, leader: pl.Series, repeats: int = 1) -> bool:
     """Whether the column has one value for each of the leader's, which repeats enough to tell."""
-    both = pl.DataFrame({"a": values.strings(leader), "b": values.strings(column)}).drop_nulls()
-    leaders = both["a"].n_unique()
-    varies = both["b"].n_unique() > 1 or leaders == 1
-    return varies and both.height - leaders >= repeats and both.n_unique() == leaders
+    # Python gives up at the first clash, which is usually in the first few rows.
+    seen: dict[str, str] = {}
+    pairs = zip(values.strings(leader).to_list(), values.strings(column).to_list(), strict=True)
+    rows = 0
+    for key, value in pairs:
+        if key is not None and value is not None:
+            if seen.setdefault(key, value) != value:
+                return False
+            rows += 1
+    return rows - len(seen) >= repeats and (len(seen) == 1 or len(set(seen.values())) > 1)
 
 
 def run_length(column: pl.Series) -> float:
