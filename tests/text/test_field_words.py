@@ -48,10 +48,26 @@ def test_a_word_means_one_thing_under_pros_and_another_under_cons(sided, tmp_pat
     assert liked > 4.5 and disliked < 1.5
 
 
-def test_an_explanation_gives_each_field_its_own_sign(sided):
-    model = at.train(sided, "ridge")
+@pytest.mark.parametrize("options", [{}, {"lemmas": True, "stop_words": True}])
+def test_an_explanation_gives_each_field_its_own_sign(sided, options):
+    model = at.train(sided, "ridge", **options)
     explanation = model.explain({"Pros": "battery case", "Cons": "battery case"})
     first, second = (word for word in explanation.words if word.text == "battery")
     assert first.contribution > 0 > second.contribution
     total = explanation.base + sum(word.contribution for word in explanation.words)
     assert total == pytest.approx(explanation.prediction, abs=1e-4)
+
+
+def test_the_command_line_takes_each_field(sided, command):
+    command("train", sided, "--model", "ridge", "--text", "Pros", "--text", "Cons", "-o", "m")
+    answer = command("predict", "m", "--text", "Pros=case", "--text", "cons=price sound weight")
+    assert 1.5 < float(answer.out.split()[0]) < 2.7
+
+
+def test_fields_last_through_shards_of_which_only_some_have_any(monkeypatch):
+    monkeypatch.setattr("aftertaste.text.tokens.SHARD_BYTES", 100)
+    rows = [{"text": "Plain words"}] * 9 + [{"text": "Fine", "pros": "Light"}]
+    corpus = tokenize(clean_rows(rows, Schema())["text"])
+    assert len(corpus.shards) > 2
+    assert corpus.joined().fields.tolist() == [0] * 20 + [2]
+    assert spelled(with_field_words(corpus))[-2:] == ["light", "pros:light"]

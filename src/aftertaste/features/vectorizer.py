@@ -13,7 +13,6 @@ from aftertaste.features.experience import Experience
 from aftertaste.features.keys import Derived, Key
 from aftertaste.features.vocabulary import TermOptions, Vocabulary
 from aftertaste.text.characters import is_punctuation
-from aftertaste.text.field_words import onto_own_tokens, with_field_words
 from aftertaste.text.tokens import Corpus, Tokens
 from aftertaste.text.words import TAGGERS, WordOptions, prepare
 
@@ -43,10 +42,13 @@ class TextVectorizer(State, tag="text_vectorizer"):
     experience: Experience | None = None
 
     @classmethod
-    def fit(cls, features: Dataset, options: TextOptions) -> tuple["TextVectorizer", Matrix]:
+    def fit(
+        cls, features: Dataset, options: TextOptions, *, fields: bool = True
+    ) -> tuple["TextVectorizer", Matrix]:
+        """Without `fields`, every term is plain words, as a table of phrases needs."""
         word_options = _narrowed(options, WordOptions)
-        corpus = with_field_words(prepared_corpus(features, word_options))
-        vocabulary, matrix = Vocabulary.fit(corpus, _narrowed(options, TermOptions))
+        corpus = prepared_corpus(features, word_options)
+        vocabulary, matrix = Vocabulary.fit(corpus, _narrowed(options, TermOptions), fields=fields)
         counts, experience = {}, None
         if options.length:
             counts["length"] = word_lengths(features.corpus)
@@ -66,8 +68,8 @@ class TextVectorizer(State, tag="text_vectorizer"):
         return len(self.vocabulary) + len(self.extras)
 
     def transform(self, features: Dataset) -> Matrix:
-        corpus = with_field_words(prepared_corpus(features, self.word_options))
-        matrix, counts = self.vocabulary.transform(corpus), {}
+        matrix = self.vocabulary.transform(prepared_corpus(features, self.word_options))
+        counts = {}
         if "length" in self.extras:
             counts["length"] = word_lengths(features.corpus)
         if self.experience is not None:
@@ -88,20 +90,16 @@ class TextVectorizer(State, tag="text_vectorizer"):
             Derived(name): float(contributions[columns == column].sum())
             for column, name in enumerate(self.extras, len(self.vocabulary))
         }
-
-        def shared(corpus: Corpus) -> Floats:
-            augmented = with_field_words(corpus)
-            shares = self.vocabulary.share_among_tokens(augmented, columns, contributions)
-            return onto_own_tokens(corpus, shares)
-
         if self.word_options == WordOptions():
-            return shared(row.corpus), parts
+            return self.vocabulary.share_among_tokens(row.corpus, columns, contributions), parts
         row = _with_spans(row)
         prepared = prepared_corpus(row, self.word_options)
         starts = _starts(row.corpus)
         shares = np.zeros(len(starts))
         sources = np.searchsorted(starts, _starts(prepared))
-        np.add.at(shares, sources, shared(prepared))
+        np.add.at(
+            shares, sources, self.vocabulary.share_among_tokens(prepared, columns, contributions)
+        )
         return shares, parts
 
     def _with_extras(self, matrix: Matrix, counts: dict[str, Ints]) -> Matrix:

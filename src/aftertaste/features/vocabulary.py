@@ -24,6 +24,7 @@ from aftertaste.features.csr import Csr, Matrix
 from aftertaste.features.ids import Index
 from aftertaste.parallel import Shards, parallel_map, thread_count
 from aftertaste.text.characters import MARKS
+from aftertaste.text.field_words import onto_own_tokens, with_field_words
 from aftertaste.text.tokens import Corpus, Tokens
 
 _TABLE_BYTES_A_KEY = 20
@@ -71,8 +72,14 @@ class Vocabulary(State, tag="vocabulary"):
         self.require(self.keys.shape == self.rows_with.shape == (len(self),), "a count a term")
 
     @classmethod
-    def fit(cls, corpus: Corpus, options: TermOptions) -> tuple["Vocabulary", Matrix]:
-        """Learn the terms of `corpus`, and return its matrix too."""
+    def fit(
+        cls, corpus: Corpus, options: TermOptions, *, fields: bool = True
+    ) -> tuple["Vocabulary", Matrix]:
+        """Learn the terms of `corpus`, and return its matrix too.
+
+        With `fields`, a word outside the body also counts under its field, as "cons:battery".
+        """
+        corpus = with_field_words(corpus) if fields else corpus
         limits = options.min_reviews, options.max_words, options.punctuation
         words = frequent_words(corpus.words, corpus.word_counts, *limits).names
         counted = corpus.shards.map(count_terms, Index(words).find(corpus.words), *options.ngrams)
@@ -87,6 +94,7 @@ class Vocabulary(State, tag="vocabulary"):
         return len(self.keys)
 
     def transform(self, corpus: Corpus) -> Matrix:
+        corpus = with_field_words(corpus)
         shards = corpus.shards.map(_counted_and_weighed, self.words.find(corpus.words), self)
         return Matrix(shards, corpus.bounds, len(self))
 
@@ -103,7 +111,8 @@ class Vocabulary(State, tag="vocabulary"):
 
     def share_among_tokens(self, corpus: Corpus, columns: Ints, contributions: Floats) -> Floats:
         """Split each term's contribution evenly among its tokens, in a corpus of one row."""
-        words = self.words.find(corpus.words)[corpus.joined().ids]
+        augmented = with_field_words(corpus)
+        words = self.words.find(augmented.words)[augmented.joined().ids]
         contribution_of = dict(zip(columns.tolist(), contributions.tolist(), strict=True))
         shares = np.zeros(len(words))
         for length in range(self.options.ngrams[0], min(self.options.ngrams[1], len(words)) + 1):
@@ -121,7 +130,7 @@ class Vocabulary(State, tag="vocabulary"):
             )
             for position in range(length):
                 shares[starts + position] += each[which]
-        return shares
+        return onto_own_tokens(corpus, shares)
 
     @cached_property
     def table(self) -> KeyTable:
