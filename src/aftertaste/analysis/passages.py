@@ -9,9 +9,10 @@ from aftertaste.analysis.scope import Scope
 
 QUOTES_A_SIDE = 3
 _CANDIDATES = 40
-_READABLE = 25, 160
+_READABLE = 28, 150
 _COMPARED = 2000
 _ALIKE = 0.5
+_FIRM, _FRAGMENT = 0.8, 0.8
 
 
 def with_passages(mentions: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
@@ -49,9 +50,10 @@ def telling_quote(
         return None
     excess = _word_shares(here).join(_word_shares(there), on="word", how="left", suffix="_there")
     words = here.with_row_index("place").explode("word").join(excess, on="word")
-    telling = (pl.col("share") - pl.col("share_there").fill_null(0)).clip(0).sqrt()
-    scores = words.group_by("place").agg(pl.first("fitting"), score=telling.mean().round(9))
-    place = scores.sort("fitting", "score", "place", descending=[True, True, False])["place"]
+    telling = (pl.col("share") - pl.col("share_there").fill_null(0)).clip(0).sqrt().mean().round(9)
+    scores = words.group_by("place").agg(pl.first("fitting", "merit"), telling=telling)
+    score = pl.col("merit") * pl.col("telling").rank()
+    place = scores.sort("fitting", score, "place", descending=[True, True, False])["place"]
     best = here.row(place[0] if len(place) else 0, named=True)
     return int(scope.rows[best["row"]]), best["text"]
 
@@ -61,27 +63,36 @@ def _thinned(passages: pl.DataFrame) -> pl.DataFrame:
 
 
 def _ranked(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:
-    """The most typical first, among those of a readable length whose rating takes their side."""
+    """First those of a readable length whose rating takes their side; then by `merit`.
+
+    That is high for a passage that is both surely about its theme and firm in its opinion.
+    """
     rows = passages["row"]
     known = "rating" in scope.table.columns
     ratings = scope.table["rating"] if known else pl.Series(dtype=pl.Float64).clear(len(scope))
     agrees = ((pl.col("rating") - ratings.mean()) * pl.col("polarity") >= 0).fill_null(True)
     readable = (pl.col("end") - pl.col("start")).is_between(*_READABLE)
     force = pl.col("strength").abs()
-    return (
-        passages.with_columns(rating=ratings.gather(rows), copy=scope.copies[rows.to_numpy()])
-        .with_columns(
-            fitting=2 * readable.cast(pl.Int8) + agrees.cast(pl.Int8),
-            firm=force >= force.median().over("code", "polarity"),
-        )
-        .sort("fitting", "firm", "typicality", descending=True, maintain_order=True)
-    )
+    # Beyond the usual strong opinion, a stronger one is a rant and no more typical.
+    firm = force.quantile(_FIRM).over("code", "polarity") + 1e-9
+    return passages.with_columns(
+        rating=ratings.gather(rows), copy=scope.copies[rows.to_numpy()]
+    ).with_columns(
+        fitting=2 * readable.cast(pl.Int8) + agrees.cast(pl.Int8),
+        merit=pl.col("typicality") * ((force + 1e-9) / firm).clip(0, 1),
+    ).sort("fitting", "merit", descending=True, maintain_order=True)
 
 
 def _worded(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:
+    """With the text tidied for quoting. A clause from the middle of a sentence loses merit."""
     text = pl.col("text").str.replace_all(r"\s+", " ").str.strip_chars(" ,;:-")
     words = pl.col("text").str.to_lowercase().str.extract_all(r"\w+").list.unique()
-    return with_passages(passages, scope.table["text"]).with_columns(text, word=words)
+    merit = pl.col("merit") * pl.when(text.str.contains(r"^\p{Ll}")).then(_FRAGMENT).otherwise(1)
+    return (
+        with_passages(passages, scope.table["text"])
+        .with_columns(text.str.replace(r"^(and|but|so|yet|though) ", ""), merit, word=words)
+        .sort("fitting", "merit", descending=True, maintain_order=True)
+    )
 
 
 def _word_shares(passages: pl.DataFrame) -> pl.DataFrame:

@@ -144,11 +144,12 @@ def _remainder(
     names = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
     smaller = f"Clear but smaller: {series(names)}." if untold else ""
     rest = found.parts.row(-1, named=True)
-    left = fixed(rest["effect"], signed=True)
     if found.clear and not told:
         return "No single cause stands out."
     if rest["clear"] and found.clear:
-        return f"{smaller} That leaves {left} that nothing here explains.".strip()
+        size, same_way = points(abs(rest["effect"])), rest["effect"] * found.gap > 0
+        left = f"accounts for {size}" if same_way else f"works the other way, by {size}"
+        return f"{smaller} Something not measured here {left}.".strip()
     return smaller or ("Nothing else moved the rating clearly." if told else "")
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste._core.wording import capitalised, counted, points, series, shortened
 from aftertaste.analysis.findings import Contrast, Standings
+from aftertaste.analysis.groupings import version_column
 from aftertaste.analysis.inference import LEVEL, critical_value
 from aftertaste.reports.sections.report_section import RankingRow, RankingTable, ReportSection
 
@@ -93,21 +94,18 @@ def _end(rows: list[RankingRow], word: str) -> str:
 
 def _movement(standings: Standings) -> str:
     if standings.drift and not standings.shifts:
-        return f"the mean rating {_step(standings.drift)}"
+        return f"the mean rating {_step(standings, standings.drift)}"
     largest = sorted(standings.shifts, key=lambda shift: -shift.weight)[:_SHIFTS_TOLD]
-    steps = [
-        f"at {shortened(shift.after.first, 30)} it {_step(shift)}"
-        for shift in standings.shifts
-        if shift in largest
-    ]
+    steps = [f"it {_step(standings, shift)}" for shift in standings.shifts if shift in largest]
     count = len(standings.shifts)
     times = "once" if count == 1 else f"{count} times" + ", most clearly" * (count > len(steps))
     return f"the mean rating shifts {times}: {'; '.join(steps)}"
 
 
-def _step(contrast: Contrast) -> str:
+def _step(standings: Standings, contrast: Contrast) -> str:
+    noun = "version " if version_column([standings.by]) else ""
     before, after = (
-        f"{points(side.mean)} ({shortened(side.label, 50)})"
+        f"{points(side.mean)} ({noun}{shortened(side.label, 50)})"
         for side in (contrast.before, contrast.after)
     )
     way = "rises" if contrast.after.mean > contrast.before.mean else "falls"
@@ -220,7 +218,7 @@ def _trend_chart(standings: Standings) -> Chart:
     table = table.tail(_MOST_POINTS)
     title = "The mean rating shows no clear shift or drift"
     if contrast := max(standings.shifts, key=lambda each: each.weight, default=standings.drift):
-        title = f"The mean rating {_step(contrast)}"
+        title = f"The mean rating {_step(standings, contrast)}"
     lines = [Series("Adjusted", *(table[c].to_list() for c in ("standing", "low", "high")))]
     lines.append(Series("Plain mean", table["mean"].to_list()))
     names, counts = table["name"].to_list(), table["reviews"].fill_null(0).to_list()

@@ -53,13 +53,14 @@ def describe_themes(found: Insights) -> list[str]:
         rising = found.themes.filter(~pl.col("theme").is_in(told), trend="rising")
         for theme in rising.sort(pl.col("earlier") - pl.col("later")).head(1).to_dicts():
             name = shortened(theme["theme"])
-            sentences.append(f"Complaints about {name} are rising: {describe_trend(theme)}.")
+            sentences.append(f"Complaints about {name} are rising: {describe_trend(found, theme)}.")
     return [sentence for sentence in sentences if sentence]
 
 
-def describe_trend(theme: dict[str, Any]) -> str:
+def describe_trend(found: Insights, theme: dict[str, Any]) -> str:
+    since = "version " * (not found.profile.periods) + shortened(theme["since"], 30)
     return (
-        f"{percent(theme['later'])} of reviews from {shortened(theme['since'], 30)} on, against "
+        f"{percent(theme['later'])} of reviews from {since} on, against "
         f"{percent(theme['earlier'])} before"
     )
 
@@ -133,7 +134,7 @@ def _row(found: Insights, theme: dict[str, Any], costs: dict[str, tuple[str, str
         **{key: theme[key] for key in ("cost", "low", "high")},
         cost_in_words=costs.get(name),
         trend=trend,
-        trend_in_words=f"Complaints are {trend}: {describe_trend(theme)}." if trend else "",
+        trend_in_words=f"Complaints are {trend}: {describe_trend(found, theme)}." if trend else "",
         history=[] if found.trends is None else _history(found.trends.filter(theme=name)),
         complaining=passages(found, name, -1),
         praising=passages(found, name, 1),
