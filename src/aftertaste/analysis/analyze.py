@@ -124,7 +124,7 @@ def _analyse(
     else:
         comparisons = usual_comparisons(scope, mentions, [(g, standings[g.by]) for g in chosen])
     found = replace(found, standings=standings, comparisons=comparisons)
-    return _with_checks(found, scope, mentions, chosen, seed)
+    return _with_checks(found, scope, chosen, seed)
 
 
 def _groupings(scope: Scope, asked: list[str]) -> tuple[list[Grouping], list[Skipped]]:
@@ -184,9 +184,7 @@ def _timeline(scope: Scope) -> Grouping | None:
     return periods if periods and periods.ordered and len(periods) > 1 else None
 
 
-def _with_checks(
-    found: Insights, scope: Scope, mentions: Mentions, chosen: list[Grouping], seed: int
-) -> Insights:
+def _with_checks(found: Insights, scope: Scope, chosen: list[Grouping], seed: int) -> Insights:
     """Add the drivers, the words and the suspicious reviews."""
     predictions: Floats | None = None
     if scope.ratings is None:
@@ -195,7 +193,7 @@ def _with_checks(
     else:
         found = replace(found, drivers=find_drivers(scope), cautions=scale_cautions(scope))
         try:
-            found, predictions = with_words(found, scope, mentions, chosen, seed)
+            found, predictions = with_words(found, scope, chosen, seed)
         except InputError as reason:
             found = _skipping(found, "text", _WORDS_TITLE, str(reason))
     return replace(found, suspicious=find_suspicious(scope, predictions))

@@ -117,11 +117,11 @@ class _Decomposition:
         clear = abs(effect) > strict * error + 1e-6
         return {"effect": effect, "low": effect - reach, "high": effect + reach, "clear": clear}
 
-    def _part(self, columns: Mask) -> dict[str, Any]:
+    def _part(self, columns: Mask, strict: float) -> dict[str, Any]:
         """Both the columns' means and their coefficients are uncertain."""
         fitted = self._difference(self._design @ (self._coefficients * columns))
         variance = fitted.variance + self._model.variance(self._gaps * columns, self._residuals)
-        return self._estimate(fitted.value, variance, self._strict)
+        return self._estimate(fitted.value, variance, strict)
 
     def gap(self) -> dict[str, Any]:
         if self._ratings is None:
@@ -143,7 +143,11 @@ class _Decomposition:
         if self._ratings is None:
             effect = {"clear": bool(moved.any())}
         else:
-            effect = self._part(self._sources // 3 == number)
+            # A theme whose mentions clearly moved has passed the test for many comparisons once,
+            # and now competes only with the others that did.
+            passed = int(self._moved.reshape(-1, 3).any(axis=1).sum())
+            strict = critical_value(passed, self._freedom) if moved.any() else self._strict
+            effect = self._part(self._sources // 3 == number, strict)
             weights = np.bincount(self._sources, self._gaps * self._coefficients)[own]
             weights = weights * np.sign(effect["effect"]) if effect["clear"] else np.abs(weights)
         # The side to name is the weightiest of those that clearly moved, if any did.
@@ -158,10 +162,14 @@ class _Decomposition:
         if self._ratings is None:
             return pl.DataFrame(schema=_PARTS)
         first = 3 * len(self._names)
-        rows = [{"part": "themes", "kind": "themes", **self._part(self._sources < first)}]
+        rows = [
+            {"part": "themes", "kind": "themes", **self._part(self._sources < first, self._strict)}
+        ]
         rows = rows if self._names else []
         for source, name in enumerate(self._mix, start=first):
-            rows.append({"part": name, "kind": "mix", **self._part(self._sources == source)})
+            rows.append(
+                {"part": name, "kind": "mix", **self._part(self._sources == source, self._strict)}
+            )
         return pl.DataFrame([*rows, *self._left_over()], _PARTS)
 
     def _left_over(self) -> list[dict[str, Any]]:

@@ -75,12 +75,14 @@ def _ranked(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:
     force = pl.col("strength").abs()
     # Beyond the usual strong opinion, a stronger one is a rant and no more typical.
     firm = force.quantile(_FIRM).over("code", "polarity") + 1e-9
-    return passages.with_columns(
-        rating=ratings.gather(rows), copy=scope.copies[rows.to_numpy()]
-    ).with_columns(
-        fitting=2 * readable.cast(pl.Int8) + agrees.cast(pl.Int8),
-        merit=pl.col("typicality") * ((force + 1e-9) / firm).clip(0, 1),
-    ).sort("fitting", "merit", descending=True, maintain_order=True)
+    return (
+        passages.with_columns(rating=ratings.gather(rows), copy=scope.copies[rows.to_numpy()])
+        .with_columns(
+            fitting=2 * readable.cast(pl.Int8) + agrees.cast(pl.Int8),
+            merit=pl.col("typicality") * ((force + 1e-9) / firm).clip(0, 1),
+        )
+        .sort("fitting", "merit", descending=True, maintain_order=True)
+    )
 
 
 def _worded(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:

@@ -6,13 +6,17 @@ import polars as pl
 from aftertaste.analysis.findings import Quote
 from aftertaste.analysis.phrase_model import PhraseModel
 from aftertaste.data.scale import Scale
+from aftertaste.text.sentiment import negation_roles, token_valences, word_valences
+from aftertaste.text.tokens import tokenize
+from aftertaste.text.word_vectors import word_frequencies
 
 CONTEXT = ("user", "item", "item_name", "time")
-_LEAST_GAP = 2.5
-"""In typical errors of the text model."""
-_OUTER_SCALE, _OUTER_TEXTS = 0.3, 0.3
-"""The share of the scale, and of the texts, that counts as plainly bad or plainly good."""
-_LEAST_TONE = 0.6
+_LEAST_GAP, _LEAST_GAP_ALONE = 0.45, 0.6
+"""As shares of the scale: where the lexicon agrees, and in a language that it does not know."""
+_OUTER_SCALE = 0.25
+"""The share of the scale, at each end, that counts as plainly bad or plainly good."""
+_LEAST_TONE, _LEAST_VALENCE = 0.6, 0.3
+_COMMON_FREQUENCY, _ENGLISH_SHARE = 4.0, 0.6
 _LONGEST_QUOTE = 20_000
 _READABLE = 120, 520
 
@@ -20,20 +24,20 @@ _READABLE = 120, 520
 def contradictions(scored: pl.DataFrame, mean: float, scale: Scale) -> pl.DataFrame:
     """The reviews whose rating is at one end of the scale, and whose text plainly takes the other.
 
-    The ridge alone misreads too many, so `tone`, the balance of the review's praise and
-    complaints from -1 to 1, has to agree with it. `strength` is the geometric mean of the
-    rating's and the prediction's distances from the mean.
+    The ridge takes honest praise of a despised kind of thing for blame, so a lexicon has to agree
+    with it. `strength` is the geometric mean of the rating's and the prediction's distances from
+    the mean.
     """
-    rating, prediction, tone = pl.col("rating"), pl.col("prediction"), pl.col("tone")
-    gap, opposed = (rating - prediction).abs(), (rating - mean) * (mean - prediction)
-    place = (rating - scale.low) / (scale.high - scale.low)
-    warm = (prediction >= prediction.quantile(1 - _OUTER_TEXTS)) & (place <= _OUTER_SCALE)
-    cold = (prediction <= prediction.quantile(_OUTER_TEXTS)) & (place >= 1 - _OUTER_SCALE / 2)
-    cold &= prediction < (scale.low + scale.high) / 2
-    agreed = (tone * (prediction - rating).sign() >= _LEAST_TONE).fill_null(True)
-    far = (opposed > 0) & (gap > _LEAST_GAP * gap.pow(2).mean().sqrt())
+    rating, prediction = pl.col("rating"), pl.col("prediction")
+    width, opposed = scale.high - scale.low, (rating - mean) * (mean - prediction)
+    gap, place = (rating - prediction).abs() / width, (rating - scale.low) / width
+    extreme = ~place.is_between(_OUTER_SCALE, 1 - _OUTER_SCALE, closed="none")
+    far = scored.filter(opposed > 0, extreme, gap >= _LEAST_GAP)
+    agreed = gap >= _LEAST_GAP_ALONE
+    if far.height and (tones := _tones(far["text"])) is not None:
+        agreed = (prediction - rating).sign() * tones >= _LEAST_TONE
     return (
-        scored.filter(warm | cold, agreed, far)
+        far.filter(agreed)
         .select(
             "position",
             "row",
@@ -45,6 +49,20 @@ def contradictions(scored: pl.DataFrame, mean: float, scale: Scale) -> pl.DataFr
         )
         .sort("strength", "row", descending=[True, False])
     )
+
+
+def _tones(texts: pl.Series) -> pl.Series | None:
+    """Each text's praise less its blame, over both and a little more; None unless in English."""
+    corpus = tokenize(texts)
+    tokens, rows = corpus.joined(), np.repeat(np.arange(len(texts)), corpus.lengths)
+    uses = corpus.word_counts * [word.isalpha() for word in corpus.words]
+    if uses @ (word_frequencies(corpus.words) > _COMMON_FREQUENCY) < _ENGLISH_SHARE * uses.sum():
+        return None
+    valences = token_valences(tokens, negation_roles(corpus.words), word_valences(corpus.words))
+    valences *= np.abs(valences) >= _LEAST_VALENCE
+    net, both = (np.bincount(rows, v, len(texts)) for v in (valences, np.abs(valences)))
+    # One "great" is a verdict, but one dark word may be a plot or a flavour.
+    return pl.Series(net / (both + np.where(net > 0, 0.4, 1.2)))
 
 
 def starkest(found: pl.DataFrame, most: int = 6) -> pl.DataFrame:

@@ -11,7 +11,6 @@ from aftertaste.analysis import phrases, quotes
 from aftertaste.analysis.findings import Standings
 from aftertaste.analysis.group_summary import group_facts
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.analysis.mentions import Mentions
 from aftertaste.analysis.phrase_model import PhraseModel
 from aftertaste.analysis.results import Insights
 from aftertaste.analysis.scope import Scope
@@ -26,7 +25,7 @@ _AROUND = 40
 
 
 def with_words(
-    found: Insights, rated: Scope, mentions: Mentions, chosen: list[Grouping], seed: int
+    found: Insights, rated: Scope, chosen: list[Grouping], seed: int
 ) -> tuple[Insights, Floats]:
     """Also gives the rating that each text suggests. InputError says why the text cannot serve."""
     table, ratings, scale = rated.table, rated.ratings, found.profile.scale
@@ -51,7 +50,6 @@ def with_words(
         position=pl.int_range(pl.len()),
         row=pl.Series(rated.rows),
         prediction=pl.Series(predicted),
-        tone=_tones(mentions, len(rated)),
     ).filter(pl.col("prediction").is_not_nan())
     contradictions = quotes.contradictions(scored, float(learned.mean()), scale)
     standings = dict(found.standings)
@@ -119,13 +117,6 @@ def _snippet(term: str, text: str) -> str | None:
     start = text.find(" ", start, at) + 1 or start if start else 0
     end = max(text.rfind(" ", at, end), at + len(term)) if end < len(text) else len(text)
     return "… " * (start > 0) + text[start:end] + " …" * (end < len(text))
-
-
-def _tones(mentions: Mentions, rows: int) -> pl.Series:
-    """Praise less complaints, over both; null for a review that has neither."""
-    row, polarity = (mentions.passages[name].to_numpy() for name in ("row", "polarity"))
-    net, both = (np.bincount(row, weights, rows) for weights in (polarity, np.abs(polarity)))
-    return (pl.Series(net) / pl.Series(both)).fill_nan(None)
 
 
 def _with_phrases(standings: Standings, own: pl.DataFrame) -> Standings:

@@ -23,6 +23,7 @@ from aftertaste.analysis.groupings import PERIODS, version_column
 from aftertaste.reports.sections.report_section import ReportSection
 
 _TOLD = 3
+_NEARLY = 1.15
 _FAINTEST = 0.2
 """A cause this much smaller than the largest is only counted, not told."""
 _SUBJECTS = {"complaints": "Complaints about", "praise": "Praise of", "mentions": "Mentions of"}
@@ -104,8 +105,9 @@ def _cause(found: GroupComparison, cause: dict[str, Any]) -> str:
     if not found.clear:
         worth = f"is worth {fixed(cause['effect'], signed=True)} on its own"
     elif cause["effect"] * found.gap > 0:
-        whole = abs(cause["effect"]) > abs(found.gap or 0)
-        worth = f"alone would make a gap of {size}" if whole else f"accounts for {size} of the gap"
+        ratio = cause["effect"] / found.gap
+        worth = f"accounts for {size if ratio < 1 else 'all'} of the gap"
+        worth = worth if ratio < _NEARLY else f"alone would make a gap of {size}"
     else:
         worth = f"works the other way, by {size}"
     if "theme" in cause:
@@ -145,7 +147,9 @@ def _remainder(
     smaller = f"Clear but smaller: {series(names)}." if untold else ""
     rest = found.parts.row(-1, named=True)
     if found.clear and not told:
-        return "No single cause stands out."
+        themes = found.parts.filter("clear", pl.col("effect") * found.gap > 0, kind="themes")
+        together = (f", but the themes add up to {points(abs(size))}" for size in themes["effect"])
+        return f"No single cause stands out{''.join(together)}."
     if rest["clear"] and found.clear:
         size, same_way = points(abs(rest["effect"])), rest["effect"] * found.gap > 0
         left = f"accounts for {size}" if same_way else f"works the other way, by {size}"
