@@ -28,7 +28,7 @@ _ROLES = {
 _EMOJI = dict.fromkeys("👍👌👏❤😍🥰😊😀😃😁🙂😋🤩💯", 1) | dict.fromkeys(
     "👎😡😠🤬😞😢🙁☹😒🤮🤢💩", -1
 )
-_SCOPE = 6
+_SCOPE = 5
 """How many tokens a negator reaches."""
 _NEGATED_PRAISE, _NEGATED_BLAME = -0.8, -0.5
 """'Not good' is nearly 'bad', but 'not bad' is well short of 'good'."""

@@ -2,14 +2,36 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from aftertaste.text.clauses import clause_roles, split_clauses
-from aftertaste.text.stop_words import STOP_WORDS
-from aftertaste.text.tags import TAG_CODES, read_word
-from aftertaste.text.tokens import Tokens, tokenize
+from aftertaste.parallel import parallel_map
+from aftertaste.text.clauses import CONTINUES
+from aftertaste.text.tokens import cut_into_shards
+from aftertaste.themes.clause_bags import ClauseBags
+from aftertaste.themes.discovery import discover_themes
+from aftertaste.themes.polarity import PolarityModel, fit_polarity
+from aftertaste.themes.scoring import ThemeScorer
+from aftertaste.themes.seeded import grow_themes
+from aftertaste.themes.word_profile import profile_words
+
+SAMPLE_BYTES = 4_000_000
+"""How much text the themes and the weights of polarity are learned from."""
+_MOST_JOINED = 3
+"""How many clauses one passage may hold."""
+_SCHEMA = pl.Schema(
+    {
+        "row": pl.Int64(),
+        "start": pl.Int32(),
+        "end": pl.Int32(),
+        "theme": pl.String(),
+        "polarity": pl.Int8(),
+        "strength": pl.Float32(),
+        "typicality": pl.Float32(),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -42,47 +64,56 @@ def find_themes(
     named
         Themes of your own, each with its seed words, if any. Exactly these are returned.
     seed
-        Fixes the random choices.
+        Chooses the sample that a large table's themes are learned from.
     """
-    corpus = tokenize(table["text"], spans=True)
-    parts = corpus.shards.gather(_clause_words, clause_roles(corpus.words))
-    shifted = [
-        p.with_columns(pl.col("row") + b) for p, b in zip(parts, corpus.bounds, strict=False)
+    sample = _sample(table, seed)
+    bags = ClauseBags.of(sample["text"])
+    if not len(bags.clauses):
+        return Themes(_SCHEMA.to_frame(), {name: [] for name in named or ()})
+    profile = profile_words(bags, sample)
+    scorer = grow_themes(profile, named) if named else discover_themes(bags, profile)
+    read = partial(_read_shard, scorer, fit_polarity(bags, sample, profile))
+    parts, passed = [_SCHEMA.to_frame()], 0
+    for count, part in parallel_map(read, cut_into_shards([table["text"]])):
+        parts.append(part.with_columns(pl.col("row") + passed))
+        passed += count
+    return Themes(pl.concat(parts), scorer.words())
+
+
+def _sample(table: pl.DataFrame, seed: int) -> pl.DataFrame:
+    order = np.random.default_rng(seed).permutation(len(table))
+    sizes = table["text"].str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+    order = order[sizes[order] > 0]
+    return table[np.sort(order[: np.searchsorted(np.cumsum(sizes[order]), SAMPLE_BYTES) + 1])]
+
+
+def _read_shard(
+    scorer: ThemeScorer, polarity: PolarityModel, texts: pl.Series
+) -> tuple[int, pl.DataFrame]:
+    """How many texts there are, and their mentions.
+
+    Clauses of a sentence that go on about one theme, with one polarity, make one passage.
+    """
+    bags = ClauseBags.of(texts, spans=True)
+    if not len(bags.clauses):
+        return len(texts), _SCHEMA.to_frame()
+    clauses, themes, typicality = scorer.mentions(bags)
+    strengths = polarity.strengths(bags)[clauses]
+    signs = np.sign(strengths)
+    opens = (np.diff(clauses, prepend=-2) != 1) | (bags.clauses.links[clauses] != CONTINUES)
+    opens |= (np.diff(themes, prepend=-1) != 0) | (np.diff(signs, prepend=2) != 0)
+    places = np.arange(len(clauses))
+    first = np.flatnonzero((places - np.maximum.accumulate(places * opens)) % _MOST_JOINED == 0)
+    sizes = np.diff(first, append=len(clauses))
+    starts, ends = bags.clauses.character_spans(bags.tokens)
+    columns = [
+        bags.clauses.rows[clauses[first]],
+        starts[clauses[first]],
+        ends[clauses[first + sizes - 1]],
+        pl.Series(scorer.names, dtype=pl.String).gather(themes[first]),
+        signs[first],
+        np.add.reduceat(strengths, first) / sizes,
+        np.add.reduceat(typicality, first) / sizes,
     ]
-    tokens = pl.concat(shifted)
-    common = (corpus.words[i] for i in np.argsort(-corpus.word_counts, kind="stable")[:2000])
-    nouns = [w for w in common if w not in STOP_WORDS and read_word(w)[0] == TAG_CODES["NOUN"]]
-    words = {name: [*name.lower().split(), *seeds] for name, seeds in (named or {}).items()}
-    words = words or {noun: [noun] for noun in nouns[:15]}
-    ids = {word: i for i, word in enumerate(corpus.words)}
-    pairs = [(ids[w], name) for name, own in words.items() for w in own if w in ids]
-    anchors = pl.DataFrame(pairs, {"word": pl.UInt32, "theme": pl.String}, orient="row")
-
-    folds = np.random.default_rng(seed).integers(5, size=len(table))
-    ratings = table["rating"].to_numpy() if "rating" in table.columns else np.zeros(len(table))
-    centred = np.nan_to_num((ratings - np.nanmean(ratings)) / (np.nanstd(ratings) or 1))
-    row, word = tokens["row"].to_numpy(), tokens["word"].to_numpy().astype(np.int64)
-    cell = word * 5 + folds[row]
-    sums, counts = (np.bincount(cell, w, 5 * len(ids)).reshape(-1, 5) for w in (centred[row], None))
-    means = (sums.sum(1)[:, None] - sums) / (counts.sum(1)[:, None] - counts + 10)
-    strength = pl.col("strength").sum().over("row", "start")
-    mentions = (
-        tokens.with_columns(strength=means.ravel()[cell])
-        .with_columns(strength)
-        .join(anchors, on="word")
-        .unique(["row", "start", "theme"])
-        .sort("row", "start", "theme")
-    )
-    polarity = (pl.col("strength").sign() * (pl.col("strength").abs() > 0.2)).cast(pl.Int8)
-    chosen = ("row", "start", "end", "theme", polarity.alias("polarity"), "strength")
-    return Themes(mentions.select(*chosen, typicality=pl.lit(1.0)), words)
-
-
-def _clause_words(tokens: Tokens, roles: np.ndarray) -> pl.DataFrame:
-    clauses = split_clauses(tokens, roles)
-    start, end = clauses.character_spans(tokens)
-    sizes = clauses.stops - clauses.starts
-    owner = np.repeat(np.arange(len(clauses)), sizes)
-    at = np.arange(len(owner)) + (clauses.stops - np.cumsum(sizes))[owner]
-    columns = {"row": clauses.rows[owner], "start": start[owner], "end": end[owner]}
-    return pl.DataFrame({**columns, "word": tokens.ids[at]})
+    mentions = pl.DataFrame(dict(zip(_SCHEMA, columns, strict=True))).cast(_SCHEMA)
+    return len(texts), mentions[np.argsort(clauses[first], kind="stable")]

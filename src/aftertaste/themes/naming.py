@@ -1,0 +1,53 @@
+"""A name for a cluster of words, as a person would give it."""
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats, Ints
+from aftertaste.themes.clause_bags import ClauseBags
+from aftertaste.themes.word_profile import WordProfile
+
+_FEWEST_USES = 3
+_LEAST_SUBSTANCE = 0.15
+"""Below it lie clusters such as "try, check, several" and "went, came, late"."""
+_SAME_THING = 0.65
+"""The cosine above which one word's name covers another."""
+
+
+def name_cluster(
+    bags: ClauseBags, profile: WordProfile, members: Ints, centre: Floats
+) -> str | None:
+    """The cluster's commonest central noun, or two where one covers too little of it.
+
+    Returns None for a cluster that is no theme: one of scattered, everyday words with few nouns.
+    """
+    mass, vectors = profile.mass[members], profile.vectors[members]
+    nameable, cosines = profile.nameable[members], np.maximum(vectors @ centre, 0)
+    merits = mass**0.7 * nameable * cosines**3 * (profile.counts[members] >= _FEWEST_USES)
+    traits = [profile.keyness[members], nameable, cosines]
+    keyness, nouns, cohesion = np.average(traits, axis=1, weights=mass)
+    if not merits.any() or (keyness + 0.3) * nouns**0.5 * cohesion < _LEAST_SUBSTANCE:
+        return None
+    first = merits.argmax()
+    name = _phrase(bags, profile, members[first])
+    covered = vectors @ vectors[first] > _SAME_THING
+    second = (merits * ~covered).argmax()
+    needs_second = mass @ covered < 0.4 * mass.sum() and merits[second] > 0.35 * merits[first]
+    if needs_second and " " not in name:
+        return f"{name} and {_phrase(bags, profile, members[second])}"
+    return name
+
+
+def _phrase(bags: ClauseBags, profile: WordProfile, word: int) -> str:
+    """The word, or the pair that it mostly stands in, such as "special effects"."""
+    ids = bags.tokens.ids
+    places = np.flatnonzero(ids == word)
+    for step in (-1, 1):
+        partners = np.bincount(ids.take(places + step, mode="clip"), minlength=len(profile.words))
+        partners[word] = 0
+        partners *= (profile.nameable if step > 0 else profile.salience) > 0.1
+        partner = partners.argmax()
+        if partners[partner] >= max(0.5 * len(places), _FEWEST_USES):
+            left, right = (profile.words[word], profile.words[partner])[::step]
+            # Tokens of a script without spaces are pairs of characters that overlap.
+            return left + right[1:] if left[1:] == right[:1] > "\u0dff" else f"{left} {right}"
+    return profile.words[word]
