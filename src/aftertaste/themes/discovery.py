@@ -55,7 +55,7 @@ def agglomerate(weighted: Floats, most: int, synonymous: float) -> list[Ints]:
             alive & (np.arange(len(alive)) != row), lengths[row] + lengths - joined, np.inf
         )
 
-    costs = np.array([losses(row) for row in labels])
+    costs = np.array([losses(row) for row in range(len(labels))])
     for remaining in range(len(weighted), 1, -1):
         eligible = costs
         if remaining <= most:

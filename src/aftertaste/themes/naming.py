@@ -7,7 +7,7 @@ from aftertaste.themes.clause_bags import ClauseBags
 from aftertaste.themes.word_profile import WordProfile
 
 _FEWEST_USES = 3
-_LEAST_SUBSTANCE = 0.15
+_LEAST_SUBSTANCE = 0.17
 """Below it lie clusters such as "try, check, several" and "went, came, late"."""
 _SAME_THING = 0.65
 """The cosine above which one word's name covers another."""
@@ -22,7 +22,7 @@ def name_cluster(
     """
     mass, vectors = profile.mass[members], profile.vectors[members]
     nameable, cosines = profile.nameable[members], np.maximum(vectors @ centre, 0)
-    merits = mass**0.7 * nameable * cosines**3 * (profile.counts[members] >= _FEWEST_USES)
+    merits = mass**0.85 * nameable * cosines**3 * (profile.counts[members] >= _FEWEST_USES)
     traits = [profile.keyness[members], nameable, cosines]
     keyness, nouns, cohesion = np.average(traits, axis=1, weights=mass)
     if not merits.any() or (keyness + 0.3) * nouns**0.5 * cohesion < _LEAST_SUBSTANCE:

@@ -30,7 +30,7 @@ good great excellent bad terrible awful nice love amazing disappointing happy re
 _COMMON_ENGLISH, _ENGLISH_SHARE = 5.0, 0.4
 """A file is English if this share of its words is at least this frequent in general English."""
 _SALIENCE = {"NOUN": 1, "PROPN": 1, "ADJ": 1.15, "VERB": 0.85, "ADV": 0.2}
-_NAMEABLE = {"NOUN": 1, "PROPN": 1, "ADJ": 0.1, "VERB": 0.15}
+_NAMEABLE = {"NOUN": 1, "PROPN": 1, "ADJ": 0.2, "VERB": 0.15}
 _OPINION = {"ADJ": 1, "VERB": 0.6, "ADV": 0.6, "NOUN": 0.2, "PROPN": 0.2, "PUNCT": 0}
 _CONTEXT_WEIGHT = 0.7
 """How far a common word's company in this file can move its shipped vector."""
@@ -120,7 +120,7 @@ def _any_language(bags: ClauseBags, allowed: Floats, spelled: Mask) -> WordProfi
     words, counts = bags.words, bags.counts
     # A character of an East Asian script holds about as much as three letters.
     lengths = np.array([len(word) * (3 if word[0] > "\u0dff" else 1) for word in words])
-    shares = counts / max(counts @ spelled, 1)
+    shares = counts / max(int(counts @ spelled), 1)
     grammar = spelled & ((lengths < 3) | (shares > 0.0006 * 3.0 ** (np.minimum(lengths, 8) - 2)))
     chosen = (allowed > 0) & ~grammar & (counts > 2)
     salience = (allowed * chosen).astype(np.float32)
