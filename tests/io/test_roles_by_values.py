@@ -125,3 +125,8 @@ def test_spam_is_left_out_except_from_a_file_to_predict():
 def test_ratings_alone_are_refused_with_the_unused_columns():
     with pytest.raises(InputError, match=r"'company'.*--item"):
         read(pl.DataFrame({"company": HOTELS, "rating": STARS})).for_training()
+
+
+def test_repeated_rows_do_not_make_facts_of_aspects():
+    table = pl.DataFrame({"item": range(ROWS), "rating": STARS, "aroma": STARS[::-1]})
+    assert list(read(pl.concat([table, table[:25]])).schema.aspects) == ["aroma"]

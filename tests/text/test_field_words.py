@@ -71,3 +71,10 @@ def test_fields_last_through_shards_of_which_only_some_have_any(monkeypatch):
     assert len(corpus.shards) > 2
     assert corpus.joined().fields.tolist() == [0] * 20 + [2]
     assert spelled(with_field_words(corpus))[-2:] == ["light", "pros:light"]
+
+
+def test_a_model_that_learned_no_fields_reads_them_as_one_text(beers):
+    model = at.train(beers.train[:500], "ridge", punctuation=True)
+    rows = [{"headline": "Great, really!", "text": "Thin."}, {"text": "Great, really!\nThin."}]
+    apart, joined = model.predict(rows)["prediction"]
+    assert apart == joined

@@ -66,6 +66,8 @@ class Vocabulary(State, tag="vocabulary"):
     rows_with: Ints
     """The number of training reviews that hold each term."""
     rows: int
+    fields: bool = False
+    """Whether training had text in several fields, whose words are then counted twice."""
 
     def __post_init__(self) -> None:
         self.require(self.keys.dtype == np.uint64 and self.rows_with.dtype == np.uint32, "integers")
@@ -79,14 +81,14 @@ class Vocabulary(State, tag="vocabulary"):
 
         With `fields`, a word outside the body also counts under its field, as "cons:battery".
         """
-        corpus = with_field_words(corpus) if fields else corpus
+        plain, corpus = corpus, with_field_words(corpus) if fields else corpus
         limits = options.min_reviews, options.max_words, options.punctuation
         words = frequent_words(corpus.words, corpus.word_counts, *limits).names
         counted = corpus.shards.map(count_terms, Index(words).find(corpus.words), *options.ngrams)
         keys, rows_with = _frequent_terms(counted, options)
         # Words run from the most frequent down, so those that no term kept are at the end.
         used = Index(words[: max(int(slots.max(initial=0)) for slots in _word_slots(keys))])
-        vocabulary = cls(options, used, keys, rows_with, len(corpus))
+        vocabulary = cls(options, used, keys, rows_with, len(corpus), corpus is not plain)
         shards = counted.map_consuming(_weighed, vocabulary)
         return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
 
@@ -94,7 +96,7 @@ class Vocabulary(State, tag="vocabulary"):
         return len(self.keys)
 
     def transform(self, corpus: Corpus) -> Matrix:
-        corpus = with_field_words(corpus)
+        corpus = with_field_words(corpus) if self.fields else corpus
         shards = corpus.shards.map(_counted_and_weighed, self.words.find(corpus.words), self)
         return Matrix(shards, corpus.bounds, len(self))
 
@@ -111,7 +113,7 @@ class Vocabulary(State, tag="vocabulary"):
 
     def share_among_tokens(self, corpus: Corpus, columns: Ints, contributions: Floats) -> Floats:
         """Split each term's contribution evenly among its tokens, in a corpus of one row."""
-        augmented = with_field_words(corpus)
+        augmented = with_field_words(corpus) if self.fields else corpus
         words = self.words.find(augmented.words)[augmented.joined().ids]
         contribution_of = dict(zip(columns.tolist(), contributions.tolist(), strict=True))
         shares = np.zeros(len(words))
@@ -130,7 +132,7 @@ class Vocabulary(State, tag="vocabulary"):
             )
             for position in range(length):
                 shares[starts + position] += each[which]
-        return onto_own_tokens(corpus, shares)
+        return onto_own_tokens(corpus, shares) if self.fields else shares
 
     @cached_property
     def table(self) -> KeyTable:

@@ -148,11 +148,7 @@ class _RoleFinder:
             *(c for c in self.free if c == "rating" and c not in passed_over),
             *(c for c in self.free if column_names.key(c) == "total" and aspects > 1),
             *(c for c in self._named("verdict", holds_verdicts) if not self._is_empty(c)),
-            *(
-                c
-                for c in self.free
-                if column_names.key(c) == "label" and holds_marks(self.sample[c])
-            ),
+            *(c for c in self._named("verdict", holds_marks) if column_names.key(c) == "label"),
         ]
 
     def _is_empty(self, column: str) -> bool:
@@ -234,12 +230,7 @@ class _RoleFinder:
             and 0 < variety(self.sample[column]) < 0.9
             and not any(self._follows(column, user) for user in users)
         ]
-        if (
-            self._item is None
-            and "item" not in self.found
-            and len(ids) == 1
-            and not self.roles.export
-        ):
+        if len(ids) == 1 and not (self._item or "item" in self.found or self.roles.export):
             self._give("item", ids[0])
 
     def _loose_names(self, ratings: list[str]) -> None:
@@ -279,7 +270,8 @@ class _RoleFinder:
         if found.get("item") and self._follows(title, found["item"][0], repeats=3):
             return True
         restated = titles.str.contains(column_names.RESTATED_RATING)
-        if (restated | titles.str.contains(column_names.VERDICT)).sum() > max(0.3 * len(titles), 2):
+        verdicts = (restated | titles.str.contains(column_names.VERDICT)).sum()
+        if rated and verdicts > max(0.3 * len(titles), 2) and run_length(titles) < 3:
             return False
         texts = found.get("text") or self._named("pro")
         described = not rated and all(map(is_description, texts))
@@ -303,6 +295,8 @@ class _RoleFinder:
             if 0 in words_of(cells).values() or not holds_ratings(cells, 0.5 if known else 0.9):
                 continue
             restates = not known and rating and self._follows(column, rating[0], repeats=20)
-            if not restates and not self._is_fact(column):
+            # Where the rating is constant within items too, their rows are mere repeats.
+            is_fact = self._is_fact(column) and not (rating and self._is_fact(rating[0]))
+            if not restates and not is_fact:
                 self._give(name, column)
                 self.roles.aspects.append(name)
