@@ -64,7 +64,11 @@ def find_planted(reviews: at.Reviews, name: str, rng: np.random.Generator) -> bo
     changed, chosen, truth = planted(reviews, COMPLAINTS[name], rng)
     found = at.insights(changed, by="version", compare=("1", "2"))
     first = found.comparisons[0].themes.row(0, named=True)
-    passages = found.passages(first["theme"]).filter(pl.col("row").is_in(np.flatnonzero(chosen)))
+    related = found.comparisons[0].themes.filter(counted_under=first["theme"])["theme"]
+    passages = found.passages().filter(
+        pl.col("theme").is_in([first["theme"], *related]),
+        pl.col("row").is_in(np.flatnonzero(chosen)),
+    )
     # A planted sentence follows the review's own text.
     own_length = reviews.table["text"].str.len_chars().gather(passages["row"])
     recall = passages.filter(pl.col("end") > own_length)["row"].n_unique() / chosen.sum()

@@ -20,7 +20,8 @@ def known_themes(table, named=None, seed=0):
         for match in re.finditer(r"The (\w+) is (bad|good)[^.]*", text or "")
     ]
     names = ["row", "start", "end", "theme", "polarity", "strength", "typicality"]
-    return Themes(pl.DataFrame(rows, names, orient="row"), {name: [name] for name in WORTH})
+    mentions = pl.DataFrame(rows, names, orient="row")
+    return Themes(mentions, {name: [name] for name in sorted(set(mentions["theme"]))})
 
 
 @pytest.fixture

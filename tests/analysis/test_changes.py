@@ -150,3 +150,20 @@ def test_thin_versions_join_the_yardstick(app_reviews):
     version = pl.when(pl.int_range(1200) < 600).then(old).otherwise(pl.lit("2.0"))
     (change,) = at.insights(app_reviews().with_columns(version.alias("App Version"))).comparisons
     assert (change.a.label, change.a.reviews, change.b.label) == ("1.6 to 1.9", 240, "2.0")
+
+
+@pytest.mark.parametrize(("other", "joined"), [("charging", True), ("delivery", False)])
+def test_a_complaint_in_the_words_of_two_close_themes_is_counted_once(app_reviews, other, joined):
+    frame = app_reviews(2400, battery=(0.03, 0.33))
+    reworded = pl.col("text").str.replace("battery", other)
+    frame = frame.with_columns(
+        text=pl.when(pl.int_range(2400) % 3 == 0).then(reworded).otherwise("text")
+    )
+    (change,) = at.insights(frame).comparisons
+    themes = {row["theme"]: row for row in change.themes.to_dicts()}
+    assert themes["battery"]["effect"] == pytest.approx(-0.3 if joined else -0.2, abs=0.04)
+    assert themes[other]["counted_under"] == ("battery" if joined else None)
+    assert ("battery (with charging) rose" in describe_comparison(change)) == joined
+    assert change.themes["effect"].sum() == pytest.approx(effects(change)["themes"])
+    (named,) = at.insights(frame, themes=["battery", other]).comparisons
+    assert named.themes["counted_under"].count() == 0

@@ -153,6 +153,7 @@ def _with_themes(
     table = scope.table if scope.has("rating").any() else scope.table.drop("rating", strict=False)
     themes = find_themes(table, named=named or None, seed=seed)
     mentions = Mentions.of(themes.mentions, named | themes.words, len(scope))
+    mentions = replace(mentions, named=bool(named))
     if not len(mentions):
         return _skipping(found, "themes", "Themes", "No subject comes up often enough."), mentions
     summary, trends = themes_table(scope, mentions), None

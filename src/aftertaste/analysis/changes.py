@@ -17,6 +17,7 @@ from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.inference import ClusteredRegression, Difference, critical_value
 from aftertaste.analysis.mentions import COMPLAINTS, PRAISE, Mentions, column_of, column_sums
 from aftertaste.analysis.passages import telling_quote
+from aftertaste.analysis.related_themes import joined, leading_themes
 from aftertaste.analysis.scope import Scope
 from aftertaste.analysis.standings import RaterBias
 from aftertaste.data.schema import FACTS
@@ -36,6 +37,7 @@ _EFFECT = {**dict.fromkeys(("effect", "low", "high"), pl.Float64), "clear": pl.B
 _SHARES = [f"{name}_{side}" for name in ("share", "complaints", "praise") for side in "ab"]
 _THEMES = {"theme": pl.String, **_EFFECT, "moved": pl.Boolean, "side": pl.String}
 _THEMES |= {**dict.fromkeys(_SHARES, pl.Float64), "row": pl.Int64, "quote": pl.String}
+_THEMES |= {"counted_under": pl.String}
 _PARTS = {"part": pl.String, "kind": pl.String, **_EFFECT}
 _PARTS |= {"mean_a": pl.Float64, "mean_b": pl.Float64}
 
@@ -58,7 +60,7 @@ def compare_groups(
         empty = pl.DataFrame(schema=_THEMES), pl.DataFrame(schema=_PARTS)
         return GroupComparison(by, a, b, ordered, item, *empty, enough=False)
     split = _Decomposition(scope, mentions, by, in_a, in_b)
-    themes = _with_quotes(split.themes(), scope, mentions, in_a, in_b)
+    themes = _with_quotes(split.themes(), scope, split.mentions, in_a, in_b)
     return GroupComparison(by, a, b, ordered, item, themes, split.parts(), **split.gap())
 
 
@@ -68,10 +70,11 @@ class _Decomposition:
         self._names, self._in_b = mentions.names, in_b[rows]
         self._clusters = np.unique(scope.copies[rows], return_inverse=True)[1]
         self._freedom = min(in_a.sum(), in_b.sum()) - 1
-        said = mentions.indicators[rows]
-        self._shares = [self._difference(column_of(said, at)) for at in range(said.shape[1])]
-        strict = critical_value(len(self._shares), self._freedom, _SHARES_CHANCE)
-        self._moved = np.array([abs(share.z) > strict for share in self._shares], bool)
+        said = self._count(mentions, rows)
+        complaints = slice(COMPLAINTS, None, 3)
+        self._leaders = leading_themes(mentions, self._shares[complaints], self._moved[complaints])
+        self.mentions = joined(mentions, self._leaders)
+        said = said if self.mentions is mentions else self._count(self.mentions, rows)
         self._ratings = None if scope.ratings is None else scope.ratings[rows]
         if self._ratings is None:
             return
@@ -89,6 +92,14 @@ class _Decomposition:
         self._gaps = self._design.T @ np.where(self._in_b, 1 / in_b.sum(), -1 / in_a.sum())
         tests = len(self._names) + len(self._mix) + len(self._aspects) + 1
         self._strict = critical_value(tests, self._freedom, _PARTS_CHANCE)
+
+    def _count(self, mentions: Mentions, rows: Mask) -> "csc_matrix":
+        """Note how each column's share changed, and give the columns."""
+        said = mentions.indicators[rows]
+        self._shares = [self._difference(column_of(said, at)) for at in range(said.shape[1])]
+        strict = critical_value(len(self._shares), self._freedom, _SHARES_CHANCE)
+        self._moved = np.array([abs(share.z) > strict for share in self._shares], bool)
+        return said
 
     def _difference(self, values: Floats) -> Difference:
         return Difference.of(values, self._in_b, self._clusters)
@@ -134,7 +145,7 @@ class _Decomposition:
         """From the theme that pulls B down most, to the one that lifts it most."""
         rows = [self._theme(number) for number in range(len(self._names))]
         more_complaints = pl.col("complaints_a") - pl.col("complaints_b")
-        return pl.DataFrame(rows, _THEMES).sort("effect", more_complaints, "theme")
+        return pl.DataFrame(rows, _THEMES).sort("effect", more_complaints, "theme", nulls_last=True)
 
     def _theme(self, number: int) -> dict[str, Any]:
         own = slice(3 * number, 3 * number + 3)
@@ -155,6 +166,12 @@ class _Decomposition:
         pairs = [shares[at] for at in (side, COMPLAINTS, PRAISE)]
         values = dict(zip(_SHARES, (v for p in pairs for v in (p.first, p.second)), strict=True))
         described = {"theme": self._names[number], "moved": bool(moved[side]), "side": _SIDES[side]}
+        if (leader := self._leaders[number]) != number:
+            return (
+                {"theme": self._names[number], "counted_under": self._names[leader]}
+                | effect
+                | {"moved": False}
+            )
         return described | effect | values
 
     def parts(self) -> pl.DataFrame:

@@ -108,7 +108,7 @@ class GroupComparison:
     item: str | None
     """Set where only one item's reviews were compared."""
     themes: pl.DataFrame = field(repr=False)
-    """theme, effect, low, high, clear, moved, side, shares in A and B, row, quote."""
+    """theme, effect, low, high, clear, moved, side, the shares, row, quote, counted_under."""
     parts: pl.DataFrame = field(repr=False)
     """part, kind, effect, low, high, clear, mean_a, mean_b."""
     gap: float | None = None

@@ -28,6 +28,8 @@ class Mentions:
     """`Themes.mentions`, with each theme's position in `names` as `code`."""
     indicators: "csc_matrix"
     """Rows by three columns for each theme: 1 where the review has such a passage."""
+    named: bool = False
+    """The user chose these themes."""
 
     @classmethod
     def of(cls, passages: pl.DataFrame, words: dict[str, list[str]], rows: int) -> "Mentions":

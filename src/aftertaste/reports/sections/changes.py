@@ -23,7 +23,7 @@ from aftertaste.analysis.groupings import PERIODS, version_column
 from aftertaste.reports.sections.report_section import ReportSection
 
 _TOLD = 3
-_NEARLY = 1.15
+_NEARLY, _LARGE_REST = 1.15, 1 / 3
 _FAINTEST = 0.2
 """A cause this much smaller than the largest is only counted, not told."""
 _SUBJECTS = {"complaints": "Complaints about", "praise": "Praise of", "mentions": "Mentions of"}
@@ -124,12 +124,22 @@ def _cause(found: GroupComparison, cause: dict[str, Any]) -> str:
 
 def _shares(found: GroupComparison, theme: dict[str, Any]) -> str:
     first, second = percent(theme["share_a"]), percent(theme["share_b"])
-    subject = f"{_SUBJECTS[theme['side']]} {shortened(theme['theme'])}"
+    related = series(map(shortened, _followers(found, theme)))
+    name = shortened(theme["theme"]) + f" (with {related})" * bool(related)
+    subject = f"{_SUBJECTS[theme['side']]} {name}"
     if found.ordered:
         way = "rose" if theme["share_b"] > theme["share_a"] else "fell"
         return f"{subject} {way} from {first} to {second} of reviews"
     verb = "is" if theme["side"] == "praise" else "are"
     return f"{subject} {verb} in {second} of its reviews against {first}"
+
+
+def _followers(found: GroupComparison, theme: dict[str, Any]) -> list[str]:
+    return found.themes.filter(counted_under=theme["theme"])["theme"].to_list()
+
+
+def _own_themes(found: GroupComparison) -> pl.DataFrame:
+    return found.themes.filter(pl.col("counted_under").is_null())
 
 
 def _quote(theme: dict[str, Any]) -> str:
@@ -150,22 +160,24 @@ def _remainder(
         themes = found.parts.filter("clear", pl.col("effect") * found.gap > 0, kind="themes")
         together = (f", but the themes add up to {points(abs(size))}" for size in themes["effect"])
         return f"No single cause stands out{''.join(together)}."
-    if rest["clear"] and found.clear:
-        size, same_way = points(abs(rest["effect"])), rest["effect"] * found.gap > 0
-        left = f"accounts for {size}" if same_way else f"works the other way, by {size}"
-        return f"{smaller} Something not measured here {left}.".strip()
-    return smaller or ("Nothing else moved the rating clearly." if told else "")
+    sentence = smaller or ("Nothing else moved the rating clearly." if told else "")
+    share, size = rest["effect"] / (found.gap or 1), points(abs(rest["effect"]))
+    if found.clear and share < 0 and rest["clear"]:
+        return f"{sentence} Something unexplained works the other way, by {size}."
+    if found.clear and (share > _LARGE_REST or rest["clear"]):
+        return f"{sentence} The unexplained part is {size}."
+    return sentence
 
 
 def parts_table(found: GroupComparison, most: int) -> Table:
     """Up to `most` themes, and the other parts. What is not clear is mostly added up."""
     rated = found.gap is not None
     weight = pl.col("effect") if rated else pl.col("share_b") - pl.col("share_a")
-    themes = found.themes.sort("clear", weight.abs(), descending=True, maintain_order=True)
+    themes = _own_themes(found).sort("clear", weight.abs(), descending=True, maintain_order=True)
     shown = min(most, max(int(themes["clear"].sum()), _TOLD))
     lines: list[Any] = [
         (
-            f"{shortened(t['theme'], 40)}: {t['side']}",
+            f"{shortened(' + '.join([t['theme'], *_followers(found, t)]), 40)}: {t['side']}",
             *map(percent, (t["share_a"], t["share_b"])),
             t,
         )
@@ -224,7 +236,7 @@ def comparison_section(found: GroupComparison, told: bool) -> ReportSection:
 
 
 def _effects_chart(found: GroupComparison) -> Chart:
-    themes = found.themes.sort(pl.col("effect").abs(), descending=True).head(8).sort("effect")
+    themes = _own_themes(found).sort(pl.col("effect").abs(), descending=True).head(8).sort("effect")
     clear = found.themes.filter("clear").sort(pl.col("effect").abs())
     title = "No theme clearly moves the rating"
     if clear.height:

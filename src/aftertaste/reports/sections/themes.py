@@ -48,7 +48,8 @@ def describe_themes(found: Insights) -> list[str]:
     sentences = [_complaints(found, found.themes), _praise(found, found.themes)]
     if not any(sentences) and (subjects := _commonest(found, found.themes, "reviews")):
         sentences = [f"People talk most about {subjects}."]
-    told = [name for each in found.comparisons for name in each.themes.filter("moved")["theme"]]
+    is_told = pl.col("moved") | pl.col("counted_under").is_not_null()
+    told = [name for each in found.comparisons for name in each.themes.filter(is_told)["theme"]]
     if "trend" in found.themes.columns:
         rising = found.themes.filter(~pl.col("theme").is_in(told), trend="rising")
         for theme in rising.sort(pl.col("earlier") - pl.col("later")).head(1).to_dicts():
