@@ -28,6 +28,15 @@ def test_it_prints_what_the_library_gives(run, model):
     assert "Shared" in run("--user", 4, "--neighbors")
 
 
+def test_a_typed_menu_and_the_matches_of_an_export(run, tmp_path):
+    (tmp_path / "menu.txt").write_text("Old Mill Batch 7, 16oz $7\nTin Lantern\n")
+    listed = json.loads(run("--user", 4, "--candidates", tmp_path / "menu.txt", "--json"))
+    assert [row["item"] for row in listed] == ["7", "Tin Lantern"]
+    (tmp_path / "mine.csv").write_text("beer,rating\nbatch 3 (2019),4.5\nTin Lantern,2\n")
+    listed = json.loads(run("--ratings", tmp_path / "mine.csv", "--matches", "--json"))
+    assert [(row["item"], row["flag"]) for row in listed] == [("3", None), (None, "new item")]
+
+
 def test_files_in_and_out(run, tmp_path):
     (tmp_path / "mine.csv").write_text("beer,points\nBatch 3,10\nBatch 4,2\n")
     (tmp_path / "menu.csv").write_text("item\nBatch 7\nBatch 9\n")
@@ -42,7 +51,7 @@ def test_files_in_and_out(run, tmp_path):
 
 @pytest.mark.parametrize(
     "flags",
-    [["--like", 3, "--user", 4], ["--neighbors"], ["--all-users", "--user", 4], ["--scale", 1, 5]],
+    [["--matches", "--user", 4], ["--neighbors"], ["--all-users", "--user", 4], ["--scale", 1, 5]],
 )
 def test_flags_that_would_be_ignored_are_refused(run, flags):
     with pytest.raises(at.OptionError):

@@ -65,7 +65,8 @@ def test_an_empty_list_says_why(model, caplog):
 
 def test_strangers_and_unknown_items_are_flagged(model):
     assert model.recommend("nobody", 3)["flag"].to_list() == ["new user"] * 3
-    assert model.similar("no such beer", 3)["flag"].to_list() == ["new item"] * 3
+    with pytest.raises(at.InputError, match="no item 'no such beer'"):
+        model.similar("no such beer", 3)
 
 
 def test_similar_items_and_neighbours(model):

@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 
 import httpx
@@ -16,6 +17,10 @@ ANSWER = ["prediction", "low", "high", "evidence"]
 
 def same(rows):
     return [pytest.approx(row, abs=1e-5) for row in rows]
+
+
+def plain(result):
+    return json.loads(at.to_json(result))
 
 
 def test_health_names_the_model(client, served_model):
@@ -51,9 +56,6 @@ def test_a_batch_keeps_its_order_across_slices(client, served_model):
 
 
 def test_explaining_searching_and_recommending_are_the_models(client, served_model):
-    def plain(result):
-        return json.loads(at.to_json(result))
-
     assert client.post("/explain", json={"text": TEXT}).json() == plain(served_model.explain(TEXT))
     found = client.get("/items", params={"query": "stout", "n": 2}).json()["items"]
     assert found == plain(served_model.find_items("stout", n=2)) != []
@@ -66,9 +68,53 @@ def test_explaining_searching_and_recommending_are_the_models(client, served_mod
         assert answer == plain(served_model.recommend(**asked)) != []
 
 
+def test_flavours_menus_and_tastes_are_the_models(client, served_model):
+    health = client.get("/health").json()
+    flavour, item = health["flavours"][0], served_model.find_items("", 1)["item"][0]
+    assert health["sole_user"] is None
+    for asked in (
+        {"find": flavour, "user": "u1", "abv": [4, None]},
+        {"like": item, "more": flavour},
+        {"candidates": [item, "Tin Lantern 16oz", {"item_name": "Moon", "style": "Stout"}]},
+    ):
+        answer = client.post("/recommend", json=asked).json()["items"]
+        assert answer == plain(served_model.recommend(**asked)) != []
+        assert answer[0].keys() <= schemas.Recommended.model_fields.keys()
+    assert client.get("/describe", params={"item": item}).json() == plain(
+        served_model.describe(item)
+    )
+    taste = client.post("/taste", json={"user": "u1"}).json()
+    assert taste == plain(served_model.describe(user="u1"))
+
+
+def test_an_unknown_item_is_a_404_with_suggestions(client):
+    for path in ("/similar", "/describe"):
+        response = client.get(path, params={"item": "stout"})
+        assert (response.status_code, response.json()["field"]) == (404, "item")
+        assert response.json()["suggestions"][0].keys() <= schemas.Found.model_fields.keys()
+    assert client.post("/recommend", json={"like": "zzz"}).json()["suggestions"] == []
+
+
+def test_an_uploaded_export_comes_back_as_ratings(client, served_model):
+    known = served_model.find_items("", 1).row(0, named=True)
+    export = f"beer,brewery,rating\n{known['item_name']},{known['maker']},4.5\nMoon,Far Away,2\n"
+    body = {"export": base64.b64encode(export.encode()).decode()}
+    rows = client.post("/matches", json=body).json()["items"]
+    assert [row["item"] for row in rows] == [known["item"], None]
+    assert rows[0].keys() <= schemas.Matched.model_fields.keys()
+    ratings = [{name: row.get(name) for name in schemas.Rated.model_fields} for row in rows]
+    listed = client.post("/recommend", json={"ratings": ratings, "candidates": ["Far Away Moon"]})
+    assert listed.json()["items"][0]["your_rating"] == 2
+
+
 @pytest.mark.parametrize(
     ("path", "body", "field"),
     [
+        ("/matches", {"export": "not base64!"}, "export"),
+        ("/matches", {"export": "AAAA"}, "export"),
+        ("/matches", {}, "ratings"),
+        ("/taste", {"user": "nobody"}, "user"),
+        ("/recommend", {"find": "zzzz"}, "find"),
         ("/predict", {"txet": "a"}, "txet"),
         ("/predict", {"text": 5}, "text"),
         ("/predict", {"text": "a" * (schemas.MAX_TEXT_CHARACTERS + 1)}, "text"),
@@ -100,20 +146,22 @@ def test_broken_json_is_refused(client, body):
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12)
-FIELDS = st.sampled_from([*schemas.PredictRequest.model_fields, "ratings", "n"])
+FIELDS = st.sampled_from(
+    [*schemas.PredictRequest.model_fields, "ratings", "n", "find", "like", "candidates"]
+)
 INNER = st.dictionaries(st.sampled_from(["aroma", "item", "rating", "text"]), SCALARS)
 
 
 @settings(max_examples=120, derandomize=True, deadline=None, database=None)
 @given(
-    st.sampled_from(["/predict", "/explain", "/recommend"]),
+    st.sampled_from(["/predict", "/explain", "/recommend", "/taste", "/matches"]),
     st.dictionaries(FIELDS, SCALARS | INNER | st.lists(INNER, max_size=2), max_size=2),
 )
 def test_no_body_causes_a_server_error(client, path, body):
     response = client.post(
         path, content=json.dumps(body), headers={"Content-Type": "application/json"}
     )
-    assert response.status_code in (200, 400, 422)
+    assert response.status_code in (200, 400, 404, 422)
 
 
 def test_a_text_model_says_that_it_cannot_recommend(tmp_path):

@@ -19,6 +19,7 @@ COMMANDS = (
     "predict",
     "explain",
     "recommend",
+    "describe",
     "evaluate",
     "insights",
     "study",

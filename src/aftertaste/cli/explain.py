@@ -22,7 +22,7 @@ def explain(
     model: shared.ModelFile,
     text: Annotated[str | None, Option(help="A review.")] = None,
     user: Annotated[str | None, Option(help="A user's id.")] = None,
-    item: Annotated[str | None, Option(help="An item's id.")] = None,
+    item: Annotated[str | None, Option(help="An item's id or name.")] = None,
     time: Annotated[str | None, Option(help="A date, such as 2024-05-17.")] = None,
     aspects: Annotated[
         list[str] | None, Option("--aspect", metavar="NAME=VALUE", help="A sub-rating.")

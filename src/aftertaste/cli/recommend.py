@@ -24,14 +24,28 @@ def recommend(
     like: Annotated[
         str | None, Option(metavar="ITEM", help="List items like this one, by id or name.")
     ] = None,
+    find: Annotated[
+        str | None, Option(metavar="WORDS", help='Flavours, as in "smoky, not too sweet".')
+    ] = None,
+    more: Annotated[
+        _Words, Option(metavar="WORDS", help="More of this flavour than --like.")
+    ] = None,
+    less: Annotated[
+        _Words, Option(metavar="WORDS", help="Less of this flavour than --like.")
+    ] = None,
+    matches: Annotated[
+        bool, Option("--matches", help="List what each item of --ratings was taken for instead.")
+    ] = False,
     all_users: Annotated[bool, Option("--all-users", help="Write every user's list.")] = False,
     candidates: Annotated[
-        str | None, Option(metavar="FILE", help="Rank this menu or wish list instead.")
+        str | None, Option(metavar="FILE", help="Rank this menu instead: plain lines, or a table.")
     ] = None,
     neighbors: Annotated[
         bool, Option("--neighbors", help="List the users most like --user instead.")
     ] = False,
-    n: Annotated[int, Option("-n", help="The length of the list.")] = 10,
+    n: Annotated[
+        int | None, Option("-n", help="The length of the list: 10, or a whole menu.")
+    ] = None,
     aspects: Annotated[
         str | None, Option("--aspect", metavar="NAME", help="Rank by one aspect, such as aroma.")
     ] = None,
@@ -56,7 +70,7 @@ def recommend(
     *,
     reading: "at.ReadOptions",
 ) -> None:
-    """List what a person should try next, or the items that are like one.
+    """List what a person should try next, by their taste, by flavour or by likeness to an item.
 
     The flags that name columns or a scale apply to --ratings, or without it to --candidates.
     """
@@ -67,24 +81,29 @@ def recommend(
             "--user": user, "--ratings": ratings, "--like": like, "--all-users": all_users,
             "--candidates": candidates, "--neighbors": neighbors, "--aspect": aspects,
             "--rank-by": rank_by, "--style": style, "--maker": maker, "--abv": abv,
+            "--find": find, "--more": more, "--less": less, "--matches": matches,
         }
     )  # fmt: skip
     if reading and not files:
         raise OptionError(f"--{next(iter(reading))} says how to read --ratings or --candidates.")
-    trained = at.load(model)
+    trained, length = at.load(model), 10 if n is None else n
+    is_steered = any([user, ratings, candidates, aspects, rank_by, find, more, less])
     filters: dict[str, Any] = {"style": style, "maker": maker, "abv": abv}
     with at.use_threads(threads):
         if all_users:
-            frames = trained.recommend_all(n, aspect=aspects, rank_by=rank_by, **filters)
+            frames = trained.recommend_all(length, aspect=aspects, rank_by=rank_by, **filters)
             at.write_table(frames, output, format="json" if json and not output else None)
-        elif like:
-            _output_table(trained.similar(like, n, **filters), output, json)
+        elif matches:
+            _output_table(trained.match_ratings(ratings, reading=reading), output, json)
+        elif like and not is_steered:
+            _output_table(trained.similar(like, length, **filters), output, json)
         elif user and neighbors:
-            _output_table(trained.neighbors(user, n), output, json)
+            _output_table(trained.neighbors(user, length), output, json)
         else:
             table = trained.recommend(
                 user, n, ratings=ratings, candidates=candidates, aspect=aspects,
-                rank_by=rank_by, reading=reading, **filters,
+                rank_by=rank_by, reading=reading, find=find, like=like, more=more, less=less,
+                **filters,
             )  # fmt: skip
             _output_table(table, output, json)
     if output:
@@ -97,7 +116,7 @@ def _check_flags(values: dict[str, object]) -> None:
         ["--style", "--maker", "--abv"],
     )
     goes_with = {
-        "--like": filters,
+        "--matches": ["--ratings"],
         "--all-users": [*filters, "--aspect", "--rank-by"],
         "--neighbors": ["--user"],
     }
@@ -114,9 +133,10 @@ def _output_table(table: "pl.DataFrame", output: Path | None, json: bool) -> Non
     elif json:
         show_json(table)
     elif table.height:
-        table = table.select(column for column in table if column.count())
+        first = ["asked"] if "asked" in table else []
+        table = table.select(*first, *(c for c in table if c.count() and c.name not in first))
         rows = [[_cell(*pair) for pair in row.items()] for row in table.iter_rows(named=True)]
-        titles = {"item_name": "Name", "abv": "ABV"}
+        titles = {"item_name": "Name", "abv": "ABV", "your_rating": "Yours"}
         show_table([titles.get(name, name.capitalize()) for name in table.columns], rows)
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
 from aftertaste._core.files import PathLike
+from aftertaste._core.progress import log
 from aftertaste._core.serialization import State
 from aftertaste.data.schema import Schema
-from aftertaste.errors import InputError
+from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.results import Evaluation
 from aftertaste.features.dataset import Dataset
 from aftertaste.io import ReadOptions, clean_rows
@@ -20,10 +23,22 @@ from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.predict_io import Rows, Scorer
 from aftertaste.model.storage import load_state, save_state
 from aftertaste.parallel import use_threads
-from aftertaste.recommend.catalog import Filters, Range, Wanted
-from aftertaste.recommend.inputs import Candidates, Ratings
-from aftertaste.recommend.queries import Id, RecommendationService, RecommendQuery
+from aftertaste.recommend.catalog import Catalog, Filters, Range, Wanted
+from aftertaste.recommend.flavour.item_description import ItemDescription, describe_item
+from aftertaste.recommend.flavour.profiles import FlavourProfiles
+from aftertaste.recommend.flavour.search import Words, joined
+from aftertaste.recommend.flavour.taste import Taste, describe_taste
+from aftertaste.recommend.inputs import Candidates, Ratings, read_candidates
+from aftertaste.recommend.lookup import Id, find_item, search_items, with_item_id
+from aftertaste.recommend.person import Person, nobody
+from aftertaste.recommend.queries import (
+    DEFAULT_LENGTH,
+    RecommendationService,
+    RecommendQuery,
+    check_length,
+)
 from aftertaste.recommend.recommender import RankBy, Recommender
+from aftertaste.recommend.steering import Steering
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +76,12 @@ class Model(State, tag="model"):
     fingerprints: Fingerprints
     recommender: Recommender | None = None
     evaluation: Evaluation | None = field(default=None, metadata={"saved": False})
+    flavours: FlavourProfiles | None = None
+
+    def __post_init__(self) -> None:
+        if self.flavours is not None:
+            items = len(self.recommender.catalog) if self.recommender else None
+            self.require(len(self.flavours.reviews) == items, "a flavour profile for each item")
 
     def __repr__(self) -> str:
         return f"<aftertaste.Model {self.name}: {self.rows:,} reviews, {', '.join(self.evidence)}>"
@@ -157,7 +178,7 @@ class Model(State, tag="model"):
         level : float
             As for `predict`.
         **values
-            More values by column, such as `user` and `item`.
+            More values by column, such as `user` and `item`. The item may be an id or a name.
 
         Returns
         -------
@@ -171,6 +192,7 @@ class Model(State, tag="model"):
         check_level(level)
         given = dict(text) if isinstance(text, Mapping) else {"text": text}
         clean = clean_rows([given | values], self.schema)
+        clean = with_item_id(self._catalog, clean)
         cleaned_text = (clean["text"][0] if "text" in clean.columns else None) or ""
         row = Dataset.of(clean, self.schema, spans=True)
         return explain_row(self.predictor, row, cleaned_text, level)
@@ -182,10 +204,14 @@ class Model(State, tag="model"):
     def recommend(
         self,
         user: Id | None = None,
-        n: int = 10,
+        n: int | None = None,
         *,
         ratings: "Ratings | None" = None,
         candidates: "Candidates | None" = None,
+        find: Words = None,
+        like: Id | None = None,
+        more: Words = None,
+        less: Words = None,
         aspect: str | None = None,
         style: Wanted = None,
         maker: Wanted = None,
@@ -200,12 +226,18 @@ class Model(State, tag="model"):
         ----------
         user : str or int, optional
             A user of the model. With no `ratings` either, the list is for anyone.
-        n : int
-            The length of the list.
+        n : int, optional
+            The length of the list. By default 10, or all of a menu.
         ratings : path, frame, {item: rating} or list of dicts, optional
             The ratings of someone whom the model has not met.
         candidates : path, frame or list, optional
-            A menu to rank, in place of the model's items.
+            A menu to rank, in place of the model's items: plain lines, or a table.
+        find : str, optional
+            Flavours, as in "smoky, chocolate, not too sweet".
+        like : str or int, optional
+            The id or name of an item to stay close to.
+        more, less : str or list of str, optional
+            Flavours to have more or less of than `like` has, or without it, than is usual.
         aspect : str, optional
             Rank by this aspect rather than the overall rating.
         style, maker : str or list of str, optional
@@ -222,16 +254,25 @@ class Model(State, tag="model"):
         Returns
         -------
         polars.DataFrame
-            Each item and its facts, with `prediction`, `reason` and `flag`.
+            Each item and its facts, with `prediction`, `reason` and `flag`. A menu's rows also
+            have `asked`, `confidence` and `your_rating`.
 
         Examples
         --------
         >>> len(model.recommend("u1", 3))
         3
         """
-        wish = RecommendQuery(n, Filters(style, maker, abv), aspect, rank_by)
+        lists, length = self._lists(), DEFAULT_LENGTH if n is None else n
+        steering = Steering.of(lists.recommender, self.flavours, like, joined(find, more), less)
+        query = RecommendQuery(length, Filters(style, maker, abv), aspect, rank_by, steering)
         options: ReadOptions = {**(reading or {}), "scale": scale} if scale else reading or {}
-        return self._lists().for_person(user, ratings, candidates, wish, options)
+        person = Person.of(lists.recommender, user, ratings, options)
+        if ratings is None and not person.is_known and not (steering and user is None):
+            log.info(f"{nobody(user)}, so this list is for anyone. Give --user or --ratings.")
+        if candidates is None:
+            return lists.for_person(person, None, query)
+        menu = read_candidates(candidates, self._catalog, options if ratings is None else {})
+        return lists.for_person(person, menu, query)[:n]
 
     def recommend_all(
         self,
@@ -278,7 +319,7 @@ class Model(State, tag="model"):
         Parameters
         ----------
         item : str or int
-            An id or a name.
+            An id or a name. An unknown one is an `InputError` that suggests others.
         n, style, maker, abv
             As for `recommend`.
 
@@ -315,7 +356,9 @@ class Model(State, tag="model"):
         return self._lists().neighbors(user, n)
 
     def find_items(self, query: str = "", n: int = 10) -> pl.DataFrame:
-        """The most rated items whose id, name, maker and style hold every word of a query.
+        """The item that a query names, then the most rated that hold all its words.
+
+        If there are none, those with a like name.
 
         Parameters
         ----------
@@ -326,14 +369,76 @@ class Model(State, tag="model"):
         Returns
         -------
         polars.DataFrame
-            Each item and its facts, with its number of `ratings`.
+            Each item and its facts, with its number of `ratings`, a `label` that tells it from its
+            namesakes, and the `confidence` that it is the one named.
 
         Examples
         --------
         >>> model.find_items("b1", 1)["item"][0]
         'b1'
         """
-        return self._lists().find(query, n)
+        check_length(n)
+        return search_items(self._lists().recommender.catalog, str(query), n)
+
+    def match_ratings(
+        self, ratings: "Ratings | None" = None, *, reading: ReadOptions | None = None
+    ) -> pl.DataFrame:
+        """Which of the model's items a person's ratings were taken to be of.
+
+        Parameters
+        ----------
+        ratings : path, frame, {item: rating} or list of dicts, optional
+            A model of one person's ratings needs none, and lists its own.
+        reading : ReadOptions, optional
+            How to read them.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each item: `asked`, the `item` and its facts, the `rating` on the model's
+            scale, `confidence` and `flag`. An item that the model lacks has no `item`.
+
+        Examples
+        --------
+        >>> model.match_ratings({"b1": 5, "Harrow Lane Porter": 2})["item"].to_list()
+        ['b1', None]
+        """
+        return self._someone(None, ratings, reading).matches()
+
+    def describe(
+        self,
+        item: Id | None = None,
+        *,
+        user: Id | None = None,
+        ratings: "Ratings | None" = None,
+        reading: ReadOptions | None = None,
+    ) -> ItemDescription | Taste:
+        """What an item tastes like, or what a person likes.
+
+        Parameters
+        ----------
+        item : str or int, optional
+            An id or a name.
+        user, ratings, reading
+            The person, as for `recommend`. A model of one person's ratings needs none.
+
+        Returns
+        -------
+        ItemDescription or Taste
+
+        Examples
+        --------
+        >>> model.describe("b1").standings[0].name
+        'rating'
+        >>> model.describe(user="u1").ratings > 0
+        True
+        """
+        if item is None:
+            return describe_taste(self._someone(user, ratings, reading), self.flavours)
+        if user is not None or ratings is not None:
+            raise OptionError("Describe either an item or a person, not both.")
+        recommender = self._lists().recommender
+        return describe_item(recommender, self.flavours, find_item(recommender.catalog, item))
 
     def without_histories(self) -> "Model":
         """A copy to pass on, which holds no user's id, taste or ratings.
@@ -355,7 +460,30 @@ class Model(State, tag="model"):
         predictor = self.predictor.without_users()
         recommender = self.recommender and self.recommender.without_users(predictor)
         no_rows = Fingerprints(self.fingerprints.hashes[:0].copy())
-        return replace(self, predictor=predictor, recommender=recommender, fingerprints=no_rows)
+        flavours = self.flavours and self.flavours.without_users()
+        return replace(
+            self,
+            predictor=predictor,
+            recommender=recommender,
+            fingerprints=no_rows,
+            flavours=flavours,
+        )
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        """Its items, even if it cannot recommend them."""
+        if self.recommender:
+            return self.recommender.catalog
+        items = self.predictor.known.items
+        return Catalog(items, self.schema, np.ones(len(items.index), np.intp))
+
+    def _someone(
+        self, user: Id | None, ratings: "Ratings | None", reading: ReadOptions | None
+    ) -> Person:
+        person = Person.of(self._lists().recommender, user, ratings, reading or {})
+        if ratings is None and not person.is_known:
+            raise InputError(f"{nobody(user)}. Give --user or --ratings.")
+        return person
 
     def _lists(self) -> RecommendationService:
         if self.recommender is None:

@@ -20,6 +20,7 @@ from aftertaste.model.model import Model
 from aftertaste.model.train_options import TrainOptions, split_options
 from aftertaste.model.training_data import choose_placement, read_rated_rows
 from aftertaste.parallel import limit_threads
+from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.recommender import Recommender
 from aftertaste.validation.splits import Split
 
@@ -116,6 +117,7 @@ def train(
             fingerprints=Fingerprints.of(features, ratings),
             recommender=recommender,
             evaluation=evaluation,
+            flavours=FlavourProfiles.fit(features, recommender.catalog) if recommender else None,
         )
 
 

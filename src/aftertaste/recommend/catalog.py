@@ -16,7 +16,8 @@ from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Labels
 from aftertaste.features.item_facts import ItemFacts
-from aftertaste.recommend.matching import Matcher, folded
+from aftertaste.recommend.matching import Matcher
+from aftertaste.recommend.names.typed import folded
 
 Wanted = str | Sequence[str] | None
 Range = tuple[float | None, float | None]
@@ -54,7 +55,13 @@ class Catalog(State, tag="catalog"):
 
     @cached_property
     def matcher(self) -> Matcher:
-        return Matcher(self.table, self.facts.index, self.counts)
+        return Matcher(self.features, self.facts.index, self.counts)
+
+    @cached_property
+    def style_words(self) -> set[str]:
+        return {
+            word for style in self.facts.labels("style").names for word in folded(style).split()
+        }
 
     @cached_property
     def by_popularity(self) -> Ints:

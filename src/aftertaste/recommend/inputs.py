@@ -9,7 +9,6 @@ import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.progress import log
-from aftertaste._core.wording import counted
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import CATEGORY_FACTS, FACTS
 from aftertaste.errors import InputError
@@ -18,6 +17,8 @@ from aftertaste.features.ids import Labels
 from aftertaste.io import ReadOptions, Source, clean_rows, read
 from aftertaste.io.read_options import check_options
 from aftertaste.recommend.catalog import Catalog, facts_table
+from aftertaste.recommend.matching import Match
+from aftertaste.recommend.menus import read_menu
 
 Ratings: TypeAlias = "Mapping[Any, Any] | Sequence[Mapping[str, object]] | Source"
 Candidates: TypeAlias = "Sequence[str | int] | Sequence[Mapping[str, object]] | Source"
@@ -27,13 +28,21 @@ _IDENTITY = ("item", "item_name", "maker", "year")
 
 class MatchedItems(NamedTuple):
     table: pl.DataFrame
-    """As the caller wrote them, once each."""
+    """As the caller wrote them."""
+    asked: pl.Series
+    """Each row as one line of text."""
+    matches: list[Match]
     indices: Ints
     """In the catalog; negative for an item that it lacks."""
     features: Dataset
     """With the model's ids and spellings, and with no user or time."""
     has_names: bool
     """Whether the model's items have names apart from their ids."""
+
+    def confidences(self) -> pl.Series:
+        """Of each match that was taken."""
+        values = [round(m.confidence, 3) if m.item >= 0 else None for m in self.matches]
+        return pl.Series("confidence", values, pl.Float64)
 
     def described(self) -> pl.DataFrame:
         """People look for the rows of their own menu, so its words come before the model's."""
@@ -74,46 +83,66 @@ def read_ratings(
     if "time" in table or table["rating"].has_nulls():
         order = [pl.col("rating").is_not_null(), *(["time"] if "time" in table else [])]
         table = table.sort(order, maintain_order=True)
-    matched = _match_items(table, catalog)
-    ratings = _converted(matched.table["rating"].to_numpy(), scale, ours, typical)
-    known, count = np.count_nonzero(matched.indices >= 0), len(ratings)
-    others = " The others count through their style and maker." if known < count else ""
-    log.info(f"The model knows {known:,} of your {counted(count, 'item')}.{others}")
-    return matched, ratings
+    matched = _match_items(table, catalog, once_each=True)
+    return matched, _converted(matched.table["rating"].to_numpy(), scale, ours, typical)
 
 
 def read_candidates(given: Candidates, catalog: Catalog, reading: ReadOptions) -> MatchedItems:
-    if _is_list_of(given, Mapping, str, int):
-        rows = [row if isinstance(row, Mapping) else {"item": row} for row in given]
-        return _match_items(clean_rows(rows or [{"item": None}], catalog.schema), catalog)
-    # A menu's own ratings, such as a site's averages, play no part.
-    reviews = read(given, like=replace(catalog.schema, personal=False), **reading)
-    return _match_items(reviews.table, catalog)
+    """Every line or row of a menu, in order."""
+    if not _is_list_of(given, Mapping, str, int):
+        given = read_menu(given, catalog.schema, reading)
+    if isinstance(given, pl.DataFrame):
+        return _match_items(given, catalog)
+    rows = [row if isinstance(row, Mapping) else {"item": row} for row in given]
+    table = clean_rows(rows or [{"item": None}], catalog.schema)
+    lines = [None if isinstance(row, Mapping) else str(row) for row in given]
+    return _match_items(table, catalog, lines=lines or None)
 
 
 def _is_list_of(given: object, *kinds: type) -> TypeGuard[Sequence[Any]]:
     return isinstance(given, list | tuple) and all(isinstance(each, kinds) for each in given)
 
 
-def _match_items(table: pl.DataFrame, catalog: Catalog) -> MatchedItems:
+def _match_items(
+    table: pl.DataFrame,
+    catalog: Catalog,
+    *,
+    lines: list[str | None] | None = None,
+    once_each: bool = False,
+) -> MatchedItems:
+    """`lines` holds what was typed, for the rows that were plain lines."""
     identity = [name for name in _IDENTITY if name in table]
     if not {"item", "item_name"} & {*identity}:
         raise InputError("No column names the items. Say which one does with --item.")
-    # Rows that differ in spelling may be one item of the model's, so match first.
-    indices = catalog.matcher.match(table)
-    rows = enumerate(
-        zip(zip(*(table[name] for name in identity), strict=True), indices.tolist(), strict=True)
+    matches, rows = (
+        catalog.matcher.matches(table),
+        [*zip(*map(table.get_column, identity), strict=True)],
     )
-    last = {row if index < 0 else index: at for at, (row, index) in rows if any(row)}
-    kept = np.array(sorted(last.values()), np.intp)
+    kept = [at for at, row in enumerate(rows) if any(row)]
+    if once_each:
+        # Rows that differ in spelling may be one item of the model's.
+        last = {rows[at] if matches[at].item < 0 else matches[at].item: at for at in kept}
+        kept = sorted(last.values())
+    asked = [
+        (lines and lines[at]) or _as_line(dict(zip(identity, rows[at], strict=True))) for at in kept
+    ]
     if len(kept) < table.height:
-        table, indices = table[kept], indices[kept]
+        table, matches = table[np.array(kept, np.intp)], [matches[at] for at in kept]
+    indices = np.array([match.item for match in matches], np.intp)
     return MatchedItems(
         table,
+        pl.Series("asked", asked, pl.String),
+        matches,
         indices,
         _with_model_facts(table, indices, catalog),
         "item_name" in catalog.facts.label_codes,
     )
+
+
+def _as_line(row: dict[str, Any]) -> str:
+    name = row.get("item_name") or row.get("item")
+    others = (str(row[fact]) for fact in ("maker", "year") if row.get(fact))
+    return ", ".join(filter(None, [name, *(fact for fact in others if fact not in (name or ""))]))
 
 
 def _with_model_facts(table: pl.DataFrame, indices: Ints, catalog: Catalog) -> Dataset:
@@ -124,6 +153,12 @@ def _with_model_facts(table: pl.DataFrame, indices: Ints, catalog: Catalog) -> D
     labels, numbers = dict(given.label_columns), dict(given.number_columns)
     # A new item loses its id, which may be one of ours. Its words still count, as a name.
     labels.setdefault("item_name", given.labels("item"))
+    if not any(fact in table for fact in CATEGORY_FACTS):
+        # A plain line may still name a maker or a style that the model knows.
+        lines = list(zip(labels["item_name"].values(), is_new.tolist(), strict=True))
+        for fact in ours.label_columns.keys() & CATEGORY_FACTS:
+            find = catalog.matcher.label_in
+            labels[fact] = Labels.of(find(fact, line) if new else None for line, new in lines)
     for name, own in ours.label_columns.items():
         codes, names = np.where(is_new, -1, own.codes[indices]), own.names
         if name != "item" and is_new.any():

@@ -1,6 +1,6 @@
 """The lists that a model hands out, as tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import get_args
@@ -11,28 +11,25 @@ import polars as pl
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.progress import log, track
 from aftertaste._core.wording import quoted
-from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Labels
-from aftertaste.io import ReadOptions, clean_rows
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings
 from aftertaste.recommend.catalog import Filters
-from aftertaste.recommend.inputs import (
-    Candidates,
-    MatchedItems,
-    Ratings,
-    read_candidates,
-    read_ratings,
-)
-from aftertaste.recommend.reasons import item_similarity, reasons
+from aftertaste.recommend.inputs import MatchedItems
+from aftertaste.recommend.lookup import Id, find_item
+from aftertaste.recommend.menu_table import menu_table
+from aftertaste.recommend.person import Person, find_user
+from aftertaste.recommend.reasons import reasons
 from aftertaste.recommend.recommender import RankBy, Recommender, UserProfile, top_k
+from aftertaste.recommend.steering import Steering, similarity_to
 
-Id = str | int
-
+DEFAULT_LENGTH = 10
 MAX_LENGTH = 10_000
 _ROWS_A_FRAME = 20_000
+_LIKING_WEIGHTS = {True: 0.5, False: 0.2}
+"""Beside the fit to a wish, for someone whose taste is known and for anyone."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,7 @@ class RecommendQuery:
     filters: Filters
     aspect: str | None
     rank_by: RankBy | None
+    steering: Steering | None = None
 
     def __post_init__(self) -> None:
         check_length(self.n)
@@ -66,38 +64,15 @@ class RecommendationService:
     predictor: CalibratedModel
 
     def for_person(
-        self,
-        user: Id | None,
-        ratings: "Ratings | None",
-        candidates: "Candidates | None",
-        query: RecommendQuery,
-        reading: ReadOptions,
+        self, person: Person, menu: MatchedItems | None, query: RecommendQuery
     ) -> pl.DataFrame:
         self._check_aspect(query.aspect)
-        recommender, catalog = self.recommender, self.recommender.catalog
-        if ratings is None:
-            profile = recommender.known_user(self._find_user(user))
-            name_of = self._namer(profile, None)
-            if profile.user < 0:
-                whom = (
-                    "No user was named"
-                    if user is None
-                    else f"There is no user {quoted([str(user)])}"
-                )
-                log.info(f"{whom}, so this list is for anyone. Give --user or --ratings.")
-        elif user is not None:
-            raise OptionError("Give either a user of the model or someone's ratings, not both.")
+        if menu is None:
+            table = self._from_catalog(person, query)
         else:
-            own, values = read_ratings(ratings, catalog, recommender.factors.mean, reading)
-            profile = recommender.new_user(own.features, own.indices, values)
-            name_of = self._namer(profile, own)
-        if candidates is None:
-            table = self._from_catalog(profile, name_of, query)
-        else:
-            matched = read_candidates(candidates, catalog, reading if ratings is None else {})
-            table = self._from_candidates(profile, name_of, matched, query)
+            table = self._from_menu(person, menu, query)
         if not table.height:
-            log.info(self._why_empty(query, has_candidates=candidates is not None))
+            log.info(self._why_empty(query, has_candidates=menu is not None))
         return table
 
     def for_everyone(self, query: RecommendQuery) -> Iterator[pl.DataFrame]:
@@ -109,14 +84,15 @@ class RecommendationService:
         step = max(_ROWS_A_FRAME // query.n, 1)
 
         def frame(start: int) -> pl.DataFrame:
-            chosen, texts = [], []
-            for profile in map(recommender.known_user, range(start, min(start + step, len(users)))):
-                indices = recommender.best(profile, query.n, allowed, query.order, query.aspect)
+            profiles = [*map(recommender.known_user, range(start, min(start + step, len(users))))]
+            chosen = recommender.best_for_each(
+                profiles, query.n, allowed, query.order, query.aspect
+            )
+            texts = []
+            for profile, indices in zip(profiles, chosen, strict=True):
                 embeddings = recommender.embeddings.take(indices)
-                texts += reasons(
-                    recommender, profile, indices, embeddings, self._namer(profile, None)
-                )
-                chosen.append(indices)
+                name_of = Person(recommender, profile).name_of
+                texts += reasons(recommender, profile, indices, embeddings, name_of)
             user_codes = np.repeat(np.arange(len(chosen)) + start, [len(each) for each in chosen])
             indices = np.concatenate(chosen)
             predictions = self._predict(recommender.catalog.take(indices), user_codes, query.aspect)
@@ -134,88 +110,94 @@ class RecommendationService:
 
     def similar(self, item: Id, n: int, filters: Filters) -> pl.DataFrame:
         check_length(n)
-        recommender, catalog = self.recommender, self.recommender.catalog
-        own, allowed = self._find_item(item), filters.passed_by(catalog.features)
-        if is_known := len(own):
-            embeddings = recommender.embeddings
-            scores = item_similarity(recommender, own, embeddings.take(own), None, embeddings)[:, 0]
-            allowed[own] = False
-            indices = top_k(np.where(allowed, scores, -np.inf), n)
-            similarity = scores[indices]
-        else:
-            log.info(f"The model has no item {quoted([str(item)])}, so this list is for anyone.")
-            indices = recommender.best(recommender.known_user(-1), n, allowed, "pick")
-            similarity = np.full(len(indices), np.nan)
+        catalog = self.recommender.catalog
+        own, allowed = find_item(catalog, item), filters.passed_by(catalog.features)
+        scores = similarity_to(self.recommender, own)
+        allowed[own] = False
+        indices = top_k(np.where(allowed, scores, -np.inf), n)
         return catalog.rows(indices).hstack(
             [
-                pl.Series("similarity", similarity.astype(np.float64), nan_to_null=True),
+                pl.Series("similarity", scores[indices].astype(np.float64)),
                 pl.Series("prediction", self._predict(catalog.take(indices), -1, None)),
-                pl.Series("flag", [None if is_known else "new item"] * len(indices), pl.String),
+                pl.Series("flag", [None] * len(indices), pl.String),
             ]
         )
 
     def neighbors(self, user: Id, n: int) -> pl.DataFrame:
         check_length(n)
-        histories, index = self.recommender.histories, self._find_user(user)
+        histories, index = self.recommender.histories, find_user(self.recommender, user)
         if index < 0:
             raise InputError(f"The model has no user {quoted([str(user)])} to find neighbours for.")
         if not len(histories.of_user(index)[0]):
             raise InputError(f"The user {quoted([str(user)])} has rated no item that has an id.")
         return self.recommender.neighbors.nearest(histories.users.names[index], n)
 
-    def find(self, query: str, n: int) -> pl.DataFrame:
-        check_length(n)
-        catalog = self.recommender.catalog
-        indices = catalog.search(str(query), n)
-        return catalog.rows(indices).hstack([pl.Series("ratings", catalog.counts[indices])])
-
-    def _from_catalog(
-        self, profile: UserProfile, name_of: Callable[[int], str], query: RecommendQuery
-    ) -> pl.DataFrame:
-        recommender = self.recommender
+    def _from_catalog(self, person: Person, query: RecommendQuery) -> pl.DataFrame:
+        recommender, profile, steering = self.recommender, person.profile, query.steering
         allowed = query.filters.passed_by(recommender.catalog.features)
-        indices = recommender.best(profile, query.n, allowed, query.order, query.aspect)
-        embeddings = recommender.embeddings.take(indices)
-        predictions = self._predict_for(
-            profile, recommender.catalog.take(indices), embeddings, query.aspect
-        )
+        allowed[person.may_have_had()] = False
+        if steering:
+            indices = self._steered(person, steering.scores(allowed, query.n), query)
+        else:
+            indices = recommender.best(profile, query.n, allowed, query.order, query.aspect)
+        items, embeddings = recommender.catalog.take(indices), recommender.embeddings.take(indices)
+        predictions = self._predict_for(profile, items, embeddings, query.aspect)
         if query.order == "rating":
-            order = np.argsort(-predictions, kind="stable")
+            order = np.argsort(-predictions, kind="stable")[: query.n]
             indices, predictions = indices[order], predictions[order]
             embeddings = embeddings.take(order)
-        texts = reasons(recommender, profile, indices, embeddings, name_of)
-        table = recommender.catalog.rows(indices)
-        return _with_answers(table, predictions, texts, [_flags(profile)] * len(indices))
-
-    def _from_candidates(
-        self,
-        profile: UserProfile,
-        name_of: Callable[[int], str],
-        matched: MatchedItems,
-        query: RecommendQuery,
-    ) -> pl.DataFrame:
-        recommender = self.recommender
-        embeddings = ItemEmbeddings.of(recommender.factors, matched.features)
-        predictions = scores = self._predict_for(
-            profile, matched.features, embeddings, query.aspect
+        flags = [None if person.is_known else "new user"] * len(indices)
+        return recommender.catalog.rows(indices).hstack(
+            [
+                pl.Series("prediction", predictions),
+                pl.Series(
+                    "reason", self._reasons(person, indices, embeddings, steering), pl.String
+                ),
+                pl.Series("flag", flags, pl.String),
+            ]
         )
-        if query.rank_by == "pick":
-            chances = recommender.chances(profile)
-            chances = np.append(chances, chances.min())[matched.indices]
-            scores = chances * recommender.liking(profile.embedding.predict(embeddings))
-        table = matched.described()
-        allowed = query.filters.passed_by(Dataset.of(table, matched.features.schema))
-        rows = top_k(np.where(allowed, scores, -np.inf), query.n)
-        indices = matched.indices[rows]
-        texts = reasons(recommender, profile, indices, embeddings.take(rows), name_of)
-        tried = set(profile.tried.tolist())
-        flags = [
-            _flags(
-                profile, "new item" if index < 0 else "already rated" if index in tried else None
-            )
-            for index in indices.tolist()
-        ]
-        return _with_answers(table[rows], predictions[rows], texts, flags)
+
+    def _steered(self, person: Person, fits: Floats, query: RecommendQuery) -> Ints:
+        """Of the items that fit best, those that they would like. By rating, a few to spare."""
+        if query.order == "rating":
+            return top_k(fits, 3 * query.n)
+        indices = top_k(fits, 5 * query.n + 50)
+        liking = self._liking(person, self.recommender.embeddings.take(indices))
+        weight = _LIKING_WEIGHTS[person.is_known]
+        return indices[top_k(fits[indices] + weight * np.log(liking), query.n)]
+
+    def _from_menu(self, person: Person, menu: MatchedItems, query: RecommendQuery) -> pl.DataFrame:
+        recommender, indices, steering = self.recommender, menu.indices, query.steering
+        embeddings = ItemEmbeddings.of(recommender.factors, menu.features)
+        predictions = self._predict_for(person.profile, menu.features, embeddings, query.aspect)
+        scores = None
+        if steering:
+            is_listed = np.isin(np.arange(len(recommender.catalog)), indices)
+            scores = np.append(steering.scores(is_listed, len(indices)), -np.inf)[indices]
+            scores += _LIKING_WEIGHTS[person.is_known] * np.log(self._liking(person, embeddings))
+        elif query.rank_by == "pick":
+            chances = recommender.chances(person.profile)
+            scores = np.append(chances, chances.min())[indices] * self._liking(person, embeddings)
+        texts = self._reasons(person, indices, embeddings, None)
+        if steering and scores is not None:
+            (fitting,) = np.nonzero(np.isfinite(scores))
+            for row, text in zip(fitting, steering.reasons(indices[fitting]), strict=True):
+                texts[row] = text or texts[row]
+        table = menu_table(person, menu, embeddings, predictions, scores, texts, query.aspect)
+        allowed = query.filters.passed_by(Dataset.of(table, menu.features.schema))
+        return table.filter(allowed)
+
+    def _liking(self, person: Person, embeddings: ItemEmbeddings) -> Floats:
+        return self.recommender.liking(person.profile.embedding.predict(embeddings))
+
+    def _reasons(
+        self, person: Person, indices: Ints, embeddings: ItemEmbeddings, steering: Steering | None
+    ) -> list[str]:
+        texts = steering.reasons(indices) if steering else [""] * len(indices)
+        if all(texts):
+            return texts
+        usual = reasons(self.recommender, person.profile, indices, embeddings, person.name_of)
+        return [text or other for text, other in zip(texts, usual, strict=True)]
 
     def _predict_for(
         self, profile: UserProfile, items: Dataset, embeddings: ItemEmbeddings, aspect: str | None
@@ -240,34 +222,6 @@ class RecommendationService:
         scale = rows.schema.aspects[aspect]
         return self.recommender.aspects[aspect].apply(overall, rows).clip(scale.low, scale.high)
 
-    def _find_user(self, user: Id | None) -> int:
-        """Negative for an unknown user. A model of one person's ratings needs no name."""
-        users = self.recommender.histories.users
-        if user is None:
-            return 0 if len(users) == 1 else -1
-        return int(users.find(clean_rows([{"user": user}], Schema())["user"])[0])
-
-    def _find_item(self, item: Id) -> Ints:
-        """One index, or none."""
-        catalog = self.recommender.catalog
-        indices = read_candidates([item], catalog, {}).indices
-        if (indices >= 0).any() or not any(map(str.isalpha, str(item))):
-            return indices[indices >= 0]
-        indices = catalog.search(str(item), 1, whole_words=True)
-        for row in catalog.rows(indices).select(pl.col(pl.String)).rows():
-            log.info(f"Took {quoted([str(item)])} to mean {quoted([*filter(None, row)])}.")
-        return indices
-
-    def _namer(self, profile: UserProfile, own: MatchedItems | None) -> Callable[[int], str]:
-        def name_of(position: int) -> str:
-            index = int(profile.tried[position])
-            if own is None or index >= 0:
-                return self.recommender.catalog.titles[index]
-            row = own.table.row(position, named=True)
-            return str(row.get("item_name") or row.get("item") or row.get("maker"))
-
-        return name_of
-
     def _check_aspect(self, aspect: str | None) -> None:
         if aspect is not None and aspect not in self.recommender.aspects:
             known = ", ".join(self.recommender.aspects) or "none"
@@ -278,26 +232,11 @@ class RecommendationService:
     def _why_empty(self, query: RecommendQuery, *, has_candidates: bool) -> str:
         if query.filters != Filters():
             return "Nothing is left to recommend within these filters."
+        if query.steering and not has_candidates:
+            return "Nothing is left to recommend that has these flavours and has not been rated."
         if has_candidates:
             return "Nothing is left to recommend: there are no candidates."
         return (
             "Nothing is left to recommend: every item that the model knows has been rated. "
             "Give a menu or a wish list with --candidates."
         )
-
-
-def _flags(profile: UserProfile, of_item: str | None = None) -> str | None:
-    is_unknown = profile.user < 0 and not len(profile.tried)
-    return ", ".join(filter(None, ["new user" if is_unknown else None, of_item])) or None
-
-
-def _with_answers(
-    table: pl.DataFrame, predictions: Floats, texts: list[str], flags: list[str | None]
-) -> pl.DataFrame:
-    return table.hstack(
-        [
-            pl.Series("prediction", predictions),
-            pl.Series("reason", texts, pl.String),
-            pl.Series("flag", flags, pl.String),
-        ]
-    )

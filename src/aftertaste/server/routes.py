@@ -1,19 +1,28 @@
 """The endpoints."""
 
 import asyncio
+import base64
 from collections.abc import Callable, Coroutine
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import orjson
+import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.routing import APIRoute
 
 from aftertaste._core.json import to_json
-from aftertaste.errors import AftertasteError
+from aftertaste.errors import AftertasteError, InputError
+from aftertaste.io import ReadOptions
 from aftertaste.model.explain import Explanation
+from aftertaste.model.model import Model
+from aftertaste.recommend.flavour.item_description import ItemDescription
+from aftertaste.recommend.flavour.taste import Taste
+from aftertaste.recommend.lookup import UnknownItemError
 from aftertaste.server import schemas
 from aftertaste.server.batching import (
     MicroBatcher,
@@ -29,6 +38,8 @@ T = TypeVar("T")
 
 _Count = Annotated[int, Query(ge=1, le=schemas.MAX_RESULTS, description="How many to return.")]
 _Name = Annotated[str, Query(max_length=schemas.MAX_NAME_CHARACTERS)]
+_NAMING_AN_ITEM = ("/recommend", "/similar", "/describe")
+_FLAVOURS_LISTED = 24
 
 
 class _StrictRequest(Request):
@@ -70,13 +81,17 @@ class Endpoints:
 
     def add_to(self, router: APIRouter) -> None:
         refused: Any = {"4XX": {"model": schemas.Problem, "description": "The request is refused."}}
+        unknown: Any = {404: {"model": schemas.NoSuchItem, "description": "No such item."}}
         for method, path, endpoint, response in (
             ("POST", "/predict", self.predict, schemas.Prediction),
             ("POST", "/predict/batch", self.predict_batch, schemas.BatchResponse),
             ("POST", "/explain", self.explain, Explanation),
-            ("POST", "/recommend", self.recommend, schemas.Items),
-            ("GET", "/similar", self.similar, schemas.Items),
-            ("GET", "/items", self.items, schemas.Items),
+            ("POST", "/recommend", self.recommend, schemas.RecommendedItems),
+            ("GET", "/similar", self.similar, schemas.SimilarItems),
+            ("GET", "/items", self.items, schemas.FoundItems),
+            ("GET", "/describe", self.describe, ItemDescription),
+            ("POST", "/taste", self.taste, Taste),
+            ("POST", "/matches", self.matches, schemas.MatchedRatings),
             ("GET", "/health", self.health, schemas.Health),
         ):
             router.add_api_route(
@@ -84,7 +99,7 @@ class Endpoints:
                 endpoint,
                 methods=[method],
                 response_model=response,
-                responses=refused,
+                responses=refused | (unknown if path in _NAMING_AN_ITEM else {}),
                 operation_id=endpoint.__name__,
                 route_class_override=_StrictRoute,
             )
@@ -116,36 +131,75 @@ class Endpoints:
             raise
 
     async def recommend(self, request: schemas.RecommendRequest) -> Response:
-        """What to try next, with reasons, for a known user or from a list of ratings."""
-        if request.user is not None and request.ratings is not None:
-            raise FieldError("ratings", "give either a user or ratings, not both.")
-        model, asked = self._live.current.model, request.model_dump(exclude_none=True)
+        """What to try next, with reasons, for a known user, a list of ratings, or anyone.
+
+        `find`, `like`, `more` and `less` steer it by flavour. `candidates` ranks a menu instead.
+        """
+        model, asked = self._live.current.model, _one_person(request)
         if request.aspect is not None and request.aspect not in model.schema.aspects:
             raise FieldError("aspect", "the model has no such aspect. /health lists them.")
-        try:
-            return _json({"items": await self._others.run(model.recommend, **asked)})
-        except AftertasteError as error:
-            raise FieldError(
-                "user" if request.ratings is None else "ratings", str(error)
-            ) from error
+        # Which field is at fault is known only where few were given.
+        suspects = ("find", "more", "less", "ratings", "candidates", "style", "maker", "abv")
+        field = next((name for name in suspects if name in asked), "user")
+        return await self._answer(field, lambda: {"items": model.recommend(**asked)}, "like")
 
     async def similar(self, item: _Name, n: _Count = 10) -> Response:
-        """The items most like one item."""
-        try:
-            found = await self._others.run(self._live.current.model.similar, item, n=n)
-        except AftertasteError as error:
-            raise FieldError("item", str(error)) from error
-        return _json({"items": found})
+        """The items most like one item, which is given by id or by name."""
+        model = self._live.current.model
+        return await self._answer("item", lambda: {"items": model.similar(item, n=n)})
 
     async def items(self, query: _Name = "", n: _Count = 10) -> Response:
         """Search for items by name, maker or style. With no query, the most reviewed."""
         found = await self._others.run(self._live.current.model.find_items, query, n=n)
         return _json({"items": found})
 
+    async def describe(self, item: _Name) -> Response:
+        """What an item tastes like, what is praised and faulted, and its standing."""
+        return await self._answer("item", partial(self._live.current.model.describe, item))
+
+    async def taste(self, request: schemas.TasteRequest) -> Response:
+        """A person's likes and dislikes, and where they differ from the crowd."""
+        describe = partial(self._live.current.model.describe, **_one_person(request))
+        return await self._answer("user" if request.ratings is None else "ratings", describe)
+
+    async def matches(self, request: schemas.MatchRequest) -> Response:
+        """Which of the model's items a person's ratings are of. Nothing is stored.
+
+        The rows, less `asked`, `confidence` and `flag`, serve as `ratings` in other requests. With
+        an empty body, a model of one person's ratings lists those.
+        """
+        model, ratings = (
+            self._live.current.model,
+            request.model_dump(exclude_none=True).get("ratings"),
+        )
+        reading: ReadOptions = (
+            {"scale": (request.scale[0], request.scale[1])} if request.scale else {}
+        )
+        if (export := request.export) is None:
+            return await self._answer(
+                "ratings", lambda: {"items": model.match_ratings(ratings, reading=reading)}
+            )
+        if ratings is not None:
+            raise FieldError("export", "give either ratings or an export, not both.")
+        return await self._answer(
+            "export", lambda: {"items": _match_export(model, export, reading)}
+        )
+
+    async def _answer(self, field: str, work: Callable[[], object], item: str = "item") -> Response:
+        """A refusal names `field`, or for an unknown item, the field `item`."""
+        try:
+            return _json(await self._others.run(work))
+        except UnknownItemError as error:
+            refusal = {"error": f"{item}: {error}", "field": item, "suggestions": error.suggestions}
+            return _json(refusal, 404)
+        except AftertasteError as error:
+            raise FieldError(field, str(error)) from error
+
     async def health(self) -> Response:
         """Which model is being served, and what it can answer."""
         live, current = self._live, self._live.current
         model, schema = current.model, current.model.schema
+        users = model.recommender.histories.users.names if model.recommender else []
         assert schema.scale is not None
         return _json(
             schemas.Health(
@@ -159,11 +213,37 @@ class Endpoints:
                 aspects={name: schemas.Range(**asdict(s)) for name, s in schema.aspects.items()},
                 features=schema.features,
                 recommends=model.can_recommend,
+                flavours=model.flavours.commonest(_FLAVOURS_LISTED) if model.flavours else [],
+                sole_user=users[0] if len(users) == 1 else None,
                 synthetic=schema.synthetic,
                 reload_error=live.reload_error,
             ).model_dump()
         )
 
 
-def _json(content: object) -> Response:
-    return Response(to_json(content, indent=False), media_type="application/json")
+def _one_person(request: schemas.TasteRequest) -> dict[str, Any]:
+    """The fields that were given."""
+    if request.user is not None and request.ratings is not None:
+        raise FieldError("ratings", "give either a user or ratings, not both.")
+    return request.model_dump(exclude_none=True)
+
+
+def _match_export(model: Model, export: str, reading: ReadOptions) -> pl.DataFrame:
+    try:
+        content = base64.b64decode(export, validate=True)
+    except ValueError:
+        raise InputError("this is not Base64.") from None
+    with TemporaryDirectory(prefix="aftertaste-") as folder:
+        path = Path(folder, "export")
+        path.write_bytes(content)
+        try:
+            matches = model.match_ratings(path, reading=reading)
+        except AftertasteError as error:
+            raise InputError(str(error).replace(str(path), "The file")) from None
+    if matches.height > schemas.MAX_RATINGS:
+        raise InputError(f"it has more than {schemas.MAX_RATINGS:,} items. Use the command.")
+    return matches
+
+
+def _json(content: object, status: int = 200) -> Response:
+    return Response(to_json(content, indent=False), status, media_type="application/json")

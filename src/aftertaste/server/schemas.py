@@ -8,6 +8,7 @@ MAX_BODY_BYTES = 8 << 20
 MAX_BATCH_ROWS = 5_000
 MAX_TEXT_CHARACTERS = 100_000
 MAX_RATINGS = 5_000
+MAX_MENU_LINES = 1_000
 MAX_RESULTS = 200
 MAX_NAME_CHARACTERS = 1_000
 
@@ -72,25 +73,49 @@ class BatchRequest(_StrictModel):
     probabilities: _WithProbabilities = False
 
 
-class Rated(_StrictModel):
+class Named(_StrictModel):
     """An item by its id, or by its name and maker."""
 
-    rating: Annotated[Number, Field(description="On the model's scale.")]
     item: Id | None = None
     item_name: Name | None = None
     maker: Name | None = None
     style: Name | None = None
+    abv: Number | None = None
+    price: Number | None = None
+    year: Annotated[int, Field(ge=0, le=2200)] | None = None
 
 
-class RecommendRequest(_StrictModel):
-    model_config = _example({"user": "u17", "n": 3})
+class Rated(Named):
+    rating: Annotated[Number | None, Field(description="On the model's scale; null if only tried.")]
+
+
+_Ratings = Annotated[
+    list[Rated] | None,
+    Field(max_length=MAX_RATINGS, fail_fast=True, description="Anyone's own ratings."),
+]
+
+
+class TasteRequest(_StrictModel):
+    model_config = _example({"user": "u17"})
 
     user: Annotated[Id | None, Field(description="A user whom the model knows.")] = None
-    ratings: Annotated[
-        list[Rated] | None,
-        Field(max_length=MAX_RATINGS, fail_fast=True, description="Or anyone's own ratings."),
+    ratings: _Ratings = None
+
+
+class RecommendRequest(TasteRequest):
+    model_config = _example({"user": "u17", "n": 3})
+
+    n: Annotated[
+        int | None, Field(ge=1, le=MAX_RESULTS, description="How many: 10, or a whole menu.")
     ] = None
-    n: Annotated[int, Field(ge=1, le=MAX_RESULTS, description="How many to return.")] = 10
+    candidates: Annotated[
+        list[Name | Named] | None,
+        Field(max_length=MAX_MENU_LINES, fail_fast=True, description="A menu's lines, to rank."),
+    ] = None
+    find: Annotated[Name | None, Field(description='Flavours: "smoky, not too sweet".')] = None
+    like: Annotated[Id | None, Field(description="An item to stay close to.")] = None
+    more: Annotated[Name | None, Field(description="Flavours to have more of.")] = None
+    less: Annotated[Name | None, Field(description="Flavours to have less of.")] = None
     rank_by: Annotated[
         Literal["pick", "rating"] | None,
         Field(description='"rating", or "pick", which also weighs what they are likely to try.'),
@@ -98,6 +123,25 @@ class RecommendRequest(_StrictModel):
     aspect: Annotated[Name | None, Field(description="Rank by this sub-rating.")] = None
     style: Annotated[Name | None, Field(description="Only items of this style.")] = None
     maker: Annotated[Name | None, Field(description="Only items from this maker.")] = None
+    abv: Annotated[
+        list[Number | None] | None,
+        Field(min_length=2, max_length=2, description="Only this range. Either end may be null."),
+    ] = None
+
+
+class MatchRequest(_StrictModel):
+    model_config = _example({"ratings": [{"item_name": "Harbor Works Porter", "rating": 4}]})
+
+    ratings: _Ratings = None
+    export: Annotated[
+        str | None, Field(description="Or a file of them, such as Untappd's export, in Base64.")
+    ] = None
+    scale: Annotated[
+        list[Number] | None,
+        Field(
+            min_length=2, max_length=2, description="The ends of their scale, if it is in doubt."
+        ),
+    ] = None
 
 
 class Prediction(BaseModel):
@@ -113,15 +157,67 @@ class BatchResponse(BaseModel):
 
 
 class Item(BaseModel):
-    """The facts that the model has of an item follow its id."""
+    """An item, with those of its facts that the model has."""
 
-    model_config = ConfigDict(extra="allow")
+    item: Annotated[str | None, Field(description="Its id.")]
+    item_name: str | None = None
+    maker: str | None = None
+    style: str | None = None
+    abv: float | None = None
+    price: float | None = None
+    year: int | None = None
 
-    item: str
+
+_Confidence = Annotated[
+    float | None, Field(description="That this item is the one that was named.")
+]
+_Asked = Annotated[str | None, Field(description="The line or row as it was given.")]
 
 
-class Items(BaseModel):
-    items: list[Item]
+class Recommended(Item):
+    prediction: Annotated[float | None, Field(description="Null for a line that is set apart.")]
+    reason: str
+    flag: Annotated[
+        str | None, Field(description="Any of: new user, new item, ambiguous, already rated.")
+    ]
+    asked: _Asked = None
+    confidence: _Confidence = None
+    your_rating: Annotated[float | None, Field(description="On a menu, their own rating.")] = None
+
+
+class Similar(Item):
+    similarity: float
+    prediction: Annotated[float | None, Field(description="For anyone.")]
+    flag: str | None
+
+
+class Found(Item):
+    ratings: Annotated[int, Field(description="How many it has.")]
+    label: Annotated[str, Field(description="A name that tells it from the others listed.")]
+    confidence: _Confidence = None
+
+
+class Matched(Item):
+    asked: _Asked = None
+    rating: Annotated[float | None, Field(description="On the model's scale.")]
+    confidence: _Confidence = None
+    flag: Annotated[str | None, Field(description="new item or ambiguous, if unmatched.")] = None
+
+
+class RecommendedItems(BaseModel):
+    items: list[Recommended]
+
+
+class SimilarItems(BaseModel):
+    items: list[Similar]
+
+
+class FoundItems(BaseModel):
+    items: list[Found]
+
+
+class MatchedRatings(BaseModel):
+    items: list[Matched]
 
 
 class Range(BaseModel):
@@ -141,6 +237,8 @@ class Health(BaseModel):
     aspects: dict[str, Range]
     features: dict[str, str]
     recommends: bool
+    flavours: Annotated[list[str], Field(description="The commonest; none if it has no profiles.")]
+    sole_user: Annotated[str | None, Field(description="Set for a model of one person's ratings.")]
     synthetic: bool
     reload_error: Annotated[str | None, Field(description="Why a newer file was not taken up.")]
 
@@ -148,3 +246,7 @@ class Health(BaseModel):
 class Problem(BaseModel):
     error: str
     field: str | None = None
+
+
+class NoSuchItem(Problem):
+    suggestions: Annotated[list[Found], Field(description="The items that may be meant.")]
