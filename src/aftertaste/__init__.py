@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from aftertaste._core import forks as _forks  # noqa: F401  It must see every fork from now on.
 from aftertaste._core.version import __version__ as __version__
 from aftertaste.errors import AftertasteError, InputError, ModelFileError, OptionError, OutputError
 

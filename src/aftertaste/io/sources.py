@@ -15,6 +15,7 @@ from typing import IO, Any
 
 import polars as pl
 
+from aftertaste._core.forks import check_not_forked
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError
 from aftertaste.io import limits
@@ -33,6 +34,7 @@ def input_files(source: Source) -> list[Path]:
 
 def open_source(source: Source, stack: ExitStack | None) -> Iterator[File | pl.DataFrame]:
     """What the source holds. A pipe is copied to a file, which lasts until `stack` closes."""
+    check_not_forked()
     parts = list(_parts(source))
     if not parts:
         raise InputError("No file was given. Name a file, a folder or a pattern.")

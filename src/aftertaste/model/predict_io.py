@@ -99,11 +99,9 @@ class Scorer:
                 codes[features.notnull(name) & ~known.knows(features, name)] += flag
         codes[result.text_weight < 1] += 32
         # Gathering starts Polars' query engine, which is slow beside a single prediction.
-        return (
-            _EVIDENCE_LABELS.slice(int(codes[0]), 1)
-            if len(codes) == 1
-            else _EVIDENCE_LABELS.gather(codes)
-        )
+        if len(codes) and (codes == codes[0]).all():
+            return _EVIDENCE_LABELS.new_from_index(int(codes[0]), len(codes))
+        return _EVIDENCE_LABELS.gather(codes)
 
 
 def _score_file(reader: Callable[[], Iterator[Batch]], scorer: Scorer) -> list[pl.DataFrame]:

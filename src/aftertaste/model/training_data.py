@@ -25,6 +25,8 @@ from aftertaste.text.tokens import cut_into_shards, merge_shards, tokenize_shard
 from aftertaste.validation.classes import Classes
 
 MIN_ROWS = 10
+_LARGEST_RATING = 1e12
+"""Learners sum squares in float32, which overflows for ratings not far above this."""
 _LARGE_FILE = 50_000_000
 """Bytes. Past this, dropping each text once it is tokenised saves much memory at no cost."""
 
@@ -47,6 +49,12 @@ def _as_arrays(reviews: Reviews, classes: Sequence[float] | None) -> RatedRows:
             f"Too few rated rows: there are {len(rated)}, and at least {MIN_ROWS} are needed. "
             "`aftertaste inspect` shows how the file was read."
         )
+    for name in ("rating", *rated.schema.aspects):
+        if name in rated.table and (rated.table[name].abs() > _LARGEST_RATING).any():
+            raise InputError(
+                f"The {name} column has values beyond {_LARGEST_RATING:g}, too large to learn "
+                "from. If they are ids or mistakes, give --rating or --scale. If not, rescale them."
+            )
     ratings = rated.table["rating"].to_numpy(writable=True)
     features = Dataset.of(with_contacts_masked(rated).table, rated.schema)
     return RatedRows(features, ratings, Classes.of(rated.schema.scale, classes, ratings))

@@ -17,6 +17,7 @@ from aftertaste.parallel import LocalShards, Shards
 from aftertaste.text.characters import character_classes, normal_form
 from aftertaste.text.tokenizer_kernel import join_spans, scan
 
+_FEW_TEXTS = 100
 SHARD_BYTES = 1 << 21
 ROW_BYTES = 32
 """What a row costs beside its text, so that a shard of very short texts stays small too."""
@@ -110,7 +111,9 @@ def cut_into_shards(batches: Iterable[pl.Series]) -> Iterator[pl.Series]:
 
 
 def tokenize(texts: pl.Series, *, spans: bool = False) -> Corpus:
-    pieces = [texts] if len(texts) == 1 else list(cut_into_shards([texts]))
+    # Measuring each text starts Polars' query engine, which is slow beside a few predictions.
+    is_small = len(texts) == 1 or texts.estimated_size() + ROW_BYTES * len(texts) < SHARD_BYTES
+    pieces = [texts] if is_small else list(cut_into_shards([texts]))
     return merge_shards(LocalShards(pieces).map(tokenize_shard, spans))
 
 
@@ -156,10 +159,11 @@ def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:
 
 def _utf8_buffers(texts: pl.Series) -> tuple[Ints, Ints]:
     """The bytes of all texts end to end, and where each starts. A null text is empty."""
-    if len(texts) == 1:
-        # Spares a single prediction the import of PyArrow.
-        encoded = (texts.item() or "").encode()
-        return np.frombuffer(encoded, np.uint8), _read_only(np.array([0, len(encoded)], np.int64))
+    if len(texts) <= _FEW_TEXTS:
+        # Spares a few predictions Polars' query engine, and the import of PyArrow.
+        encoded = [(text or "").encode() for text in texts.to_list()]
+        starts = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+        return np.frombuffer(b"".join(encoded), np.uint8), _read_only(starts)
     array = texts.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     _, bounds, data = array.buffers()
     starts = np.frombuffer(bounds, np.int64)[array.offset : array.offset + len(array) + 1]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from aftertaste._core.forks import check_not_forked
 from aftertaste._core.wording import quoted
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import COLUMNS, ME, Schema
@@ -28,6 +29,7 @@ def clean_rows(
     rows: Sequence[str | None] | Sequence[Mapping[str, object]], like: Schema
 ) -> pl.DataFrame:
     """A bare string is a text. Keys are clean names, or the names that training's file used."""
+    check_not_forked()
     records = [row if isinstance(row, Mapping) else {"text": row} for row in rows]
     keys = {key: None for record in records for key in record} or {"text": None}
     columns = {}
