@@ -30,7 +30,7 @@ def test_examples(name, model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     failed, attempted = doctest.testmod(
         importlib.import_module(name),
-        globs={"model": model},  # An example imports all else that it uses, as its reader must.
+        extraglobs={"model": model},
         verbose=False,
         optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE,
     )

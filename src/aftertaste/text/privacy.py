@@ -49,7 +49,6 @@ def mask_contacts(texts: pl.Series) -> pl.Series:
 
     Examples
     --------
-    >>> from aftertaste.text.privacy import mask_contacts
     >>> mask_contacts(pl.Series(["8/10, call 555-867-5309"])).item()
     '8/10, call ••••••••••••'
     """
