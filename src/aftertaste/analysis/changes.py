@@ -226,7 +226,8 @@ def _mix_columns(scope: Scope, by: str, in_a: Mask, in_b: Mask) -> dict[str, Flo
             others = [each.codes for other, each in scope.roles.items() if other != role]
             offsets = RaterBias.of(scope.ratings, groups.codes, [side, *others]).offsets
             columns[f"mix of {name}"] = offsets
-    columns[_NO_TEXT] = 1.0 - scope.has("text")
+    if np.count_nonzero(rows & ~scope.has("text")) >= LEAST_REVIEWS:
+        columns[_NO_TEXT] = 1.0 - scope.has("text")
     return {name: values for name, values in columns.items() if np.ptp(values[rows]) > 1e-6}
 
 

@@ -11,7 +11,7 @@ from aftertaste.analysis.group_summary import group_names, item_series
 from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.mentions import Mentions
 from aftertaste.analysis.scope import Scope
-from aftertaste.analysis.values import rows_with
+from aftertaste.analysis.values import rows_with, spelled
 from aftertaste.errors import OptionError
 
 _LEAST_IN_A_VERSION, _YARDSTICK = 20, 200
@@ -34,17 +34,10 @@ def named_sides(scope: Scope, groups: Grouping, values: Sequence[str]) -> dict[s
         raise OptionError("--compare needs two different groups, but one of these holds the other.")
     names = dict(zip(groups.keys, group_names(scope.table, groups), strict=True))
     labels = [
-        "the rest" if rest else _spelled(names.get(value, value))
+        "the rest" if rest else spelled(names.get(value, value))
         for value, rest in zip(values, is_rest, strict=True)
     ]
     return dict(zip(labels if labels[0] != labels[1] else values, rows, strict=True))
-
-
-def _spelled(value: str) -> str:
-    low, dots, high = value.partition("..")
-    if not dots or high.startswith("."):
-        return value
-    return f"{low} to {high}" if low and high else f"{low} onward" if low else f"up to {high}"
 
 
 def usual_comparisons(

@@ -30,6 +30,14 @@ def rows_with(table: pl.DataFrame, groups: Grouping, value: str) -> Mask:
     return groups.rows_in(codes)
 
 
+def spelled(value: str) -> str:
+    """A range in words; any other value as it is."""
+    low, dots, high = value.partition("..")
+    if not dots or high.startswith("."):
+        return value
+    return f"{low} to {high}" if low and high else f"{low} onward" if low else f"up to {high}"
+
+
 def _matches(keys: pl.Series, value: str) -> Ints:
     exact = keys == value
     found = exact if exact.any() else keys.str.to_lowercase() == value.strip().lower()

@@ -9,7 +9,7 @@ from aftertaste import analysis
 from aftertaste._core.figures import Section, Skipped
 from aftertaste._core.files import PathLike, check_output
 from aftertaste._core.wording import evidence_words, points, shortened
-from aftertaste.analysis import Insights
+from aftertaste.analysis import GroupComparison, Insights
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError
 from aftertaste.evaluation.results import Evaluation
@@ -208,8 +208,8 @@ def _text(found: Insights, model: Model | None = None) -> Iterator[Section | Ski
 
 
 def _causes(found: Insights) -> Iterator[Section]:
-    for place, comparison in enumerate(found.comparisons):
-        yield changes.comparison_section(comparison, told=place == 0)
+    for comparison in found.comparisons:
+        yield changes.comparison_section(comparison, told=comparison in _leading(found))
     if found.themes is not None:
         yield themes.themes_section(found, found.themes)
     if found.drivers:
@@ -231,12 +231,17 @@ def _closing(found: Insights) -> list[Section | Skipped]:
     return [data_profile.data_section(found.profile), *skipped]
 
 
+def _leading(found: Insights) -> list[GroupComparison]:
+    return [each for each in found.comparisons if each.clear][:2] or found.comparisons[:1]
+
+
 def _findings(found: Insights) -> list[str]:
     """What changed and what to fix; words and standings fill the room that these leave."""
-    sentences = [*map(changes.describe_comparison, found.comparisons[:1])]
-    sentences += themes.describe_themes(found)
     facts = [each for each in found.drivers if each.kind != "sub-rating" or found.themes is None]
-    sentences += drivers.describe_drivers(facts)[:1]
+    causes = [themes.describe_themes(found), drivers.describe_drivers(facts)[:1]]
+    if found.themes is not None and not found.themes["clear"].any():
+        causes.reverse()
+    sentences = [*map(changes.describe_comparison, _leading(found)), *causes[0], *causes[1]]
     if found.themes is None and found.words is not None:
         sentences.append(review_text.describe_words(found.words))
     whole = [each for each in found.standings.values() if not each.items]

@@ -1,5 +1,6 @@
 """A comparison in words: the gap, the themes and other parts behind it, and what is noise."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -46,6 +47,7 @@ def describe_comparison(found: GroupComparison) -> str:
         )
     causes = sorted(_clear_causes(found), key=lambda cause: -_size(cause))
     told = [c for c in causes[:_TOLD] if _size(c) >= _FAINTEST * _size(causes[0])]
+    told.sort(key=lambda cause: "theme" not in cause)
     sentences = [_gap(found, a, b), *(_cause(found, cause) for cause in told)]
     # Complaints that multiply are news even before they show in the rating.
     rise = pl.col("share_b") - pl.col("share_a")
@@ -118,7 +120,7 @@ def _cause(found: GroupComparison, cause: dict[str, Any]) -> str:
         return f"{_shares(found, cause)}{link} {worth}.{_quote(cause)}"
     if cause["kind"] == "sub-rating":
         means = f"{points(cause['mean_b'])} against {points(cause['mean_a'])}"
-        return f"Beyond the text, the {shortened(cause['part'])} sub-rating ({means}) {worth}."
+        return f"The {shortened(cause['part'])} sub-rating ({means}) {worth}."
     return f"The {cause['part']} {worth}."
 
 
@@ -159,7 +161,7 @@ def _remainder(
     if found.clear and not told:
         themes = found.parts.filter("clear", pl.col("effect") * found.gap > 0, kind="themes")
         together = (f", but the themes add up to {points(abs(size))}" for size in themes["effect"])
-        return f"No single cause stands out{''.join(together)}."
+        return f"No single cause stands out{''.join(together)}.{_likeliest(found)}"
     sentence = smaller or ("Nothing else moved the rating clearly." if told else "")
     share, size = rest["effect"] / (found.gap or 1), points(abs(rest["effect"]))
     if found.clear and share < 0 and rest["clear"]:
@@ -167,6 +169,16 @@ def _remainder(
     if found.clear and (share > _LARGE_REST or rest["clear"]):
         return f"{sentence} The unexplained part is {size}."
     return sentence
+
+
+def _likeliest(found: GroupComparison) -> str:
+    """A lead to follow, where a theme's own interval lies wholly on the side of the gap."""
+    nearer_end = pl.col("low") if (found.gap or 0) > 0 else -pl.col("high")
+    leads = found.themes.filter(nearer_end > 0, ~pl.col("moved")).sort(-nearer_end).to_dicts()
+    if not leads:
+        return ""
+    shares = _shares(found, leads[0])
+    return f" The best lead, which may be chance: {shares[0].lower()}{shares[1:]}."
 
 
 def parts_table(found: GroupComparison, most: int) -> Table:
@@ -224,7 +236,7 @@ def comparison_title(found: GroupComparison) -> str:
 
 def comparison_section(found: GroupComparison, told: bool) -> ReportSection:
     """`told` says that the report opens with this comparison, so that the gap alone is repeated."""
-    finding = describe_comparison(found)
+    finding = describe_comparison(replace(found, item=None))
     if told and found.enough:
         finding = _gap(found, _name(found, found.a), _name(found, found.b))
     figures: list[Table | Chart] = []

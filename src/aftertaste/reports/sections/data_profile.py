@@ -3,6 +3,7 @@
 from aftertaste._core.figures import Chart, Series, Table
 from aftertaste._core.wording import counted, percent, points, series, shortened
 from aftertaste.analysis.findings import Profile
+from aftertaste.analysis.values import spelled
 from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.reports.sections.report_section import ReportSection
 
@@ -18,7 +19,10 @@ def describe_data(profile: Profile, synthetic: bool) -> str:
     )
     years = [period[:4] for period in profile.periods]
     when = "" if not years else f", from {years[0]}" + f" to {years[-1]}" * (years[0] != years[-1])
-    chosen = (f"{column} is {' or '.join(values)}" for column, values in profile.where.items())
+    chosen = (
+        f"{column} is {' or '.join(map(spelled, values))}"
+        for column, values in profile.where.items()
+    )
     where = f", where {shortened(series(chosen), 200)}" if profile.where else ""
     reviews = counted(profile.rows, "synthetic review" if synthetic else "review")
     opening = f"The data is {reviews}{who}{when}{where}."

@@ -17,7 +17,7 @@ from aftertaste._core.wording import (
 from aftertaste.analysis.results import Insights
 from aftertaste.reports.sections.report_section import Passage, ReportSection, ThemeRow
 
-_MOST_THEMES = 30
+_MOST_THEMES = 60
 _LONGEST_QUOTE = 240
 _POINTS, _LEAST_IN_A_POINT = 24, 30
 COST_NOTE = (
