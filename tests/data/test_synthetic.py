@@ -60,4 +60,4 @@ def test_themes_add_remarks_and_one_complaint_multiplies():
     lost = (plain["rating"] - themed["rating"]).alias("lost")
     by_era = themed.with_columns(lost).group_by(late=pl.col("time").dt.year() >= 2020)
     early, late = by_era.agg(pl.mean("lost")).sort("late")["lost"]
-    assert late - early == pytest.approx(0.3, abs=0.06)
+    assert late - early == pytest.approx(0.3 * 1.5, abs=0.08)

@@ -48,6 +48,7 @@ def test_a_tie_has_no_best_and_single_reviews_have_no_headline():
     frame = pl.DataFrame({"item": np.repeat(list("abc"), 40), "rating": [4, 5] * 40 + [1, 2] * 20})
     assert "none is clearly the best" in sections(frame)["Items"].finding
     assert "The worst is c" in sections(frame)["Items"].finding
+    assert at.report(at.insights(frame)).summary[0].startswith("By item, the worst is c (adjusted")
     single = pl.DataFrame({"item": list("abcde"), "rating": [1, 2, 3, 4, 5]})
     assert "too few groups" in sections(single)["Items"].finding
 

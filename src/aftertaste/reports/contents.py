@@ -26,11 +26,7 @@ from aftertaste.reports.sections import (
     suspicious,
     themes,
 )
-from aftertaste.reports.sections.ranking_tables import (
-    describe_standings,
-    differ_clearly,
-    standings_sections,
-)
+from aftertaste.reports.sections.ranking_tables import headline, standings_sections
 
 if TYPE_CHECKING:
     import polars as pl
@@ -244,9 +240,9 @@ def _findings(found: Insights) -> list[str]:
     sentences = [*map(changes.describe_comparison, _leading(found)), *causes[0], *causes[1]]
     if found.themes is None and found.words is not None:
         sentences.append(review_text.describe_words(found.words))
-    whole = [each for each in found.standings.values() if not each.items]
-    telling = [each for each in whole if differ_clearly(each)]
-    sentences += map(describe_standings, (telling or whole)[:1])
+    series = sorted(found.standings.values(), key=lambda each: not each.ordered)
+    told = {each.by for each in found.comparisons}
+    sentences += [*filter(None, (headline(each) for each in series if each.by not in told))][:1]
     return [sentence for sentence in sentences if sentence][:_MOST_FINDINGS]
 
 

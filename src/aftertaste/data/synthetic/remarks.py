@@ -23,7 +23,7 @@ class PlantedTheme(NamedTuple):
 THEMES = {
     "packaging": PlantedTheme(
         (0.03, 0.33),
-        1.0,
+        1.5,
         "The packaging was damaged and leaking|Flimsy packaging that fell apart in my hands|"
         "Sadly the packaging came crushed and sticky|The packaging is cheap and tore at once|"
         "Such poor packaging for something so fragile|The packaging had split and made a bad mess",
@@ -31,19 +31,19 @@ THEMES = {
         "Neat packaging kept everything safe",
     ),
     "delivery": PlantedTheme(
-        (0.07, 0.07),
-        0.5,
+        (0.09, 0.09),
+        1.0,
         "Delivery was painfully slow this time|The delivery came two weeks late|"
         "Delivery was late and nobody apologised|A slow and careless delivery",
         "Delivery was quick and friendly|The delivery came a day early, happily|"
         "A fast and careful delivery",
     ),
     "price": PlantedTheme(
-        (0.1, 0.1),
-        0.5,
+        (0.11, 0.11),
+        1.0,
         "The price is far too high for this|Not worth the steep price they ask|"
         "The price has become ridiculous|A painful price for one small bottle",
-        "The price is very fair for this|A real bargain at this price|Great value for the price",
+        "The price is very fair for this|The price is a pleasant surprise|Well worth the price",
     ),
 }
 

@@ -53,6 +53,24 @@ def differ_clearly(standings: Standings) -> bool:
     return len(rows) > 1 and _apart(rows[0], rows[-1], len(rows) * (len(rows) - 1) // 2)
 
 
+def headline(standings: Standings) -> str:
+    """What can be said without naming a tie: how a series moves, or a clear best or worst."""
+    if not differ_clearly(standings):
+        return ""
+    if standings.shifts or standings.drift:
+        return describe_standings(standings)
+    rows = _contenders(standings)
+    sides = {"best": rows, "worst": rows[::-1]}
+    clear = [_end(side, word) for word, side in sides.items() if _apart(side[0], side[1])]
+    return f"{_opening(standings)}, {', and '.join(clear)}." if clear else ""
+
+
+def _opening(standings: Standings) -> str:
+    has_thin = (standings.table["reviews"] < _LEAST_FOR_A_HEADLINE).any()
+    among = f", among those with {_LEAST_FOR_A_HEADLINE} or more reviews" * has_thin
+    return f"By {shortened(standings.by)}{among}"
+
+
 def _contenders(standings: Standings) -> list[RankingRow]:
     """The groups with enough reviews for a headline, the best first."""
     table = standings.table.filter(pl.col("reviews") >= _LEAST_FOR_A_HEADLINE)
@@ -76,10 +94,8 @@ def describe_standings(standings: Standings) -> str:
         return f"By {by}, too few groups have {_LEAST_FOR_A_HEADLINE} reviews to name a best."
     if not differ_clearly(standings):
         return f"By {by}, there is no clear difference in rating."
-    among = ""
-    if len(rows) < standings.table.height:
-        among = f", among those with {_LEAST_FOR_A_HEADLINE} or more reviews"
-    return f"By {by}{among}, {_end(rows, 'best')}. {capitalised(_end(rows[::-1], 'worst'))}."
+    best, worst = _end(rows, "best"), _end(rows[::-1], "worst")
+    return f"{_opening(standings)}, {best}. {capitalised(worst)}."
 
 
 def _end(rows: list[RankingRow], word: str) -> str:
@@ -118,7 +134,8 @@ def coverage_notes(standings: Standings) -> str:
     notes = []
     if missing:
         verb = "has" if missing == 1 else "have"
-        notes.append(f"{counted(missing, 'review')} {verb} no {by}, and so no place here.")
+        value = "time" if standings.calendar else by
+        notes.append(f"{counted(missing, 'review')} {verb} no {value}, and so no place here.")
     if standings.overlapping:
         notes.append(f"A review counts under each {by} in its list.")
     if len(standings.items) > _MOST_ITEMS:
