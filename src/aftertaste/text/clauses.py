@@ -5,11 +5,12 @@ punctuation and a few conjunctions, and need no parser.
 """
 
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
 from aftertaste._core.arrays import Ints
-from aftertaste.text.characters import SENTENCE_ENDS, is_punctuation
+from aftertaste.text.characters import MARKS, SENTENCE_ENDS
 from aftertaste.text.tokens import Tokens
 
 CONTINUES, CONTRASTS, NEW_SENTENCE, NEW_ROW = range(4)
@@ -28,6 +29,7 @@ i i'm i've i'd i'll we you he she it it's its they they're there there's this th
 their is are was were has have
 """
 _ROLES = {
+    **dict.fromkeys(MARKS, MARK),
     # "br" is what the tokenizer leaves of a line break in HTML.
     **dict.fromkeys([*SENTENCE_ENDS, ";", "br"], STOP),
     **dict.fromkeys(",()", COMMA),
@@ -64,8 +66,7 @@ class Clauses:
 
 def clause_roles(words: list[str]) -> Ints:
     """The part that each distinct word plays, for `split_clauses`."""
-    roles = (_ROLES.get(word, MARK if is_punctuation(word) else WORD) for word in words)
-    return np.fromiter(roles, np.uint8, len(words))
+    return np.fromiter(map(_ROLES.get, words, repeat(WORD)), np.uint8, len(words))
 
 
 def split_clauses(tokens: Tokens, roles: Ints) -> Clauses:

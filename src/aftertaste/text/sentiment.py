@@ -1,5 +1,7 @@
 """Sentiment before any rating is seen: each word's valence, and what negation does to it."""
 
+from itertools import repeat
+
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
@@ -13,11 +15,12 @@ PLAIN, OR, IDIOM, EXCESS, WISH, NEGATOR, PAUSE, BREAK = range(8)
 _NEGATORS = """
 no not never none nothing neither nor without hardly barely scarcely cannot nobody nowhere zero
 lack lacks lacked lacking
-aint arent cant couldnt didnt doesnt dont hasnt havent isnt shouldnt wasnt werent wont wouldnt
 nicht kein keine keinen ohne nie pas jamais sans aucun sin nunca non senza mai não sem niet geen
 zonder inte ikke не нет без
 """
+_CONTRACTED = "ai are ca could did does do had has have is must should was were wo would"
 _ROLES = {
+    **{verb + ending: NEGATOR for verb in _CONTRACTED.split() for ending in ("n't", "nt")},
     **dict.fromkeys(_NEGATORS.split(), NEGATOR),
     "or": OR,
     # "Not only" and "can't wait" deny nothing.
@@ -40,13 +43,13 @@ def word_valences(words: list[str]) -> Floats:
     It covers English and a few emoji.
     """
     valences = look_up(words, "valences") / np.float32(40)
-    return valences + np.fromiter((_EMOJI.get(word, 0) for word in words), np.float32, len(words))
+    return valences + np.fromiter(map(_EMOJI.get, words, repeat(0)), np.float32, len(words))
 
 
 def negation_roles(words: list[str]) -> Ints:
     """The part that each distinct word plays, for `negated_tokens` and `token_valences`."""
-    own = (NEGATOR if word.endswith("n't") else _ROLES.get(word, PLAIN) for word in words)
-    roles, in_clauses = np.fromiter(own, np.uint8, len(words)), clause_roles(words)
+    roles = np.fromiter(map(_ROLES.get, words, repeat(PLAIN)), np.uint8, len(words))
+    in_clauses = clause_roles(words)
     roles[(in_clauses >= MARK) | (in_clauses == CONTRAST) | (in_clauses == AND)] = BREAK
     roles[in_clauses == COMMA] = PAUSE
     return roles

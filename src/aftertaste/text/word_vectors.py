@@ -63,9 +63,10 @@ def _row(word: str) -> int:
     if word in rows:
         return rows[word]
     for ending, plain in _ENDINGS:
-        stem = word.removesuffix(ending) + plain
-        if word.endswith(ending) and len(stem) >= _SHORTEST_STEM and stem in rows:
-            return rows[stem]
+        if word.endswith(ending):
+            stem = word.removesuffix(ending) + plain
+            if len(stem) >= _SHORTEST_STEM and stem in rows:
+                return rows[stem]
     return -1
 
 

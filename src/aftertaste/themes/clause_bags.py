@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 import polars as pl
@@ -56,4 +57,4 @@ class ClauseBags:
 
     def positions_in(self, vocabulary: dict[str, int]) -> Ints:
         """Where each word stands in another vocabulary, or -1."""
-        return np.array([vocabulary.get(word, -1) for word in self.words], np.int32)
+        return np.fromiter(map(vocabulary.get, self.words, repeat(-1)), np.int32, len(self.words))

@@ -9,6 +9,8 @@ from aftertaste.themes.clause_bags import ClauseBags
 
 _CONTEXT = (0.45, 0.25, 0.18)
 """How much a neighbouring clause counts as a word's context, by their link."""
+_FAINT = 0.25
+"""A difference in company this small is partly discounted."""
 _WIDE_CONTEXT = (0.8, 0.5, 0.3)
 _DIMENSIONS, _MOST_CONTEXTS = 20, 600
 _STEM = 5
@@ -27,7 +29,8 @@ def context_vectors(bags: ClauseBags, salience: Floats, vectors: Floats) -> Floa
     counts = bags.counts.astype(np.float32)[:, None]
     company -= counts * weighted
     average = salience @ company / max(float(salience @ counts[:, 0]), 1)
-    return unit_rows((company - counts * average) * (salience > 0)[:, None])
+    excess = (company / counts - average) * (salience > 0)[:, None]
+    return np.asarray(excess / np.sqrt((excess**2).sum(axis=1, keepdims=True) + _FAINT**2))
 
 
 def own_vectors(bags: ClauseBags, chosen: Mask) -> Floats:
@@ -40,8 +43,12 @@ def own_vectors(bags: ClauseBags, chosen: Mask) -> Floats:
         return np.zeros((len(chosen), 1), np.float32)
     _, stems = np.unique([word[:_STEM] for word in bags.words], return_inverse=True)
     matrix = bags.matrix(np.where(chosen, stems, -1).take(bags.tokens.ids), stems.max() + 1)
-    around = matrix[:, np.argsort(-matrix.sum(axis=0), kind="stable")[:_MOST_CONTEXTS]]
+    uses = matrix.sum(axis=0)
+    contexts = np.argsort(-uses, kind="stable")[:_MOST_CONTEXTS]
+    around = matrix[:, contexts]
     pairs = sparse.coo_array(matrix.T @ (around + bags.neighbours(_WIDE_CONTEXT) @ around))
+    # A word is not its own company.
+    pairs.data -= uses[pairs.row] * (pairs.row == contexts[pairs.col])
     by_stem, by_context = pairs.sum(axis=1), pairs.sum(axis=0)
     expected = by_stem[pairs.row] * by_context[pairs.col] / by_context.sum()
     pairs.data = np.maximum(np.log((pairs.data + 1) / (expected + 1)), 0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
-from aftertaste.text.word_vectors import unit_rows
+from aftertaste.text.word_vectors import unit_rows, word_vectors
 from aftertaste.themes.clause_bags import ClauseBags
 from aftertaste.themes.naming import name_cluster
 from aftertaste.themes.scoring import ThemeScorer
@@ -12,6 +12,8 @@ from aftertaste.themes.word_profile import WordProfile
 _CLUSTERED_WORDS, _MOST_CLUSTERS = 400, 30
 _SYNONYMOUS = 0.8
 """Clusters with a greater cosine are one theme, however few clusters remain."""
+_SAME_MEANING = 0.68
+"""The same for two words' shipped vectors."""
 _THRESHOLD = 0.23
 _THRESHOLD_OWN_VECTORS = 0.45
 """A file's own vectors have few dimensions, so their cosines run higher."""
@@ -23,7 +25,7 @@ def discover_themes(bags: ClauseBags, profile: WordProfile) -> ThemeScorer:
     names = [name_cluster(bags, profile, *pair) for pair in zip(clusters, centres, strict=True)]
     # Each half of a phrase may lie in a cluster of its own.
     names = [None if name in names[:i] else name for i, name in enumerate(names)]
-    threshold = _THRESHOLD_OWN_VECTORS if profile.centre is None else _THRESHOLD
+    threshold = _THRESHOLD if profile.is_english else _THRESHOLD_OWN_VECTORS
     return ThemeScorer.of(profile, names, centres, threshold)
 
 
@@ -34,9 +36,24 @@ def cluster_words(profile: WordProfile) -> tuple[list[Ints], Floats]:
     chosen = np.argsort(-mass, kind="stable")[: min(_CLUSTERED_WORDS, np.count_nonzero(mass))]
     weighted = profile.vectors[chosen] * (mass[chosen, None] ** 0.6).astype(np.float32)
     clusters = agglomerate(weighted, _MOST_CLUSTERS, _SYNONYMOUS)
+    if profile.is_english:
+        clusters = _join_synonyms(clusters, [profile.words[word] for word in chosen])
     sums = np.array([weighted[members].sum(axis=0) for members in clusters], np.float32)
     centres = unit_rows(sums.reshape(len(clusters), weighted.shape[1]))
     return [chosen[members] for members in clusters], centres
+
+
+def _join_synonyms(clusters: list[Ints], words: list[str]) -> list[Ints]:
+    """Join clusters whose first, heaviest words mean the same in general, as "smell" and "aroma".
+
+    The two may keep such different company in the file that their vectors have drifted apart.
+    """
+    leaders = word_vectors([words[members[0]] for members in clusters])
+    joined: dict[int, list[Ints]] = {}
+    for i, cosines in enumerate(leaders @ leaders.T):
+        same = next((j for j in joined if cosines[j] > _SAME_MEANING), i)
+        joined.setdefault(same, []).append(clusters[i])
+    return [np.concatenate(parts) for parts in joined.values()]
 
 
 def agglomerate(weighted: Floats, most: int, synonymous: float) -> list[Ints]:

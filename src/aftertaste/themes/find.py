@@ -19,6 +19,7 @@ from aftertaste.themes.word_profile import profile_words
 
 SAMPLE_BYTES = 4_000_000
 """How much text the themes and the weights of polarity are learned from."""
+_FEWEST_REVIEWS = 3
 _MOST_JOINED = 3
 """How many clauses one passage may hold."""
 _SCHEMA = pl.Schema(
@@ -77,7 +78,15 @@ def find_themes(
     for count, part in parallel_map(read, cut_into_shards([table["text"]])):
         parts.append(part.with_columns(pl.col("row") + passed))
         passed += count
-    return Themes(pl.concat(parts), scorer.words())
+    themes = Themes(pl.concat(parts), scorer.words())
+    return themes if named else _without_rare(themes)
+
+
+def _without_rare(themes: Themes) -> Themes:
+    support = themes.mentions.group_by("theme").agg(pl.col("row").n_unique())
+    common = set(support.filter(pl.col("row") >= _FEWEST_REVIEWS)["theme"])
+    words = {name: own for name, own in themes.words.items() if name in common}
+    return Themes(themes.mentions.filter(pl.col("theme").is_in(list(words))), words)
 
 
 def _sample(table: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -30,10 +30,13 @@ def name_cluster(
     first = merits.argmax()
     name = _phrase(bags, profile, members[first])
     covered = vectors @ vectors[first] > _SAME_THING
-    second = (merits * ~covered).argmax()
-    needs_second = mass @ covered < 0.4 * mass.sum() and merits[second] > 0.35 * merits[first]
+    covered |= np.array([profile.words[word][:3] for word in members]) == name[:3]
+    others = merits * ~covered
+    second = others.argmax()
+    needs_second = mass @ covered < 0.4 * mass.sum() and others[second] > 0.35 * merits[first]
     if needs_second and " " not in name:
-        return f"{name} and {_phrase(bags, profile, members[second])}"
+        joiner = " and " if profile.is_english else ", "
+        return name + joiner + _phrase(bags, profile, members[second])
     return name
 
 
@@ -46,7 +49,7 @@ def _phrase(bags: ClauseBags, profile: WordProfile, word: int) -> str:
         partners[word] = 0
         partners *= (profile.nameable if step > 0 else profile.salience) > 0.1
         partner = partners.argmax()
-        if partners[partner] >= max(0.5 * len(places), _FEWEST_USES):
+        if partners[partner] >= max(0.6 * len(places), _FEWEST_USES):
             left, right = (profile.words[word], profile.words[partner])[::step]
             # Tokens of a script without spaces are pairs of characters that overlap.
             return left + right[1:] if left[1:] == right[:1] > "\u0dff" else f"{left} {right}"

@@ -1,8 +1,8 @@
 """Whether a clause praises or complains: a lexicon, corrected by the file's own ratings.
 
-A rating is modelled as a linear function of the mean of tanh(strength) over the review's clauses,
-which is multiple-instance learning (Kotzias and others, 2015). Each review is read with weights
-fitted to the other folds, so its own rating never shapes its polarities.
+A rating is modelled as the sum of tanh(strength) over the review's clauses, damped by their number,
+which is multiple-instance learning. Each review is read with weights fitted to the other folds, so
+its own rating never shapes its polarities.
 """
 
 from collections.abc import Callable
@@ -28,12 +28,16 @@ _FEWEST_RATED = 30
 _NEGATOR_VALENCE = -0.3
 _SPILL = (0.7, 0.15, 0.0)
 """How much of its neighbour's strength a clause takes, by their link."""
-_MARGIN = 0.3
+_MARGIN = 0.35
 """What learned weights alone must exceed, in standard deviations of their sum over a clause."""
-_SLOPE = 1.5
-"""The rating of a review that only praises, in standard deviations above a neutral one."""
+_LEAST_MARGIN = 0.05
+_SLOPE = 0.75
+"""What a clause of praise adds to a short review's rating, in standard deviations."""
 _PENALTY, _STEPS, _STEP_SIZE = 4.0, 12, 0.12
-_SHARED, _REVERSED = 1.5, 0.6
+_SHARED = 1.0
+"""How freely words share weight through their vectors."""
+_REVERSED = 0.6
+"""How much of a learned weight negation reverses."""
 
 
 @dataclass(frozen=True)
@@ -43,17 +47,20 @@ class PolarityModel:
     """Shape (2 × words, folds): what each word adds to the lexicon, then each negated word."""
     margins: Floats
     """For each fold."""
+    is_english: bool
+    """The lexicon would misread another language's "die" or "pain"."""
 
     def strengths(self, bags: ClauseBags) -> Floats:
         """Each clause's strength: above zero for praise, below for complaint, or exactly zero."""
-        prior, matrix = _features(bags, self.vocabulary)
+        prior, matrix = _features(bags, self.vocabulary, self.is_english)
         folds = _folds(bags)[bags.clauses.rows]
         own = prior + (matrix @ self.weights)[np.arange(len(folds)), folds]
         links = bags.neighbours(_SPILL)
         total, stated = own + links @ own, prior + links @ prior
         # A word can go with low ratings and yet only describe, as "yellow" does of a beer. So
         # it takes more to count where the lexicon does not agree.
-        margin = np.where(np.sign(total) * stated > 0.15, 0, self.margins[folds])
+        agreement = np.maximum(np.sign(total) * stated, 0)
+        margin = np.maximum(self.margins[folds] - 3 * agreement, _LEAST_MARGIN)
         return np.asarray(np.sign(total) * np.maximum(np.abs(total) - margin, 0), np.float32)
 
 
@@ -67,11 +74,13 @@ def fit_polarity(bags: ClauseBags, table: pl.DataFrame, profile: WordProfile) ->
     training = (training & (_folds(bags)[:, None] != np.arange(FOLDS))).astype(np.float32)
     learned = np.flatnonzero((bags.counts > 1) & (profile.opinion > 0))
     if training.sum(axis=0).min() < _FEWEST_RATED or not len(learned):
-        return PolarityModel({}, np.zeros((0, FOLDS), np.float32), np.full(FOLDS, 0.05))
+        return PolarityModel(
+            {}, np.zeros((0, FOLDS), np.float32), np.zeros(FOLDS), profile.is_english
+        )
 
     vocabulary = {bags.words[word]: i for i, word in enumerate(learned)}
-    prior, matrix = _features(bags, vocabulary)
-    pooling = _membership(rows, len(table), _SLOPE / (sizes[rows] + 1))
+    prior, matrix = _features(bags, vocabulary, profile.is_english)
+    pooling = _membership(rows, len(table), _SLOPE / (sizes[rows] + 1) ** 0.6)
     target = _centred(np.nan_to_num(values), training)
     spread = np.sqrt((target**2).sum(axis=0) / training.sum(axis=0))
     target /= spread + 1e-6
@@ -91,7 +100,15 @@ def fit_polarity(bags: ClauseBags, table: pl.DataFrame, profile: WordProfile) ->
     tied = _TiedWeights(profile.opinion[learned, None], _SHARED * profile.vectors[learned])
     # The penalty grows with the file, so that a word needs a large effect, not just a sure one.
     weights = _minimise(gradient, tied, _PENALTY * max(1, len(table) / 1000) ** 0.5)
-    return PolarityModel(vocabulary, weights, _MARGIN * (matrix @ weights).std(axis=0))
+    if not profile.is_english:
+        # With no lexicon to say where neutral lies, it is put at the average clause.
+        uses, scales = matrix.sum(axis=0), np.tile(tied.scales, (2, 1))
+        weights -= scales * (uses @ weights / (uses @ scales))
+    # The longer reviews are, the more of their clauses only describe.
+    margin = np.clip(_MARGIN * sizes.mean() / 5, _MARGIN, 3 * _MARGIN)
+    return PolarityModel(
+        vocabulary, weights, margin * (matrix @ weights).std(axis=0), profile.is_english
+    )
 
 
 def _membership(groups: Ints, count: int, values: Floats) -> sparse.csr_array:
@@ -140,9 +157,11 @@ def _centred(values: Floats, training: Floats) -> Floats:
     return np.asarray((values - means) * training)
 
 
-def _features(bags: ClauseBags, vocabulary: dict[str, int]) -> tuple[Floats, sparse.csr_array]:
+def _features(
+    bags: ClauseBags, vocabulary: dict[str, int], is_english: bool
+) -> tuple[Floats, sparse.csr_array]:
     """What the lexicon makes of each clause, and the clause's words, plain or negated."""
-    roles, valences = negation_roles(bags.words), word_valences(bags.words)
+    roles, valences = negation_roles(bags.words), word_valences(bags.words) * is_english
     valences[roles == NEGATOR] = _NEGATOR_VALENCE
     prior = bags.sums(token_valences(bags.tokens, roles, valences))
     columns = bags.positions_in(vocabulary).take(bags.tokens.ids)

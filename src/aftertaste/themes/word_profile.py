@@ -27,8 +27,8 @@ people person friend friends wife husband son daughter mom dad mother father fam
 _VERDICTS = """
 good great excellent bad terrible awful nice love amazing disappointing happy recommend decent
 """
-_COMMON_ENGLISH, _ENGLISH_SHARE = 5.0, 0.4
-"""A file is English if this share of its words is at least this frequent in general English."""
+_ENGLISH_SHARE = 0.7
+"""Text is English if the shipped table has this share of its words of four letters or more."""
 _SALIENCE = {"NOUN": 1, "PROPN": 1, "ADJ": 1.15, "VERB": 0.85, "ADV": 0.2}
 _NAMEABLE = {"NOUN": 1, "PROPN": 1, "ADJ": 0.2, "VERB": 0.15}
 _OPINION = {"ADJ": 1, "VERB": 0.6, "ADV": 0.6, "NOUN": 0.2, "PROPN": 0.2, "PUNCT": 0}
@@ -56,6 +56,10 @@ class WordProfile:
     """What was taken from each shipped vector, or None if these were not used."""
 
     @property
+    def is_english(self) -> bool:
+        return self.centre is not None
+
+    @property
     def mass(self) -> Floats:
         return np.asarray(self.salience * self.counts, np.float32)
 
@@ -67,8 +71,12 @@ def profile_words(bags: ClauseBags, table: pl.DataFrame) -> WordProfile:
     content = spelled & (clause_roles(words) == WORD) & (negation_roles(words) == PLAIN)
     content &= np.array([len(word) > 1 for word in words], bool)
     allowed = content * np.where(_in_own_name(bags, table), 0.1, 1)
-    common = word_frequencies(words) > _COMMON_ENGLISH
-    if bags.counts @ common > _ENGLISH_SHARE * (bags.counts @ spelled):
+    # Short words prove little: "de", "la" and "die" are all in the table.
+    telling = spelled & np.array([len(word) > 3 or not word.isascii() for word in words], bool)
+    known = telling & (word_frequencies(words) > 0)
+    if bags.counts @ known > _ENGLISH_SHARE * (bags.counts @ telling):
+        # The words of a few foreign reviews would gather in a cluster of their own.
+        allowed *= _share_of_company(bags, known, telling) > _ENGLISH_SHARE
         return _english(bags, allowed * ~_among(words, " ".join(STOP_WORDS)), table["text"])
     return _any_language(bags, allowed, spelled)
 
@@ -122,14 +130,19 @@ def _any_language(bags: ClauseBags, allowed: Floats, spelled: Mask) -> WordProfi
     lengths = np.array([len(word) * (3 if word[0] > "\u0dff" else 1) for word in words])
     shares = counts / max(int(counts @ spelled), 1)
     grammar = spelled & ((lengths < 3) | (shares > 0.0006 * 3.0 ** (np.minimum(lengths, 8) - 2)))
-    chosen = (allowed > 0) & ~grammar & (counts > 2)
-    salience = (allowed * chosen).astype(np.float32)
+    # Articles and prepositions seldom come last before a punctuation mark.
     is_mark = np.array([is_punctuation(word) for word in words], bool)
+    closing = _beside(bags, is_mark, -1) + 1 / (counts + 4)
+    closing /= max(float(np.average(closing, weights=counts)), 1e-9)
+    grammar |= spelled & (closing < 0.2)
+    chosen = (allowed > 0) & ~grammar & (counts > 2)
+    salience = (allowed * chosen * np.minimum(closing, 1)).astype(np.float32)
+    after_grammar = _beside(bags, grammar & (shares > 0.01), 1)
     return WordProfile(
         words,
         counts,
         salience,
-        nameable=(salience > 0.2) * (0.3 + _beside(bags, grammar & (shares > 0.01), 1)),
+        nameable=(salience > 0.2) * np.minimum(closing, 1) * (0.2 + after_grammar),
         keyness=np.ones(len(words)),
         opinion=np.select([is_mark, grammar], [0, 0.4], 1).astype(np.float32),
         vectors=own_vectors(bags, chosen),
@@ -161,6 +174,14 @@ def _beside(bags: ClauseBags, marked: Mask, distance: int) -> Floats:
     ids = bags.tokens.ids
     following = ids.take(np.flatnonzero(marked.take(ids)) + distance, mode="wrap")
     return np.bincount(following, minlength=len(marked)) / (bags.counts + 4)
+
+
+def _share_of_company(bags: ClauseBags, marked: Mask, among: Mask) -> Floats:
+    """For each word, the mean share of marked words in the reviews that use it."""
+    ids, offsets = bags.tokens.ids, bags.tokens.offsets
+    part, whole = (np.diff(np.append(0, np.cumsum(m.take(ids)))[offsets]) for m in (marked, among))
+    shares = np.repeat((part + 2) / (whole + 2), np.diff(offsets))
+    return np.bincount(ids, shares, len(marked)) / bags.counts
 
 
 def _capitalised(texts: pl.Series, words: list[str]) -> Ints:
