@@ -3,6 +3,9 @@
 A text model gives a confident answer to anything. Two signs show that it should not be believed:
 many of the words are unknown, as in another language or gibberish; or, in a longer text, many are
 rare, as when it is about another subject. "Many" means more than in 99% of the training texts.
+
+A model that knows English words in advance is spared the first sign for English texts, and no word
+of praise or blame is rare to it.
 """
 
 from dataclasses import dataclass
@@ -12,8 +15,10 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.features.ids import Index
+from aftertaste.features.opinions import english_weights
 from aftertaste.features.vocabulary import frequent_words
 from aftertaste.text.characters import is_punctuation
+from aftertaste.text.sentiment import word_valences
 from aftertaste.text.tokens import Corpus, Tokens
 
 _MAX_WORDS = 50_000
@@ -58,10 +63,12 @@ class TextFamiliarity(State, tag="text_familiarity"):
     rare: ShareLimit
     """Counts unknown words too."""
     unknown: ShareLimit
+    english: bool = False
+    """The model reads English words that training never used."""
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "TextFamiliarity | None":
-        """None where there are no words."""
+    def of(cls, corpus: Corpus, *, english: bool = False) -> "TextFamiliarity | None":
+        """None where there are no words. `english` holds only if most of the texts are."""
         is_word, counts = ~_marks(corpus.words), corpus.word_counts.astype(np.int64)
         rising = np.sort(counts[is_word])
         if not rising.sum():
@@ -77,6 +84,7 @@ class TextFamiliarity(State, tag="text_familiarity"):
             common,
             ShareLimit.of(rare, words, 25, 0.13),
             ShareLimit.of(unknown, words, 4, 0.22),
+            english and bool(english_weights(corpus).mean() > 0.5),
         )
 
     def weights(self, corpus: Corpus) -> Floats:
@@ -88,7 +96,12 @@ class TextFamiliarity(State, tag="text_familiarity"):
         known = (1 - unknown / np.maximum(words, 1)) / max(1 - self.unknown.usual, 1e-9)
         by_known = np.interp(known, _KNOWN_SHARES, (0, 1))
         each = [by_known, self.rare.weights(rare, words), self.unknown.weights(unknown, words)]
-        return np.asarray(np.min(each, axis=0).clip(min=0))
+        weights = np.min(each, axis=0).clip(min=0)
+        if self.english and (weights < 1).any():
+            kinds[(kinds != _MARK) & (word_valences(corpus.words) != 0)] = _COMMON
+            on_subject = self.rare.weights(_count_kinds(corpus, kinds)[1], words)
+            weights = np.maximum(weights, np.minimum(english_weights(corpus), on_subject))
+        return np.asarray(weights)
 
 
 def _marks(words: list[str]) -> Mask:

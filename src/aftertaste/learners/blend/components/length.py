@@ -1,4 +1,8 @@
-"""The length of the text, which tells the stacker how far to trust the text models."""
+"""The length of the text, which tells the stacker how far to trust the text models.
+
+It can be a sign of the rating too, as where critics write more of what they like. The networks of a
+large file learn that for themselves.
+"""
 
 from dataclasses import dataclass
 
@@ -7,6 +11,7 @@ import numpy as np
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.keys import Derived
 from aftertaste.learners.blend.columns import ColumnKey, Columns
+from aftertaste.learners.blend.components import bag
 from aftertaste.learners.blend.components.base import (
     Component,
     ComponentFit,
@@ -22,9 +27,16 @@ _LENGTH = Derived("length")
 class FittedLengthComponent(FittedComponent, tag="length_component"):
     evidence = Evidence.TEXT
 
+    usual: tuple[float, float] | None = None
+    """The range of log lengths over which the length is an estimate too."""
+
     def columns(self, name: str, inputs: Inputs) -> Columns:
-        tokens = np.log1p(inputs.features.corpus.lengths)
-        return Columns(context={ColumnKey(name, _LENGTH, "tokens"): tokens})
+        tokens, estimates = np.log1p(inputs.features.corpus.lengths), {}
+        if self.usual:
+            low, high = self.usual
+            spread = max(high - low, 0.5) / 4
+            estimates[ColumnKey(name, _LENGTH, "usual")] = tokens.clip(low, high) / spread
+        return Columns(estimates, {ColumnKey(name, _LENGTH, "tokens"): tokens})
 
 
 class LengthComponent(Component):
@@ -32,4 +44,7 @@ class LengthComponent(Component):
     evidence = Evidence.TEXT
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        return ComponentFit(FittedLengthComponent())
+        if previous or len(data) >= bag.MIN_ROWS:
+            return ComponentFit(previous or FittedLengthComponent())
+        low, high = np.quantile(np.log1p(data.features.corpus.lengths), [0.01, 0.99]).tolist()
+        return ComponentFit(FittedLengthComponent((low, high)))

@@ -1,43 +1,100 @@
-"""Ridge regression on tf-idf, for files too small for the bag network."""
+"""Ridge regression on tf-idf and on what is known of the language, for small files.
 
-from dataclasses import dataclass, replace
+Minimises ‖Xw + b − y‖² + α‖w − w₀‖², where X holds the terms and then each `TextPrior`'s columns,
+and w₀ is what the priors expect. So the priors answer while there are few rows, and then fade.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats
+from aftertaste.features.csr import Csr, Matrix, row_offsets
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.evidence import Evidence
-from aftertaste.learners.base import CrossValidation
+from aftertaste.features.vectorizer import TextOptions, TextVectorizer
 from aftertaste.learners.blend.components import bag
 from aftertaste.learners.blend.components.base import ComponentFit, FittedComponent, TrainingSet
 from aftertaste.learners.blend.components.text_model import FittedTextModel, TextModel
+from aftertaste.learners.blend.components.text_prior import LexiconPrior, TextPrior
 from aftertaste.learners.text.base import LinearText
-from aftertaste.learners.text.ridge import Ridge
+from aftertaste.learners.text.ridge import choose_penalty, solve_ridge
+
+_PENALTIES, _USUAL_PENALTY = 2.0 ** np.arange(-2, 6), np.array([2.0])
+_ENOUGH_TO_TUNE = 200
+"""With fewer rows, cross-validation chooses worse than a fixed penalty does."""
+_TOLERANCE = 3e-3
 
 
 @dataclass(frozen=True, eq=False)
 class FittedRidgeComponent(FittedTextModel, tag="ridge_component"):
+    trust = 4.0
+
     fit: LinearText
+    priors: tuple[tuple[TextPrior, Floats], ...] = ()
+    """Each with the weights of its columns."""
+
+    def __post_init__(self) -> None:
+        for prior, weights in self.priors:
+            self.require(weights.shape == prior.expected_weights.shape, "a weight for each column")
 
     def outputs(self, features: Dataset) -> Floats:
-        return self.fit.predict(features)[:, None]
+        known = sum(prior.predict(features, weights) for prior, weights in self.priors)
+        return np.asarray(self.fit.predict(features) + known)[:, None]
 
     def attribute(self, row: Dataset, weights: Floats) -> Floats:
-        return np.asarray(self.fit.explain(row).tokens * weights[0])
+        known = sum(prior.attribute(row, own) for prior, own in self.priors)
+        return np.asarray((self.fit.explain(row).tokens + known) * weights[0])
 
 
+@dataclass(frozen=True)
 class RidgeComponent(TextModel):
     name = "ridge"
 
+    encoder: TextPrior | None = None
+    """Read beside the lexicon. With one, ridge is worth its time on a file of any size."""
+
     def suits(self, data: TrainingSet) -> bool:
-        return len(data) < bag.MIN_ROWS
+        return self.encoder is not None or len(data) < bag.MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        ridge = Ridge(punctuation=True, seed=data.seed)
+        priors = [LexiconPrior(), *filter(None, [self.encoder])]
+        # The priors say much the same, so they share the mean and the variance that one would have.
+        scale = np.float32(len(priors) ** -0.5)
+        dense = np.hstack([prior.transform(data.features) for prior in priors]) * scale
+        expected = np.concatenate([prior.expected_weights for prior in priors]) * scale
+        guess = dense @ expected
+
+        vectorizer, terms = TextVectorizer.fit(data.features, TextOptions(punctuation=True))
+        matrix, target, held_out = _beside(terms, dense), data.scores - guess, None
         if isinstance(previous, FittedRidgeComponent):
-            fit = replace(ridge, **previous.fit.settings()).fit(data.features, data.scores)
-            return self.result(FittedRidgeComponent(fit), None)
-        cv = CrossValidation(data.folds, every_row=True)
-        result = ridge.cross_fit(data.features, data.scores, cv)
-        held_out = result.out_of_fold[Evidence.TEXT].prediction
-        return self.result(FittedRidgeComponent(result.fitted), held_out[:, None])
+            penalty = previous.fit.chosen["alpha"]
+        else:
+            assert data.folds is not None
+            penalties = _PENALTIES if len(data) >= _ENOUGH_TO_TUNE else _USUAL_PENALTY
+            penalty, held_out = choose_penalty(matrix, target, data.folds, penalties, _TOLERANCE)
+            held_out = (guess + held_out)[:, None]
+        weights, intercept = solve_ridge(matrix, target, penalty, _TOLERANCE)
+
+        fit = LinearText(vectorizer, weights[: terms.width], intercept, {"alpha": penalty})
+        ends = np.cumsum([len(prior.expected_weights) for prior in priors])
+        own = np.split(((weights[terms.width :] + expected) * scale).astype(np.float32), ends[:-1])
+        return self.result(
+            FittedRidgeComponent(fit, tuple(zip(priors, own, strict=True))), held_out
+        )
+
+
+def _beside(sparse: Matrix, dense: Floats) -> Matrix:
+    shards = sparse.shards.map(_rows_beside, sparse.colocate(dense), sparse.width)
+    return Matrix(shards, sparse.bounds, sparse.width + dense.shape[1])
+
+
+def _rows_beside(sparse: Csr, dense: Floats, first_column: int) -> Csr:
+    """Zeros stay out, so that texts which a prior cannot read cost nothing."""
+    filled = dense != 0
+    lengths = np.column_stack([sparse.lengths(), filled.sum(axis=1)])
+    is_dense = np.repeat(np.tile([False, True], len(dense)), lengths.ravel())
+    columns, values = np.empty(len(is_dense), np.uint32), np.empty(len(is_dense), np.float32)
+    columns[~is_dense], values[~is_dense] = sparse.columns, sparse.values
+    numbers = np.broadcast_to(first_column + np.arange(dense.shape[1]), dense.shape)
+    columns[is_dense], values[is_dense] = numbers[filled], dense[filled]
+    return Csr.of(row_offsets(lengths.sum(axis=1)), columns, values)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class FittedTextModel(FittedComponent, ABC):
     """Gives a few outputs a row, of which the first is the standardised rating."""
 
     evidence = Evidence.TEXT
+    trust: ClassVar[float] = 1.0
+    """Its share among the text models, until the stacker's rows say otherwise."""
 
     @abstractmethod
     def outputs(self, features: Dataset) -> Floats:
@@ -44,7 +46,9 @@ class FittedTextModel(FittedComponent, ABC):
         return _output_columns(name, self.outputs(inputs.features))
 
     def prior_weight(self, key: ColumnKey, lead: Evidence, inputs: Inputs) -> float:
-        return 1 / len(text_models(inputs)) if lead == Evidence.TEXT and key.detail == 0 else 0.0
+        if lead != Evidence.TEXT or key.detail != 0:
+            return 0.0
+        return self.trust / sum(each.trust for each in text_models(inputs).values())
 
     def attribute_tokens(self, row: Dataset, slopes: Mapping[ColumnKey, float]) -> Floats:
         return self.attribute(row, np.array(list(slopes.values())))
@@ -59,8 +63,8 @@ class TextModel(Component, ABC):
         return ComponentFit(fitted, columns)
 
 
-def text_models(inputs: Inputs) -> list[str]:
-    return [name for name, each in inputs.components.items() if isinstance(each, FittedTextModel)]
+def text_models(inputs: Inputs) -> dict[str, FittedTextModel]:
+    return {name: c for name, c in inputs.components.items() if isinstance(c, FittedTextModel)}
 
 
 def mean_text_estimate(inputs: Inputs) -> Floats:
