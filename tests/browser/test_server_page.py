@@ -75,7 +75,7 @@ def test_rating_an_item_brings_recommendations_with_reasons(visit, address, mode
 
 def test_the_api_page_works_with_no_network(visit, address):
     page, faults = visit(f"{address}/docs", home=address)
-    expect(page.locator("section")).to_have_count(7)
+    expect(page.locator("section")).to_have_count(10)
     page.get_by_role("button", name="Send").first.click()
     expect(page.locator("pre").first).to_contain_text('"prediction"')
     assert faults == []

@@ -13,7 +13,7 @@ from aftertaste.errors import InputError
 from aftertaste.io import clean_rows
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.matching import Match
-from aftertaste.recommend.names.typed import reads_as_name
+from aftertaste.recommend.names.typed import folded, reads_as_name
 
 Id = str | int
 
@@ -36,7 +36,10 @@ def find_item(catalog: Catalog, item: Id) -> int:
     if index < 0 and is_name and len(found := catalog.search(typed, 2, whole_words=True)) == 1:
         index = int(found[0])
     if index < 0:
-        indices = _alternatives(catalog, typed, match, _SUGGESTIONS) if is_name else np.arange(0)
+        indices = _alternatives(catalog, typed, match, 100) if is_name else np.arange(0)
+        # "Guinness Original" is a better guess at "Guinness" than the same maker's "Harp".
+        lacks_it = [folded(typed) not in folded(catalog.titles[at]) for at in indices.tolist()]
+        indices = indices[np.argsort(lacks_it, kind="stable")[:_SUGGESTIONS]]
         message = f"The model has no {'one ' * (match.flag == 'ambiguous')}item {quoted([typed])}."
         hint = f" Did you mean {either(catalog, indices, ids=True)}?" if len(indices) else ""
         raise UnknownItemError(message + hint, _listed(catalog, indices))
@@ -96,7 +99,7 @@ def either(catalog: Catalog, indices: Ints, *, ids: bool = False) -> str:
 
 
 def _say_taken(catalog: Catalog, typed: str, index: int) -> None:
-    log.info(f"Took {quoted([typed])} to mean {labels(catalog, np.array([index]))[0]}.")
+    log.info(f"Took {quoted([typed])} to mean {labels(catalog, np.array([index]))[0].rstrip('.')}.")
 
 
 def _alternatives(catalog: Catalog, typed: str, match: Match, n: int) -> Ints:

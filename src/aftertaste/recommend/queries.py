@@ -137,7 +137,7 @@ class RecommendationService:
         allowed = query.filters.passed_by(recommender.catalog.features)
         allowed[person.may_have_had()] = False
         if steering:
-            indices = self._steered(person, steering.scores(allowed, query.n), query)
+            indices = self._steered(person, *steering.shortlist(allowed, 5 * query.n), query)
         else:
             indices = recommender.best(profile, query.n, allowed, query.order, query.aspect)
         items, embeddings = recommender.catalog.take(indices), recommender.embeddings.take(indices)
@@ -157,14 +157,13 @@ class RecommendationService:
             ]
         )
 
-    def _steered(self, person: Person, fits: Floats, query: RecommendQuery) -> Ints:
+    def _steered(self, person: Person, indices: Ints, fits: Floats, query: RecommendQuery) -> Ints:
         """Of the items that fit best, those that they would like. By rating, a few to spare."""
         if query.order == "rating":
-            return top_k(fits, 3 * query.n)
-        indices = top_k(fits, 5 * query.n + 50)
+            return indices[: 3 * query.n]
         liking = self._liking(person, self.recommender.embeddings.take(indices))
         weight = _LIKING_WEIGHTS[person.is_known]
-        return indices[top_k(fits[indices] + weight * np.log(liking), query.n)]
+        return indices[top_k(fits + weight * np.log(liking), query.n)]
 
     def _from_menu(self, person: Person, menu: MatchedItems, query: RecommendQuery) -> pl.DataFrame:
         recommender, indices, steering = self.recommender, menu.indices, query.steering

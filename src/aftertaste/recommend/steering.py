@@ -14,7 +14,7 @@ from aftertaste.recommend.lookup import Id, find_item
 from aftertaste.recommend.reasons import item_similarity
 from aftertaste.recommend.recommender import Recommender, top_k
 
-_LIKE_ITEMS = 200
+_LIKE_ITEMS, _RERANKED = 200, 100
 _LIKENESS_WEIGHT, _FLAVOUR_WEIGHT = 1.5, 3.0
 _WISH_WEIGHT_BESIDE_LIKENESS = 0.5
 
@@ -69,6 +69,16 @@ class Steering:
             scores[near] += _FLAVOUR_WEIGHT * wish.likeness(like, near)
             scores[near] += _WISH_WEIGHT_BESIDE_LIKENESS * wish.scores()[near]
         return scores
+
+    def shortlist(self, allowed: Mask, n: int) -> tuple[Ints, Floats]:
+        """The best `n` of the whole catalog or more, best first, and how well each fits."""
+        scores = self.scores(allowed, n)
+        indices = top_k(scores, max(n, _RERANKED))
+        fits = scores[indices]
+        if self.wish and self.wish.wanted and self.like is None:
+            fits[:_RERANKED] += _FLAVOUR_WEIGHT * self.wish.typicality(indices[:_RERANKED])
+        order = np.argsort(-fits, kind="stable")
+        return indices[order], fits[order]
 
     def reasons(self, indices: Ints) -> list[str]:
         """For items of the catalog."""

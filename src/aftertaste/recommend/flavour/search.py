@@ -27,6 +27,7 @@ _PADDING = word_set("""
     very really quite slightly like want find give show looking please taste tasting drink lots
     plenty heavy big super nice good some ale
 """)
+_FEEDBACK_ITEMS = 30
 _MIN_COSINE = 0.6
 _AVOIDANCE = 0.7
 """The weight of an unwanted descriptor beside a wanted one."""
@@ -98,10 +99,21 @@ class Wish:
 
     def likeness(self, item: int, others: Ints) -> Floats:
         """How alike they are in all other flavours: the Bhattacharyya coefficient of strengths."""
-        roots = np.sqrt(self.profiles.strengths(self.profiles.shares(np.append(others, item))))
+        roots = self._root_strengths(np.append(others, item))
         roots[:, [*self.wanted, *self.unwanted]] = 0
         directions = unit_rows(roots)
         return np.asarray(directions[:-1] @ directions[-1])
+
+    def typicality(self, best: Ints) -> Floats:
+        """How like the first few of these each is (pseudo-relevance feedback; Rocchio, 1971).
+
+        Whoever asks for coffee means a stout sooner than a pumpkin beer that has some.
+        """
+        directions = unit_rows(self._root_strengths(best))
+        return np.asarray(directions @ unit_rows(directions[:_FEEDBACK_ITEMS].sum(axis=0)))
+
+    def _root_strengths(self, items: Ints) -> Floats:
+        return np.sqrt(self.profiles.strengths(self.profiles.shares(items)))
 
     def reasons(self, items: Ints) -> list[str]:
         """How many of each item's reviewers use the words."""
