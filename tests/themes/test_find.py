@@ -10,7 +10,7 @@ SUBJECTS = {
     "battery": ["the battery is {}", "the batteries are {}", "battery charging is {}"],
     "screen": ["the screen is {}", "the display is {}", "screen brightness is {}"],
     "price": ["the price is {}", "the pricing is {}", "the price was {}"],
-    "speakers": ["the speakers are {}", "the speaker is {}", "speaker audio is {}"],
+    "speaker": ["the speakers are {}", "the speaker is {}", "speaker audio is {}"],
 }
 VERDICTS = {1: ["great", "excellent", "zorpy"], -1: ["awful", "terrible", "blicky"]}
 
