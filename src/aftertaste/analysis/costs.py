@@ -26,7 +26,7 @@ def side_penalties(themes: int) -> Floats:
 
 def themes_table(everything: Scope, mentions: Mentions) -> pl.DataFrame:
     """A row for each theme, in the order of `mentions.names`."""
-    reviews = column_sums(mentions.any_side()).astype(np.int64)
+    reviews = column_sums(mentions.any_side).astype(np.int64)
     words = [", ".join(mentions.words.get(name, [])[:_WORDS_NAMED]) for name in mentions.names]
     counts = pl.DataFrame(
         {

@@ -12,6 +12,7 @@ from aftertaste.data.schema import NUMBER_FACTS
 
 _LEAST_REVIEWS = 30
 _MOST_VALUES = 20
+_TESTED = 200_000
 
 
 def find_drivers(rated: Scope) -> list[Driver]:
@@ -49,6 +50,8 @@ def _driver(rated: Scope, name: str, kind: str, chance: float) -> Driver | None:
 def _independent(rated: Scope, groups: Grouping, ratings: Floats) -> tuple[Ints, Floats]:
     """A price belongs to an item, so that item's many reviews are one piece of evidence."""
     rows, codes = groups.members()
+    sample = slice(None, None, len(rows) // _TESTED + 1)
+    rows, codes, ratings = rows[sample], codes[sample], ratings[sample]
     units = rated.copies[rows]
     if (items := rated.roles.get("item")) and (items.codes >= 0).all():
         by_item = items.codes[rows]
@@ -63,8 +66,8 @@ def _p_value(codes: Ints, values: Floats) -> float:
     """Of a one-way analysis of variance."""
     from scipy.special import fdtrc
 
-    counts = np.bincount(codes)
-    if len(values) <= len(counts):
+    _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    if len(counts) < 2 or len(values) <= len(counts):
         return 1.0
     means = np.bincount(codes, values) / counts
     freedom = len(counts) - 1, len(values) - len(counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -65,6 +66,7 @@ class Mentions:
         """Rows by themes."""
         return self.indicators[:, side::3]
 
+    @cached_property
     def any_side(self) -> "csc_matrix":
         return (self.side(COMPLAINTS) + self.side(NEUTRAL) + self.side(PRAISE)).minimum(1)
 

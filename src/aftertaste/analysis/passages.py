@@ -24,7 +24,7 @@ def with_passages(mentions: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
 
 def typical_quotes(scope: Scope, mentions: Mentions) -> pl.DataFrame:
     """For each theme, a few complaints and a few passages of praise, unlike each other."""
-    ranked = _ranked(scope, mentions.passages.filter(pl.col("polarity") != 0))
+    ranked = _ranked(scope, _thinned(mentions.passages.filter(pl.col("polarity") != 0)))
     best = ranked.filter(pl.int_range(pl.len()).over("code", "polarity") < _CANDIDATES)
     sides = _worded(scope, best).partition_by("code", "polarity")
     chosen = [side[_varied(side)] for side in sides] or [_worded(scope, best)]
@@ -59,7 +59,9 @@ def telling_quote(
 
 
 def _thinned(passages: pl.DataFrame) -> pl.DataFrame:
-    return passages.gather_every(passages.height // _COMPARED + 1)
+    """An even sample of each side of each theme, which is enough to choose from."""
+    kept = pl.int_range(pl.len()) % (pl.len() // _COMPARED + 1) == 0
+    return passages.filter(kept.over("code", "polarity"))
 
 
 def _ranked(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:

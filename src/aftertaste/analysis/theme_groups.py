@@ -27,19 +27,19 @@ def themes_by_group(scope: Scope, groups: Grouping, mentions: Mentions) -> pl.Da
     `excess` is the share that praises (+) or complains (−) beyond that share elsewhere, if clear.
     """
     membership = groups.membership()
-    cells = (membership @ mentions.any_side()).tocoo()
+    cells = (membership.tocsc() @ mentions.any_side).tocoo()
     code, theme = cells.row, cells.col
-    # Copies share one vote.
+    # Copies share one vote. One product gives a count, as its real part, and a sum of votes.
     votes = 1 / np.bincount(scope.copies)[scope.copies]
-    voters = membership.multiply(votes).tocsr()
+    voters = membership.multiply(1 + 1j * votes).tocsc()
     inside = (membership @ votes)[code]
     tests = 2 * len(mentions) * int(np.count_nonzero(membership @ votes >= _LEAST_REVIEWS))
     wordiness = _wordiness(membership, mentions)[code]
     columns, excesses = {}, {}
     for name, side in (("praise", PRAISE), ("complaints", COMPLAINTS)):
         said = mentions.side(side)
-        columns[name] = (membership @ said).toarray()[code, theme].astype(np.int64)
-        seen, total = (voters @ said).toarray()[code, theme], (said.T @ votes)[theme]
+        sums = (voters @ said).toarray()[code, theme]
+        columns[name], seen, total = sums.real.astype(np.int64), sums.imag, (said.T @ votes)[theme]
         counts = seen, inside, total - seen, votes.sum() - inside
         excesses[name] = _excess(*counts, tests, wordiness)
     (praise, clear_praise), (blame, clear_blame) = excesses["praise"], excesses["complaints"]
@@ -64,7 +64,7 @@ def _wordiness(membership: "csr_matrix", mentions: Mentions) -> Floats:
 
     Long reviews say more of everything, which is no finding about any one theme.
     """
-    themes = column_sums(mentions.any_side().T)
+    themes = column_sums(mentions.any_side.T)
     inside, reviews = membership @ themes, column_sums(membership.T)
     outside = (themes.sum() - inside) / np.maximum(len(themes) - reviews, 1)
     return np.asarray((inside / reviews + 1) / (outside + 1))
