@@ -13,6 +13,7 @@ from aftertaste.features.experience import Experience
 from aftertaste.features.keys import Derived, Key
 from aftertaste.features.vocabulary import TermOptions, Vocabulary
 from aftertaste.text.characters import is_punctuation
+from aftertaste.text.syntax import dependency_pairs, followed_by, tags_as_words
 from aftertaste.text.tokens import Corpus, Tokens
 from aftertaste.text.words import TAGGERS, WordOptions, prepare
 
@@ -114,9 +115,14 @@ class TextVectorizer(State, tag="text_vectorizer"):
 
 
 def prepared_corpus(features: Dataset, options: WordOptions) -> Corpus:
-    if options.needs_tagger:
-        return prepare(features.derived_corpus(TAGGERS[options.tagger]), options)
-    return prepare(features.corpus, options)
+    tagger = TAGGERS[options.tagger]
+    source = features.derived_corpus(tagger) if options.needs_tagger else features.corpus
+    corpus = prepare(source, options)
+    if options.tag_ngrams:
+        corpus = followed_by(corpus, tags_as_words(source))
+    if options.dependencies:
+        corpus = followed_by(corpus, features.derived_corpus(dependency_pairs))
+    return corpus
 
 
 def word_lengths(corpus: Corpus) -> Ints:

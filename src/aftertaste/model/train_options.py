@@ -25,6 +25,8 @@ class TrainOptions(ReadOptions, total=False):
     without_tags: Sequence[str]
     tagger: Literal["lexicon", "spacy"]
     mask_scores: bool
+    tag_ngrams: bool
+    dependencies: bool
     length: bool
     experience: bool
     # Linear models and naive Bayes

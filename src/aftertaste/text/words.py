@@ -41,16 +41,24 @@ class WordOptions(State, tag="word_options"):
     """The source of tags and lemmas."""
     mask_scores: bool = False
     """Leave out scores that the text states, such as "4/5"."""
+    tag_ngrams: bool = False
+    """Add the n-grams of the parts of speech."""
+    dependencies: bool = False
+    """Add spaCy's dependency pairs."""
 
     def __post_init__(self) -> None:
         if self.stems is not None:
             check_language(self.stems)
         if both := set(self.tags) & set(self.without_tags):
             raise OptionError(f"{min(both)} is in both tags and without_tags. Choose one.")
+        if self.dependencies and (self.mask_scores or self.without_words):
+            raise OptionError(
+                "dependencies would bring back the words that mask_scores and without_words hide."
+            )
 
     @property
     def needs_tagger(self) -> bool:
-        return bool(self.lemmas or self.tags or self.without_tags)
+        return bool(self.lemmas or self.tags or self.without_tags or self.tag_ngrams)
 
 
 def prepare(corpus: Corpus, options: WordOptions) -> Corpus:

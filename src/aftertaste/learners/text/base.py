@@ -19,7 +19,7 @@ class TextLearner(TextOptions, Learner):
 
     @property
     def can_stream(self) -> bool:
-        return self.tagger != "spacy"
+        return self.tagger != "spacy" and not self.dependencies
 
 
 class TextFit(Fitted, ABC):

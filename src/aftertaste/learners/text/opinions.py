@@ -62,6 +62,11 @@ class FittedOpinions(Fitted, tag="bag_of_opinions"):
         np.add.at(tokens, places, values * self.weights.ravel()[columns])
         return replace(rest, tokens=tokens + rest.tokens if len(rest.tokens) else tokens)
 
+    def reviews_using(self, features: Dataset) -> Ints:
+        """In the shape of `weights`: how many rows have each word in each role."""
+        design = _design(features.corpus, self.words, self.signs)
+        return np.asarray(design.getnnz(axis=0).reshape(self.weights.shape))
+
     def settings(self) -> dict[str, Any]:
         return self.rest.settings()
 

@@ -23,6 +23,8 @@ TOPIC_WORDS: dict[str, Any] = {
     "weighting": "counts",
     "stop_words": True,
     "max_terms": 5000,
+    "tag_ngrams": False,
+    "dependencies": False,
     "length": False,
     "experience": False,
 }
