@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -78,6 +79,28 @@ def test_every_study_runs_and_gives_well_formed_figures(results):
             assert {len(series.values) for series in figure.series} == {len(figure.x)}
 
 
+def test_numbers_are_numbers(results):
+    tables = [f for section in results.sections for f in section.figures if isinstance(f, Table)]
+    cells = [cell for each in tables for row in each.rows for cell in row[1:]]
+    assert not [c for c in cells if isinstance(c, str) and re.fullmatch(r"[-+\d.,%]+", c)]
+
+
+def test_noise_is_not_reported_as_a_finding():
+    reviews = planted().with_columns(pl.col("text").shuffle(0), pl.col("time").shuffle(1))
+    names = ["months", "bayes", "words", "class-words", "parts-of-speech", "seasons", "styles"]
+    found = at.study(reviews, only=names)
+    assert [each.name for each in found.skipped] == ["words"]
+    for name, claim in {
+        "months": "do not clearly differ",
+        "bayes": "no clear best",
+        "class-words": "5: no word",
+        "parts-of-speech": "No part of speech",
+        "seasons": "does not clearly tell",
+        "styles": "does not clearly tell",
+    }.items():
+        assert claim in found[name].finding
+
+
 def test_the_planted_words_are_found(results):
     assert next(iter(table(results["words"], "positive words"))) == "superb"
     word, facts = next(iter(table(results["words"], "negative words").items()))
@@ -104,7 +127,8 @@ def test_models_beat_their_baselines(results):
 
 
 def test_balanced_classes_are_equal_in_the_test_rows(results):
-    assert table(results["balanced"], "Accuracy")["most common class"]["accuracy"] == 1 / 3
+    assert table(results["balanced"], "Accuracy of")["most common class"]["accuracy"] == 1 / 3
+    assert list(table(results["balanced"], "by class")) == ["1", "3", "5"]
 
 
 def test_comparison_tells_shared_words_from_own(results):
@@ -130,7 +154,7 @@ def test_names_give_the_style_away_only_in_the_papers_set_up():
 
 def test_items_that_cannot_be_held_out_leave_the_papers_set_up():
     finding = at.study(planted(200).with_columns(item=pl.lit("x")), only="styles")["styles"].finding
-    assert "as in the paper" in finding and "new items" not in finding
+    assert "the paper's set-up" in finding and "new items" not in finding
 
 
 def test_each_review_loses_only_its_own_names():
@@ -189,6 +213,9 @@ def test_the_command_prints_tables_or_json(tmp_path):
     data = json.loads(CliRunner().invoke(build_app(), [*command, "--json"]).stdout)
     assert [section["name"] for section in data["sections"]] == ["ratings", "compare"]
     assert [each["reviews"] for each in data["data"]] == [100, 100]
+    exporting = [*command, "--export", str(tmp_path / "out"), "--format", "csv", "--split", "first"]
+    CliRunner().invoke(build_app(), exporting, catch_exceptions=False)
+    assert pl.read_csv(tmp_path / "out" / "ratings-2.csv")["reviews"].sum() == 100
 
 
 def test_sections_print_every_kind_of_chart_and_keep_text_as_text(capsys):

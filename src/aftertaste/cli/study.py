@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,7 +16,7 @@ def study(
     files: shared.Files,
     only: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A study, or the group text or history; may be repeated."),
+        Option(metavar="NAME", help="A study, or text, history or related; may be repeated."),
     ] = None,
     compare: Annotated[
         bool, Option("--compare", help="Study the first FILE, and set the others beside it.")
@@ -23,6 +24,24 @@ def study(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.html", help="Write a report too.")
     ] = None,
+    export: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Write every table and chart there, for use in a paper."),
+    ] = None,
+    format: Annotated[
+        list[str] | None,
+        Option(metavar="ENDING", help="Export only csv, md, tex, svg or pdf; may be repeated."),
+    ] = None,
+    split: Annotated[
+        Literal["random", "time", "user", "item", "first"],
+        Option(
+            help="Test on random or the latest rows, whole users or items, or all but the first."
+        ),
+    ] = "random",
+    neighbors_of: Annotated[
+        str | None, Option(metavar="USER", help="The user whose neighbours are shown.")
+    ] = None,
+    min_common: Annotated[int, Option(min=1, help="The fewest items that neighbours share.")] = 10,
     classes: shared.ClassStarts = None,
     tagger: Annotated[
         Literal["lexicon", "spacy"], Option(help="The source of lemmas and parts of speech.")
@@ -38,16 +57,20 @@ def study(
 
     A study that the file lacks columns for is skipped, with the reason.
     """
+    from aftertaste.io import input_files
+    from aftertaste.reports import export as exporting
     from aftertaste.studies.runner import choose_studies
 
     shared.check_outputs([output], files, reading)
     choose_studies(only or ())  # A mistyped name is reported before a long read.
+    if format and not export:
+        raise OptionError("--format applies to --export. Name a folder with that too.")
+    formats = exporting.check_formats(format or exporting.FORMATS)
     if compare and len(files) < 2:
         raise OptionError("--compare needs two or more files, as in --compare beer.csv wine.csv.")
-    sources = [[file] for file in files] if compare else [files]
-    first, *others = (shared.read_and_summarise(source, reading) for source in sources)
+    others = [shared.read_and_summarise([file], reading) for file in files[1:] if compare]
     results = at.study(
-        first,
+        files[:1] if compare else files,
         only=only or (),
         compare=others,
         seed=seed,
@@ -55,6 +78,10 @@ def study(
         classes=shared.parse_classes(classes),
         tagger=tagger,
         southern=southern,
+        split=split,
+        neighbors_of=neighbors_of,
+        min_common=min_common,
+        **reading,
     )
     if json:
         show_json(results)
@@ -63,8 +90,14 @@ def study(
         if results.synthetic:
             show("These reviews are generated: the figures say nothing of real ones.\n")
         for section in results.sections:
-            show_section(section)
+            show_section(
+                replace(section, figures=[*map(exporting.with_spelled_cells, section.figures)])
+            )
         show_skipped(results.skipped)
+    if export:
+        inputs = input_files([*files, *filter(None, [reading.get("items")])])
+        written = exporting.export(results.sections, export, formats, inputs=inputs)
+        say(f"Wrote {len(written)} files in {export}.")
     if output:
         at.report(results, output)
         say(f"Wrote {output}.")

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from statistics import median
@@ -164,9 +165,7 @@ def export(
     >>> [path.name for path in export(results.sections, "tables", ["csv", "tex"])]
     ['years-1.csv', 'years-1.tex']
     """
-    endings = [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
-    for ending in endings:
-        require_one_of(FORMATS, ending, "format")
+    endings = check_formats(formats)
     files = {
         Path(folder, f"{name}.{ending}"): figure
         for name, figure in (figures if isinstance(figures, Mapping) else _named(figures)).items()
@@ -182,6 +181,21 @@ def export(
     for path, figure in files.items():
         _write(figure, path)
     return list(files)
+
+
+def check_formats(formats: str | Sequence[str]) -> list[str]:
+    """The formats as a list, so that an unknown one can be refused before any work."""
+    endings = [formats] if isinstance(formats, str) else list(formats)
+    for ending in endings:
+        require_one_of(FORMATS, ending, "format")
+    return endings
+
+
+def with_spelled_cells(figure: Figure) -> Figure:
+    """A table with its cells as text, for a display that would round them all alike."""
+    if isinstance(figure, Chart):
+        return figure
+    return replace(figure, rows=[*map(list, zip(*map(spelled, _columns(figure)), strict=True))])
 
 
 def spelled(cells: Sequence[Cell]) -> list[str]:

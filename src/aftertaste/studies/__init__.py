@@ -1,4 +1,4 @@
-"""The experiments of Braun and Timpe (`text`) and of Jiao and Fang (`history`), as plain data."""
+"""The experiments of Braun and Timpe (`text`), of Jiao and Fang (`history`), and `related` work."""
 
 from aftertaste.studies.results import DataSummary, StudyResults
 from aftertaste.studies.runner import STUDIES, study

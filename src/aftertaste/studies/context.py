@@ -1,11 +1,12 @@
 """What every study is given, and how one is declared."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.figures import Chart, Table
@@ -18,6 +19,8 @@ from aftertaste.validation.classes import Classes
 from aftertaste.validation.splits import SMALL_FILE, hold_out
 
 T = TypeVar("T")
+
+StudySplit = Literal["random", "time", "user", "item", "first"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,11 @@ class Context:
     tagger: Tagger = "lexicon"
     southern: bool = False
     """December to February is summer."""
+    split: StudySplit = "random"
+    neighbors_of: str | None = None
+    min_common: int = 10
+    written_texts: Callable[[], pl.Series] | None = None
+    """Reads the text of `reviews` once more, with its markup. None where that cannot be done."""
     _results: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -56,7 +64,11 @@ class Context:
     @cached_property
     def is_test(self) -> Mask:
         """The test rows: a tenth, as in the papers, or a quarter of a small file."""
-        return hold_out(self.features, 0.25 if len(self.ratings) < SMALL_FILE else 0.1, self.seed)
+        share = 0.25 if len(self.ratings) < SMALL_FILE else 0.1
+        if self.split != "first":
+            return hold_out(self.features, share, self.seed, self.split)
+        in_order = {"time": np.arange(len(self.ratings), dtype=float)}
+        return hold_out(replace(self.features, number_columns=in_order), share, self.seed, "time")
 
     def once(self, work: Callable[..., T], *args: Hashable) -> T:
         """`work(self, *args)`, remembered for any other study that asks."""

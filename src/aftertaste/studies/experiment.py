@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
@@ -24,13 +25,22 @@ MAX_TOKENS = 25_000_000
 """Some sixty text models are fitted, so a larger file is sampled."""
 
 
-class ScoredFit(NamedTuple):
-    """A fitted learner, with its predictions for the test rows."""
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Predictions for the test rows, and how good they are."""
 
-    fit: Fitted
     predicted: Floats
-    mse: float
+    errors: Floats
+    """Squared, for each row."""
+    hits: Mask
+    """The rows that are put in the right class."""
+    units: Ints | None
+    """Rows that were held out together share a number."""
     scores: Scores
+
+    @property
+    def mse(self) -> float:
+        return float(self.errors.mean())
 
     @property
     def accuracy(self) -> float:
@@ -39,6 +49,15 @@ class ScoredFit(NamedTuple):
     @property
     def r2(self) -> float:
         return self.scores.r2.value
+
+    @property
+    def tuned(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFit(Scored):
+    fit: Fitted
 
     @property
     def tuned(self) -> str:
@@ -55,8 +74,12 @@ class Experiment:
     is_test: Mask
     table: pl.DataFrame
     """Row for row the same as `data`. Only text experiments keep any columns."""
+    positions: Ints
+    """Each row's place among the context's."""
     sampled: str = ""
     """Says so, if these are not all the reviews with text."""
+    split_by: str | None = None
+    """The column whose members are held out whole."""
     _runs: dict[Learner, ScoredFit] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
@@ -95,8 +118,26 @@ class Experiment:
             raise Unsuited("The suitable reviews are too few to fall on both sides of the split.")
         if rows.all():
             return self
-        table = self.table.filter(rows)
-        return replace(self, data=self.data.take(rows), is_test=is_test, table=table)
+        table, positions = self.table.filter(rows), self.positions[rows]
+        return replace(
+            self, data=self.data.take(rows), is_test=is_test, table=table, positions=positions
+        )
+
+    def sample(self, most: int) -> "Experiment":
+        """At most so many reviews, as a text experiment that says so."""
+        if (count := len(self.is_test)) <= most:
+            return self
+        chosen = self.take(self.context.sample(np.ones(count, bool), most))
+        total = self.context.features.notnull("text").sum()
+        sampled = f"This is a random sample of {most:,} of {total:,} reviews with text."
+        # Features of its own, so that tagging and every word list cover the sample alone.
+        return replace(chosen.with_texts(chosen.table["text"]), sampled=sampled)
+
+    def with_texts(self, texts: pl.Series) -> "Experiment":
+        """The same rows with other text."""
+        table = self.table.with_columns(text=texts)
+        data = replace(self.data, features=Dataset.of(table, self.features.schema))
+        return replace(self, data=data, table=table)
 
     def fit(self, learner: Learner) -> Fitted:
         """On the training rows, with the study's seed and tagger."""
@@ -110,16 +151,20 @@ class Experiment:
     def mse(self, predicted: Floats) -> float:
         return mean_squared_error(self.test.ratings, self._clipped(predicted))
 
+    def score(self, predicted: Floats, *, clip: bool = True) -> Scored:
+        truth, classes = self.test.ratings, self.data.classes
+        predicted = self._clipped(predicted) if clip else predicted
+        hits = classes.assign(truth) == classes.assign_predictions(predicted)
+        scores = score(truth, predicted, classes, seed=self.context.seed)
+        return Scored(predicted, (predicted - truth) ** 2, hits, self._units, scores)
+
     def run(self, learner: Learner) -> ScoredFit:
         if learner in self._runs:
             return self._runs[learner]
         fit = self.fit(learner)
-        predicted = fit.predict(self.test.features)
-        if not learner.classifies:
-            predicted = self._clipped(predicted)
-        scores = score(self.test.ratings, predicted, self.data.classes, seed=self.context.seed)
-        result = ScoredFit(fit, predicted, mean_squared_error(self.test.ratings, predicted), scores)
-        if self.evidence is Evidence.TEXT:  # Studies share these. A forest is large, and used once.
+        scored = self.score(fit.predict(self.test.features), clip=not learner.classifies)
+        result = ScoredFit(**vars(scored), fit=fit)
+        if self.evidence is not Evidence.ASPECTS:  # A forest is large, and used once.
             self._runs[learner] = result
         return result
 
@@ -129,6 +174,13 @@ class Experiment:
             self.features.derived_corpus(TAGGERS[self.context.tagger])  # Not once a thread.
         return dict(zip(learners, parallel_map(self.run, learners.values()), strict=True))
 
+    @cached_property
+    def _units(self) -> Ints | None:
+        if self.split_by is None:
+            return None
+        codes = self.test.features.labels(self.split_by).codes
+        return np.where(codes >= 0, codes, -1 - np.arange(len(codes)))
+
     def _clipped(self, predicted: Floats) -> Floats:
         if self.evidence is Evidence.TEXT:
             return predicted.clip(self.training.ratings.min(), self.training.ratings.max())
@@ -136,24 +188,17 @@ class Experiment:
 
 
 def _select(context: Context, evidence: Evidence) -> Experiment:
-    if evidence is Evidence.TEXT:
-        return _select_text(context)
     rows = has_evidence(context.features, evidence)
+    split_by = context.split if context.split in ("user", "item") else None
+    table, positions = context.reviews.table, np.arange(len(rows))
+    whole = Experiment(
+        context, evidence, context.data, context.is_test, table, positions, "", split_by
+    )
+    if evidence is Evidence.TEXT:
+        tokens = max(int(context.features.corpus.lengths.sum()), 1)
+        return whole.take(rows).sample(min(MAX_ROWS, int(rows.sum()) * MAX_TOKENS // tokens))
     is_test = context.is_test[rows]
     if (~is_test).sum() < MIN_TRAINING_ROWS or not is_test.any():
         raise Unsuited(f"Too few reviews have {evidence.label} to fit and test a model.")
-    return Experiment(context, evidence, context.data.take(rows), is_test, pl.DataFrame())
-
-
-def _select_text(context: Context) -> Experiment:
-    with_text = context.features.notnull("text")
-    tokens = max(int(context.features.corpus.lengths.sum()), 1)
-    rows = context.sample(with_text, min(MAX_ROWS, int(with_text.sum()) * MAX_TOKENS // tokens))
-    whole = Experiment(context, Evidence.TEXT, context.data, context.is_test, context.reviews.table)
-    chosen = whole.take(rows)
-    if rows is with_text:
-        return chosen
-    # Features of its own, so that tagging and every word list cover the sample alone.
-    data = replace(chosen.data, features=Dataset.of(chosen.table, context.features.schema))
-    sampled = f"This is a random sample of {rows.sum():,} of {with_text.sum():,} reviews with text."
-    return replace(chosen, data=data, sampled=sampled)
+    chosen = context.data.take(rows), is_test, pl.DataFrame(), positions[rows]
+    return Experiment(context, evidence, *chosen, split_by=split_by)

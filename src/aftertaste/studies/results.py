@@ -43,6 +43,8 @@ class StudyResults:
         The other studies, each with the reason.
     seconds
         By study. Work that several share counts for the first that needs it.
+    split
+        How the test rows were chosen.
 
     Examples
     --------
@@ -57,6 +59,7 @@ class StudyResults:
     sections: list[Section]
     skipped: list[Skipped]
     seconds: dict[str, float]
+    split: str = "random"
 
     def __getitem__(self, name: str) -> Section:
         return {section.name: section for section in self.sections}[name]

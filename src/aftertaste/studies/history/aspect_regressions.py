@@ -1,7 +1,7 @@
 """The overall rating from the aspects."""
 
 import math
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 
 import numpy as np
@@ -11,14 +11,20 @@ from aftertaste.features.evidence import Evidence
 from aftertaste.learners.aspects import AspectForest, AspectLinear, AspectSgd, AspectSvr, AspectTree
 from aftertaste.learners.aspects.base import FittedAspects
 from aftertaste.learners.aspects.forest import Forest
+from aftertaste.learners.aspects.linear import LinearModel
 from aftertaste.learners.baselines import Mean
 from aftertaste.studies.context import Context, Findings, Unsuited
-from aftertaste.studies.experiment import Experiment
+from aftertaste.studies.experiment import Experiment, ScoredFit
 from aftertaste.studies.history.paper_scale import (
-    ERROR_COLUMNS,
     SCALE_NOTE,
-    both_scales,
     scale_top,
+    table_on_both_scales,
+)
+from aftertaste.studies.verdicts import (
+    by_error,
+    gain,
+    rise_in_error,
+    verdict,
 )
 
 _TREES = (10, 25, 50, 100, 200)
@@ -39,17 +45,34 @@ def models(context: Context) -> Findings:
         "SVR, polynomial": AspectSvr(kernel="polynomial"),
         "SVR, RBF": AspectSvr(kernel="rbf"),
     }
-    errors, rows = {}, []
-    for name, learner in learners.items():
-        run = experiment.run(learner)
-        errors[name] = run.mse
-        rows.append([name, *both_scales(context, run.mse), run.tuned])
-    best = min(errors, key=errors.__getitem__)
-    note = f"On {len(experiment.test.ratings):,} test reviews. {SCALE_NOTE}"
+    runs = {name: experiment.run(learner) for name, learner in learners.items()}
+    comparison = by_error(runs)
+    note = f"The SVRs standardise aspects and ratings first. {experiment.note}"
     return Findings(
-        f"The lowest error is {errors[best]:.4f} ({best}), against {errors['linear']:.4f} for "
-        f"linear regression and {errors['mean']:.4f} for the mean.",
-        [Table("Test error of each regression", ["model", *ERROR_COLUMNS, "tuned"], rows, note)],
+        f"From a review's own sub-ratings ({', '.join(_aspects(experiment))}), linear regression "
+        f"predicts its overall rating with an MSE of {runs['linear'].mse:.4f}, against "
+        f"{runs['mean'].mse:.4f} for the mean; models that see no sub-ratings cannot be compared "
+        f"with this. The lowest MSE is {runs[comparison.best].mse:.4f}. {verdict(comparison)}.",
+        [
+            table_on_both_scales(context, "The overall rating from sub-ratings", runs, note),
+            _weights(context, runs["linear"]),
+        ],
+    )
+
+
+def _weights(context: Context, linear: ScoredFit) -> Table:
+    assert isinstance(linear.fit, FittedAspects) and isinstance(linear.fit.surface, LinearModel)
+    space, line, top = linear.fit.space, linear.fit.surface, scale_top(context)
+    weights, scales = line.slopes / space.deviations, context.features.schema.aspects
+    intercept = float(line.intercept - weights @ space.means)
+    rows: list[list[Cell]] = [
+        [name, weight, weight * (scales[name].high or 1) / top]
+        for name, weight in zip(space.names, weights.tolist(), strict=True)
+    ]
+    rows.append(["(intercept)", intercept, intercept / top])
+    note = f"Points of the overall rating for each point of the aspect. {SCALE_NOTE}"
+    return Table(
+        "The weights of equation 2", ["aspect", "weight", "on the paper's scale"], rows, note
     )
 
 
@@ -58,21 +81,28 @@ def leave_out(context: Context) -> Findings:
     aspects = _aspects(experiment)
     if len(aspects) < 2:
         raise Unsuited("It takes two aspects to leave one out.")
-    whole = experiment.run(AspectLinear()).mse
-    errors = {
-        left: experiment.run(AspectLinear(aspects=tuple(a for a in aspects if a != left))).mse
+    whole = experiment.run(AspectLinear())
+    without = {
+        left: experiment.run(AspectLinear(aspects=tuple(a for a in aspects if a != left)))
         for left in aspects
     }
-    order = sorted(errors, key=lambda name: -errors[name])
-    rows: list[list[Cell]] = [["none", *both_scales(context, whole)]]
-    rows += [[name, *both_scales(context, errors[name])] for name in reversed(order)]
-    title = f"Leaving out {order[0]} costs the most"
-    rises = [Series("rise in MSE", [errors[name] - whole for name in order])]
+    order = sorted(without, key=lambda name: -without[name].mse)
+    worst = without[order[0]]
+    if gain(whole, worst) <= 0:
+        title = "No one aspect is clearly missed"
+    elif all(gain(without[name], worst) > 0 for name in order[1:]):
+        title = f"Leaving out {order[0]} costs the most"
+    else:
+        title = "No one aspect clearly costs the most to leave out"
+    rises = (rise_in_error(without[name], whole) for name in order)
+    series = [Series("rise in MSE", *map(list, zip(*map(astuple, rises), strict=True)))]
+    runs = {"all aspects": whole, **{f"without {name}": without[name] for name in reversed(order)}}
     return Findings(
-        f"{title}: the error of linear regression goes from {whole:.4f} to {errors[order[0]]:.4f}.",
+        f"{title}: without {order[0]}, the MSE of linear regression on sub-ratings goes from "
+        f"{whole.mse:.4f} to {worst.mse:.4f}.",
         [
-            Chart("ranking", title, "aspect left out", "rise in MSE", order, rises),
-            Table("Linear regression without each", ["left out", *ERROR_COLUMNS], rows, SCALE_NOTE),
+            Chart("ranking", title, "aspect left out", "rise in MSE", order, series),
+            table_on_both_scales(context, "Linear regression without each", runs),
         ],
     )
 
@@ -95,7 +125,7 @@ def forest(context: Context) -> Findings:
     title = f"Validation chose {best[1]} trees, and {best[0]} of {count} aspects at each split"
     note = "A ninth of the training rows is held back. Trees grow in full, as in the paper."
     return Findings(
-        f"{title}. Its test error is {test_error:.4f}, or "
+        f"{title}. Its test MSE from sub-ratings is {test_error:.4f}, or "
         f"{test_error / scale_top(context) ** 2:.5f} on the paper's scale.",
         [Chart("lines", title, "trees", "validation MSE", [*map(str, _TREES)], series, note=note)],
     )

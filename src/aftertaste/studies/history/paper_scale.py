@@ -1,9 +1,14 @@
 """Errors as the paper gives them: with each rating divided by the top of its scale."""
 
-from aftertaste._core.figures import Cell
-from aftertaste.studies.context import Context
+from collections.abc import Mapping
 
-ERROR_COLUMNS = ["MSE", "MSE on the paper's scale"]
+from aftertaste._core.figures import Table
+from aftertaste.studies.context import Context
+from aftertaste.studies.experiment import Scored
+from aftertaste.studies.verdicts import (
+    error_table,
+)
+
 SCALE_NOTE = "The paper divides each rating by the top of its scale, so that 14/20 is 0.7."
 
 
@@ -11,6 +16,10 @@ def scale_top(context: Context) -> float:
     return context.scale.high or 1
 
 
-def both_scales(context: Context, mse: float) -> list[Cell]:
-    # Errors on the paper's scale differ in the fifth decimal, which a table would round away.
-    return [f"{mse:.4f}", f"{mse / scale_top(context) ** 2:.5f}"]
+def table_on_both_scales(
+    context: Context, title: str, runs: Mapping[str, Scored], note: str = ""
+) -> Table:
+    papers = {
+        "MSE on the paper's scale": [run.mse / scale_top(context) ** 2 for run in runs.values()]
+    }
+    return error_table(title, runs, f"{SCALE_NOTE} {note}".strip(), papers)

@@ -8,6 +8,9 @@ from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.history.paper_scale import SCALE_NOTE
+from aftertaste.studies.verdicts import (
+    means_differ,
+)
 
 _ABV_EDGES = (0, 2, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 30, 100)
 _ENOUGH = 30
@@ -57,6 +60,9 @@ def _means(context: Context, axis: str, names: list[str], bins: Ints) -> Finding
     overall = np.array(means["overall"])
     low, high = solid[overall[solid].argmin()], solid[overall[solid].argmax()]
     title = f"By {axis}, ratings are highest at {names[high]} and lowest at {names[low]}"
+    compared = np.isin(bins, solid)
+    if not means_differ(context.ratings[compared], bins[compared]):
+        title = f"By {axis}, ratings do not clearly differ"
     finding = f"{title} ({overall[high]:.2f} and {overall[low]:.2f}), thin groups aside."
     if len(columns) > 1:
         order = sorted(columns, key=lambda name: -np.nanmean(columns[name][0]) / columns[name][1])

@@ -4,19 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste._core.figures import Cell, Chart, Table
+from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.learners.baselines import Mean, MostCommon
 from aftertaste.learners.text.naive_bayes import FittedBayes, NaiveBayes
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.learners.text.svm import Svm, Svr
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment, ScoredFit
-from aftertaste.studies.text.score_figures import (
-    accuracy_ranking,
-    best_by_accuracy,
-    best_by_r2,
-    confusion_chart,
-    score_table,
+from aftertaste.studies.text.regressions import PAPER_WORDS, paper_ridge
+from aftertaste.studies.text.score_figures import accuracy_ranking, class_table, confusion_chart
+from aftertaste.studies.verdicts import (
+    against,
+    by_accuracy,
+    by_error,
+    error_table,
+    gain,
+    verdict,
 )
 
 BASELINE = "most common class"
@@ -24,6 +27,9 @@ TFIDF_SMOOTHING = 0.03
 """Adding 1 to tf-idf weights, which are far smaller than counts, would drown them."""
 _SMALLEST_CLASS = 0.01
 _FEWEST_IN_CLASS = 15
+_THRESHOLDS = 6
+_MOST_FOR_COUNTS = 10_000
+"""An SVM converges several times more slowly on raw counts."""
 
 _VARIANTS: dict[str, dict[str, Any]] = {
     "basic": {},
@@ -44,44 +50,76 @@ def run_bayes_variants(experiment: Experiment) -> dict[str, ScoredFit]:
 
 def bayes(context: Context) -> Findings:
     experiment = Experiment.of(context)
-    runs, baseline = run_bayes_variants(experiment), experiment.run(MostCommon())
-    best = best_by_accuracy(runs)
-    rows: list[list[Cell]] = [
-        [name, run.accuracy, run.scores.by_class.within_one, run.fit.terms_used, run.tuned]
-        for name, run in runs.items()
-        if isinstance(run.fit, FittedBayes)
-    ]
-    winners = sum(run.accuracy > baseline.accuracy for run in runs.values())
-    title = f"{winners} of {len(runs)} naive Bayes variants beat the most common class"
+    variants, baseline = run_bayes_variants(experiment), experiment.run(MostCommon())
+    runs, comparison = {BASELINE: baseline, **variants}, by_accuracy(variants)
+    winners = sum(gain(run, baseline, accuracy=True) > 0 for run in variants.values())
+    title = f"{winners} of {len(variants)} naive Bayes variants clearly beat the most common class"
+    top = variants[comparison.best]
     return Findings(
-        f"The best naive Bayes variant ({best}) puts {runs[best].accuracy:.1%} of reviews in the "
-        f"right class, against {baseline.accuracy:.1%} for always guessing the most common one.",
+        f"Naive Bayes puts up to {top.accuracy:.1%} of reviews in the right class, which is "
+        f"{against(top, baseline, accuracy=True)} always guessing the most common one "
+        f"({baseline.accuracy:.1%}). {verdict(by_accuracy(runs))}.",
         [
-            accuracy_ranking(title, {BASELINE: baseline, **runs}, experiment.note),
-            Table(
-                "The variants", ["variant", "accuracy", "within one class", "terms", "tuned"], rows
-            ),
+            accuracy_ranking(title, runs, experiment.note),
+            class_table("The variants", runs, terms=[*map(_terms_used, runs.values())]),
+            _threshold_curve(experiment),
         ],
     )
 
 
+def _terms_used(run: ScoredFit) -> int | None:
+    return run.fit.terms_used if isinstance(run.fit, FittedBayes) else None
+
+
+def _threshold_curve(experiment: Experiment) -> Chart:
+    # The farthest of n classes lies between 1 and √(n − 1) deviations from their mean.
+    classes = len(np.unique(experiment.labels[~experiment.is_test]))
+    thresholds = np.linspace(1, np.sqrt(max(classes - 1, 1)), _THRESHOLDS + 1)[1:-1].round(2)
+    learners = {
+        f"{each:g}": NaiveBayes(select="deviation", threshold=each) for each in thresholds.tolist()
+    }
+    runs = experiment.run_all({"0": NaiveBayes(), **learners})
+    kept = ", ".join(f"{_terms_used(run):,} at {name}" for name, run in runs.items())
+    note = f"Words kept: {kept}. The tuned threshold is chosen on training rows, not on this curve."
+    series = [Series("accuracy", [run.accuracy for run in runs.values()])]
+    title, x_label = "Accuracy as the vocabulary is reduced", "threshold, in standard deviations"
+    return Chart("lines", title, x_label, "test accuracy", list(runs), series, note=note)
+
+
 def support_vectors(context: Context) -> Findings:
     experiment = Experiment.of(context)
-    others = {BASELINE: MostCommon(), "mean": Mean(), "ridge": Ridge()}
     machines = {"linear SVM": Svm(), "RBF SVM": Svm(kernel="rbf")}
-    regressions = {"linear SVR": Svr(), "RBF SVR": Svr(kernel="rbf")}
-    everything = experiment.run_all({**others, **machines, **regressions})
-    svm = best_by_accuracy({name: everything[name] for name in machines})
-    svr = best_by_r2({name: everything[name] for name in regressions})
-    title = f"The most accurate is {best_by_accuracy(everything)}"
+    regressions = {"ridge": Ridge(), "linear SVR": Svr(), "RBF SVR": Svr(kernel="rbf")}
+    runs = experiment.run_all({BASELINE: MostCommon(), **machines, **regressions})
+    svm = by_accuracy({name: runs[name] for name in machines}).best
+    svr = by_error({name: runs[name] for name in ("linear SVR", "RBF SVR")}).best
+    errors = {"mean": experiment.run(Mean()), **{name: runs[name] for name in regressions}}
+    note = (
+        "On tf-idf of words and bigrams. The SVMs scale each term by how unevenly classes use it."
+    )
     return Findings(
-        f"The {svm} is right for {everything[svm].accuracy:.1%} of reviews, against "
-        f"{everything[BASELINE].accuracy:.1%} for the most common class. The {svr} has an R² of "
-        f"{everything[svr].r2:.3f}, against {everything['ridge'].r2:.3f} for ridge.",
+        f"An SVM is right for up to {runs[svm].accuracy:.1%} of reviews, "
+        f"{against(runs[svm], runs[BASELINE], accuracy=True)} the most common class "
+        f"({runs[BASELINE].accuracy:.1%}). An SVR reaches an R² of {runs[svr].r2:.3f}, "
+        f"{against(runs[svr], runs['ridge'])} ridge ({runs['ridge'].r2:.3f}).",
         [
-            accuracy_ranking(title, everything, experiment.note),
-            score_table("On tf-idf of words and bigrams", everything),
+            accuracy_ranking(verdict(by_accuracy(runs)), runs, experiment.note),
+            class_table("As classifiers", runs, note),
+            error_table("As regressions", errors),
+            _papers_svm(experiment.sample(_MOST_FOR_COUNTS)),
         ],
+    )
+
+
+def _papers_svm(experiment: Experiment) -> Table:
+    steps = {
+        BASELINE: MostCommon(),
+        "word counts, as in the paper": Svm(kernel="rbf", emphasis=False, **PAPER_WORDS),
+        "tf-idf with bigrams": Svm(kernel="rbf", emphasis=False),
+        "that with terms scaled, as above": Svm(kernel="rbf"),
+    }
+    return class_table(
+        "The RBF SVM, from the paper's to ours", experiment.run_all(steps), experiment.note
     )
 
 
@@ -107,20 +145,33 @@ def balanced(context: Context) -> Findings:
 
 
 def _classified(experiment: Experiment, opening: str) -> Findings:
-    runs = experiment.run_all({"naive Bayes": PAPER_BAYES, "ridge": Ridge(), "linear SVM": Svm()})
-    baseline = experiment.run(MostCommon())
+    bayes, ridge = "naive Bayes, as in the paper", "ridge on word counts, as in the paper"
+    ours = {"ridge on tf-idf": Ridge(), "linear SVM on scaled tf-idf": Svm()}
+    models = experiment.run_all({bayes: PAPER_BAYES, ridge: paper_ridge(), **ours})
+    runs = {BASELINE: experiment.run(MostCommon()), **models}
     figures: list[Table | Chart] = [
-        score_table("Accuracy by class", {BASELINE: baseline, **runs}, experiment.note)
+        class_table("Accuracy of each model", runs, experiment.note),
+        _recall_table(runs),
     ]
-    for name, run in runs.items():
+    for name, run in models.items():
         scores = run.scores.by_class
         title = f"With {name}, {scores.within_one:.0%} of reviews are within one class of the truth"
         figures.append(confusion_chart(title, run, "class", scores.classes))
     finding = (
-        f"{opening}ridge rounded to the nearest class is right for {runs['ridge'].accuracy:.1%} "
-        f"of reviews, naive Bayes with a reduced vocabulary for "
-        f"{runs['naive Bayes'].accuracy:.1%} and the SVM for "
-        f"{runs['linear SVM'].accuracy:.1%}, against {baseline.accuracy:.1%} for the most "
-        "common class."
+        f"{opening}the paper's ridge, rounded to a class, is right for {runs[ridge].accuracy:.1%} "
+        f"of reviews and its naive Bayes for {runs[bayes].accuracy:.1%}, against "
+        f"{runs[BASELINE].accuracy:.1%} for the most common class. {verdict(by_accuracy(runs))}."
     )
     return Findings(finding[0].upper() + finding[1:], figures)
+
+
+def _recall_table(runs: dict[str, ScoredFit]) -> Table:
+    confusions = np.array([run.scores.by_class.confusion for run in runs.values()])
+    names, sizes = runs[BASELINE].scores.by_class.classes, confusions[0].sum(axis=1)
+    rows: list[list[Cell]] = [
+        [name, int(sizes[at]), *(confusions[:, at, at] / sizes[at]).tolist()]
+        for at, name in enumerate(names)
+        if sizes[at]
+    ]
+    note = "The share of each class's test reviews that a model puts in that class."
+    return Table("Accuracy by class", ["class", "test reviews", *runs], rows, note)

@@ -1,5 +1,6 @@
 """Several data sets side by side."""
 
+from dataclasses import astuple
 from itertools import combinations
 
 from aftertaste._core.figures import Cell, Chart, Series, Table
@@ -19,19 +20,28 @@ def compare(context: Context) -> Findings:
     experiments = {each.name: _experiment(each) for each in (context, *context.others)}
     ridge = {name: each.run(Ridge()) for name, each in experiments.items()}
     rows: list[list[Cell]] = [
-        [name, len(each.is_test), len(each.data.classes), run.scores.mse.value, run.r2]
+        [name, len(each.is_test), len(each.data.classes), run.mse, *astuple(run.scores.r2)]
         for (name, each), run in zip(experiments.items(), ridge.values(), strict=True)
     ]
     note = " ".join(f"{name}: {each.sampled}" for name, each in experiments.items() if each.sampled)
     note = f"Each MSE is in its own scale's units; R² can be compared. {note}".strip()
     easiest = max(ridge, key=lambda name: ridge[name].r2)
+    lead = f"Text explains ratings best in {easiest} (R² {ridge[easiest].r2:.3f})"
+    # Sets share no rows to pair, so the intervals themselves must lie apart.
+    if sum(run.scores.r2.high >= ridge[easiest].scores.r2.low for run in ridge.values()) > 1:
+        lead = f"No set's ratings are clearly the best explained (R² up to {ridge[easiest].r2:.3f})"
     words, shared = _word_tables(experiments)
     return Findings(
-        f"Text explains ratings best in {easiest} (R² {ridge[easiest].r2:.3f}). Of each set's "
+        f"{lead}. Of each set's "
         f"{_COMPARED} strongest words either way, all sets share {shared['positive']} positive "
         f"and {shared['negative']} negative ones.",
         [
-            Table("Ridge on each set", ["data", "reviews", "classes", "MSE", "R²"], rows, note),
+            Table(
+                "Ridge on each set",
+                ["data", "reviews", "classes", "MSE", "R²", "low", "high"],
+                rows,
+                note,
+            ),
             _accuracies(experiments),
             *words,
         ],
@@ -45,16 +55,14 @@ def _experiment(context: Context) -> Experiment:
 
 
 def _accuracies(experiments: dict[str, Experiment]) -> Chart:
-    series, gains = [], {}
+    series = []
     for name, experiment in experiments.items():
         variants = {f"Bayes, {kind}": run for kind, run in run_bayes_variants(experiment).items()}
         baseline, ridge = experiment.run(MostCommon()), experiment.run(Ridge())
         runs = {BASELINE: baseline, **variants, "ridge": ridge}
         hits = [run.accuracy for run in runs.values()]
         series.append(Series(name, list(hits)))
-        gains[name] = max(hits[1:]) - hits[0]
-    title = f"Text gains most over the most common class in {max(gains, key=gains.__getitem__)}"
-    return Chart("ranking", title, "model", "accuracy", list(runs), series)
+    return Chart("ranking", "Accuracy on each set", "model", "accuracy", list(runs), series)
 
 
 def _word_tables(experiments: dict[str, Experiment]) -> tuple[list[Table], dict[str, int]]:

@@ -12,6 +12,9 @@ from aftertaste.features.dataset import Dataset, Texts
 from aftertaste.features.vectorizer import prepared_corpus, word_lengths
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment
+from aftertaste.studies.verdicts import (
+    means_differ,
+)
 from aftertaste.text.characters import is_punctuation
 from aftertaste.text.tags import TAG_CODES, TAG_NAMES, TAGS, Tag
 from aftertaste.text.tokens import Tokens
@@ -64,13 +67,17 @@ def length(context: Context) -> Findings:
         ]
         for name, count in counts.items()
     ]
-    columns = ["counted", "mean count", "correlation with rating", "as a share of the words"]
+    columns = ["counted", "mean count", "correlation with rating", "correlation of count per word"]
     drawn = [name for name in ("words", *(TAG_NAMES[tag] for tag in _CONTENT)) if name in counts]
     strongest = max(counts, key=lambda name: abs(_correlation(counts[name], rated)))
+    top = _correlation(counts[strongest], rated)
+    # Three standard errors allow for the number of counts that were tried.
+    closest = f"The largest of any count is {top:.2f}, for {strongest}."
+    closest = (
+        closest if abs(top) > 3 / np.sqrt(len(rated)) else "No count clearly follows the rating."
+    )
     return Findings(
-        f"Rating and length have a correlation of {_correlation(words, rated):.2f}. Of all "
-        f"counts, that of {strongest} follows the rating most closely "
-        f"({_correlation(counts[strongest], rated):.2f}).",
+        f"Rating and length have a correlation of {_correlation(words, rated):.2f}. {closest}",
         [
             Table("Counts against rating (Pearson's r)", columns, rows, experiment.sampled),
             *(_trend(name, counts[name], rated) for name in drawn),
@@ -88,9 +95,11 @@ def months(context: Context) -> Findings:
     means = np.array(series.values)
     high, low = (calendar.month_name[present[at]] for at in (means.argmax(), means.argmin()))
     title = f"Ratings are highest in {high} and lowest in {low}"
+    if not means_differ(context.ratings[dated], groups):
+        title = "Ratings do not clearly differ by month"
     names = [calendar.month_abbr[number] for number in present]
     return Findings(
-        f"{title}. The gap is {np.ptp(means):.3f}, against a standard deviation of "
+        f"{title}. The widest gap is {np.ptp(means):.3f}, against a standard deviation of "
         f"{context.ratings.std():.2f} among reviews.",
         [Chart("lines", title, "month", "mean rating", names, [series], counts)],
     )

@@ -1,5 +1,6 @@
 """Ratings as numbers: what the features, the penalty and each part of speech are worth."""
 
+from dataclasses import astuple
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Mask
 from aftertaste._core.figures import Cell, Table
+from aftertaste._core.wording import percent
 from aftertaste.learners.baselines import Mean
 from aftertaste.learners.solvers.conjugate_gradient import MAX_STEPS
 from aftertaste.learners.text.base import LinearText
@@ -14,10 +16,18 @@ from aftertaste.learners.text.lasso import ElasticNet, Lasso, LeastSquares
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment, ScoredFit
-from aftertaste.studies.text.score_figures import best_by_r2, r2_ranking, score_table
+from aftertaste.studies.text.score_figures import r2_ranking
+from aftertaste.studies.verdicts import (
+    DIFFERENCE_COLUMNS,
+    against,
+    by_error,
+    error_table,
+    gain,
+    rise_in_error,
+    verdict,
+)
 from aftertaste.text.stated_scores import states_score
 from aftertaste.text.tags import TAG_NAMES, Tag
-from aftertaste.validation.metrics import mean_squared_error
 
 PAPER_WORDS: dict[str, Any] = {"ngrams": (1, 1), "weighting": "counts", "max_words": 200_000}
 """The paper's bag of words."""
@@ -28,6 +38,11 @@ TFIDF = "tf-idf with all bigrams"
 
 def paper_ridge(**options: Any) -> Ridge:
     return Ridge(**PAPER_WORDS | options)
+
+
+def tuned_penalty(experiment: Experiment) -> dict[str, Any]:
+    """That of plain ridge. It spares variants with nearly the same features most of the work."""
+    return experiment.run(Ridge()).fit.settings()
 
 
 def preprocessing(context: Context) -> Findings:
@@ -45,15 +60,15 @@ def preprocessing(context: Context) -> Findings:
     if (features.notnull("user") & features.notnull("time")).any():
         steps["words and experience"] = {"experience": True}
     runs = experiment.run_all({name: paper_ridge(**options) for name, options in steps.items()})
-    best, tfidf = best_by_r2(runs), experiment.run(Ridge())
+    top, tfidf = runs[by_error(runs).best], experiment.run(Ridge())
     everything = {**runs, TFIDF: tfidf}
-    title = f"Ridge does best on {best_by_r2(everything)}"
     return Findings(
-        f"On word counts, ridge has an R² of {runs['words'].r2:.3f}, and {runs[best].r2:.3f} "
-        f"with the best of the paper's options ({best}). On {TFIDF} it has {tfidf.r2:.3f}.",
+        f"On word counts, ridge has an R² of {runs['words'].r2:.3f}, and up to {top.r2:.3f} with "
+        f"the paper's options. On {TFIDF} it has {tfidf.r2:.3f}, which is {against(tfidf, top)} "
+        "that.",
         [
-            r2_ranking(title, "features", everything, experiment.note),
-            score_table("Ridge, tuned by 5-fold cross-validation", everything),
+            r2_ranking(verdict(by_error(everything)), "features", everything, experiment.note),
+            error_table("Ridge, tuned by 5-fold cross-validation", everything),
         ],
     )
 
@@ -75,21 +90,19 @@ def regularisers(context: Context) -> Findings:
             **{f"{name} on tf-idf": kind() for name, kind in tuned.items()},
         }
     )
-    rows: list[list[Cell]] = [
-        [name, run.scores.mse.value, run.r2, _weights_used(run), run.tuned]
-        for name, run in runs.items()
-    ]
+    weights = {"non-zero weights": [*map(_weights_used, runs.values())]}
     note = (
         "On word counts, as in the paper, or on tf-idf of words and bigrams where named. Least "
         f"squares stops after {MAX_STEPS} steps, which on a large file acts as a slight penalty."
     )
     return Findings(
-        f"Tuned, the lasso has an R² of {runs['lasso'].r2:.3f} on word counts, beside "
-        f"{runs['ridge'].r2:.3f} for ridge and {runs['least squares'].r2:.3f} with no penalty. "
-        f"At a penalty of 1 it keeps {_weights_used(runs['lasso, penalty 1']):,} words.",
+        f"Tuned, the lasso has an R² of {runs['lasso'].r2:.3f} on word counts, "
+        f"{against(runs['lasso'], runs['ridge'])} ridge ({runs['ridge'].r2:.3f}). With no penalty "
+        f"it is {runs['least squares'].r2:.3f}. "
+        f"At a penalty of 1 the lasso keeps {_weights_used(runs['lasso, penalty 1']):,} words.",
         [
-            r2_ranking(f"The best is {best_by_r2(runs)}", "model", runs, experiment.note),
-            Table("The penalties", ["model", "MSE", "R²", "non-zero weights", "tuned"], rows, note),
+            r2_ranking(verdict(by_error(runs)), "model", runs, experiment.note),
+            error_table("The penalties", runs, note, weights),
         ],
     )
 
@@ -109,14 +122,24 @@ def parts_of_speech(context: Context) -> Findings:
         }
     )
     whole, chosen, rest = together.values()
-    best = best_by_r2(alone)
+    comparison = by_error(alone)
+    top = alone[comparison.best]
+    if gain(top, experiment.run(Mean())) <= 0:
+        title = "No part of speech clearly predicts the rating alone"
+    elif comparison.winner:
+        title = f"Alone, {comparison.winner} say the most"
+    else:
+        title = f"Alone, {comparison.best} and {comparison.tied[0]} say about as much"
     runs = together | dict(sorted(alone.items(), key=lambda pair: -pair[1].r2))
     note = f"Tuned ridge on tf-idf of words, with the {context.tagger} tagger. {experiment.note}"
     return Findings(
-        f"Alone, {best} say the most (R² {alone[best].r2:.3f}). Nouns, adjectives, verbs and "
+        f"{title} (R² {top.r2:.3f}). Nouns, adjectives, verbs and "
         f"numbers give {chosen.r2:.3f}, all other words {rest.r2:.3f}, and all words "
         f"{whole.r2:.3f}.",
-        [r2_ranking(f"{best.capitalize()} say the most", "words used", runs, note)],
+        [
+            r2_ranking(title, "words used", runs, note),
+            error_table("Ridge on each choice of words", runs),
+        ],
     )
 
 
@@ -125,22 +148,33 @@ def stated_scores(context: Context) -> Findings:
     stating = states_score(experiment.features.corpus)
     if not stating.any():
         return Findings("No review states its own score, so there is nothing to mask.", [])
-    plain, masked = experiment.run(Ridge()), experiment.run(Ridge(mask_scores=True))
-    tested, truth = stating[experiment.is_test], experiment.test.ratings
+    plain, masked = (
+        experiment.run(Ridge()),
+        experiment.run(Ridge(mask_scores=True, **tuned_penalty(experiment))),
+    )
+    tested = stating[experiment.is_test]
 
-    def error(run: ScoredFit, chosen: Mask) -> float:
-        return mean_squared_error(truth[chosen], run.predicted[chosen])
+    def errors(chosen: Mask) -> list[Cell]:
+        before, after = (float(run.errors[chosen].mean()) for run in (plain, masked))
+        return [before, after, *astuple(rise_in_error(masked, plain, chosen))]
 
     groups = {"all": np.ones_like(tested), "that state a score": tested, "that do not": ~tested}
     rows: list[list[Cell]] = [
-        [name, int(chosen.sum()), error(plain, chosen), error(masked, chosen)]
+        [name, int(chosen.sum()), *errors(chosen)]
         for name, chosen in groups.items()
         if chosen.any()
     ]
-    columns = ["test reviews", "count", "MSE as written", "MSE with scores masked"]
+    columns = [
+        "test reviews",
+        "count",
+        "MSE as written",
+        "MSE with scores masked",
+        *DIFFERENCE_COLUMNS,
+    ]
     return Findings(
-        f"{stating.mean():.1%} of the reviews state a score in their text. Masking the scores "
-        f"takes ridge's MSE from {plain.scores.mse.value:.4f} to {masked.scores.mse.value:.4f}.",
+        f"{percent(stating.mean())} of the reviews state a score in their text. With the scores "
+        f"masked, ridge's MSE is {masked.mse:.4f}, {against(masked, plain)} {plain.mse:.4f} as "
+        "written.",
         [Table("The error with and without stated scores", columns, rows, experiment.note)],
     )
 

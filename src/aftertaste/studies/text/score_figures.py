@@ -5,18 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from aftertaste._core.figures import Cell, Chart, Series, Table
-from aftertaste.studies.experiment import ScoredFit
+from aftertaste.studies.experiment import Scored
+from aftertaste.studies.verdicts import (
+    accuracy_table,
+)
 
 
-def best_by_accuracy(runs: Mapping[str, ScoredFit]) -> str:
-    return max(runs, key=lambda name: runs[name].accuracy)
-
-
-def best_by_r2(runs: Mapping[str, ScoredFit]) -> str:
-    return max(runs, key=lambda name: runs[name].r2)
-
-
-def accuracy_ranking(title: str, runs: Mapping[str, ScoredFit], note: str) -> Chart:
+def accuracy_ranking(title: str, runs: Mapping[str, Scored], note: str) -> Chart:
     """With 95% intervals."""
     shares, rows = np.array([(run.accuracy, run.scores.rows) for run in runs.values()]).T
     margins = 1.96 * np.sqrt(shares * (1 - shares) / rows)
@@ -25,21 +20,21 @@ def accuracy_ranking(title: str, runs: Mapping[str, ScoredFit], note: str) -> Ch
     return Chart("ranking", title, "model", "accuracy", list(runs), [series], note=note)
 
 
-def r2_ranking(title: str, x_label: str, runs: Mapping[str, ScoredFit], note: str = "") -> Chart:
+def r2_ranking(title: str, x_label: str, runs: Mapping[str, Scored], note: str = "") -> Chart:
     each = [run.scores.r2 for run in runs.values()]
     series = Series("R²", [r.value for r in each], [r.low for r in each], [r.high for r in each])
     return Chart("ranking", title, x_label, "R²", list(runs), [series], note=note)
 
 
-def score_table(title: str, runs: Mapping[str, ScoredFit], note: str = "") -> Table:
-    rows: list[list[Cell]] = [
-        [name, r.scores.mse.value, r.r2, r.accuracy, r.scores.by_class.within_one, r.tuned]
-        for name, r in runs.items()
-    ]
-    return Table(title, ["model", "MSE", "R²", "accuracy", "within one class", "tuned"], rows, note)
+def class_table(
+    title: str, runs: Mapping[str, Scored], note: str = "", **extra: list[Cell]
+) -> Table:
+    """For classes of ratings, which have an order."""
+    near: list[Cell] = [run.scores.by_class.within_one for run in runs.values()]
+    return accuracy_table(title, runs, note, {"within one class": near, **extra})
 
 
-def confusion_chart(title: str, run: ScoredFit, what: str, classes: list[str]) -> Chart:
+def confusion_chart(title: str, run: Scored, what: str, classes: list[str]) -> Chart:
     """Classes that no test row has or is given are left out."""
     counts = np.array(run.scores.by_class.confusion)
     used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))

@@ -9,11 +9,15 @@ import polars as pl
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.features.csr import Csr
+from aftertaste.learners.baselines import Mean
 from aftertaste.learners.text.base import LinearText
 from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment
 from aftertaste.studies.text.regressions import paper_ridge
+from aftertaste.studies.verdicts import (
+    gain,
+)
 
 SHOWN = 15
 _CONTEXT_CHARACTERS = 40
@@ -53,6 +57,8 @@ def words(context: Context) -> Findings:
     single = strongest_words(experiment, SHOWN)
     if not (len(single.positive) and len(single.negative)):
         raise Unsuited("Too few words recur for any to count as positive or negative.")
+    if gain(experiment.run(paper_ridge()), experiment.run(Mean())) <= 0:
+        raise Unsuited("Words do not clearly predict the test ratings, so their weights are noise.")
     up, down = single.fit.weights[single.positive], single.fit.weights[single.negative]
     best, worst = single.terms(single.positive)[0], single.terms(single.negative)[0]
     ratio = -down.mean() / up.mean()

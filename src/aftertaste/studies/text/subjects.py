@@ -24,6 +24,12 @@ from aftertaste.studies.text.classifiers import BASELINE, PAPER_BAYES
 from aftertaste.studies.text.name_masking import without_own_words
 from aftertaste.studies.text.score_figures import accuracy_ranking, confusion_chart
 from aftertaste.studies.text.typical import typical_words
+from aftertaste.studies.verdicts import (
+    accuracy_table,
+    against,
+    by_accuracy,
+    gain,
+)
 from aftertaste.text.tokens import tokenize
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.splits import hold_out
@@ -42,17 +48,13 @@ def seasons(context: Context) -> Findings:
         raise Unsuited("All reviews are from the same season.")
     learners = {BASELINE: MostCommon(), "naive Bayes": PAPER_BAYES, "linear SVM": Svm()}
     runs = _classify(experiment, labels, SEASONS, learners)
-    best = _best(runs)
-    title = f"Text tells the season of {runs[best].accuracy:.0%} of reviews"
+    bayes, baseline = runs["naive Bayes"], runs[BASELINE]
     months = f"December to February is {SEASONS[2 * context.southern]}."
     return Findings(
-        f"Naive Bayes with a reduced vocabulary names the season of "
-        f"{runs['naive Bayes'].accuracy:.1%} of reviews and the SVM of "
-        f"{runs['linear SVM'].accuracy:.1%}, against {runs[BASELINE].accuracy:.1%} for the "
-        "most common season.",
+        f"{_headline(runs, 'season')}. The paper's naive Bayes gets {bayes.accuracy:.1%}, "
+        f"{against(bayes, baseline, accuracy=True)} guessing the most common season.",
         [
-            accuracy_ranking(title, runs, f"{months} {experiment.note}"),
-            confusion_chart(f"{title}, by {best}", runs[best], "season", SEASONS),
+            *_figures(runs, "season", SEASONS, "", f"{months} {experiment.note}"),
             typical_words("season", experiment.features, labels, SEASONS),
         ],
     )
@@ -68,26 +70,25 @@ def styles(context: Context) -> Findings:
         "naive Bayes": NaiveBayes(without_words=hidden),
         "linear SVM": Svm(without_words=hidden),
     }
-    setups = {"as in the paper": experiment}
+    setups = {"in the paper's set-up": experiment}
     with suppress(InputError):  # There are no items, or nearly all reviews are of one.
         setups["on new items with names masked"] = _without_names(experiment)
     findings: list[str] = []
     figures: list[Table | Chart] = []
     for setup, each in setups.items():
         runs = _classify(each, labels, names, learners)
-        best = _best(runs)
-        title = f"Text tells the style of {runs[best].accuracy:.1%} of reviews, {setup}"
-        findings.append(f"{runs[best].accuracy:.1%} {setup} ({best})")
+        findings.append(f"{_headline(runs, 'style')}, {setup}.")
         figures += [
-            accuracy_ranking(title, runs, f"Removed: {', '.join(hidden)}. {each.note}"),
-            confusion_chart(f"{title}, by {best}", runs[best], "style", names),
+            *_figures(
+                runs, "style", names, f", {setup}", f"Removed: {', '.join(hidden)}. {each.note}"
+            ),
             typical_words(
                 "style", each.features, labels, names, f"Set up {setup}.", without_words=hidden
             ),
         ]
     return Findings(
-        f"Telling {', '.join(names[:-1])} and {names[-1]} apart, with those words removed, the "
-        f"best accuracy is {', and '.join(findings)}.",
+        f"The styles are {', '.join(names[:-1])} and {names[-1]}, and those words are removed. "
+        + " ".join(findings),
         figures,
     )
 
@@ -126,7 +127,8 @@ def _without_names(experiment: Experiment) -> Experiment:
     texts = Texts(table["text"])
     texts.corpus = without_own_words(experiment.features.corpus, tokenize(names))
     features = replace(experiment.features, texts=texts, text_rows=None)
-    return replace(experiment, data=replace(experiment.data, features=features), is_test=is_test)
+    data = replace(experiment.data, features=features)
+    return replace(experiment, data=data, is_test=is_test, split_by="item")
 
 
 def _classify(
@@ -138,5 +140,24 @@ def _classify(
     return replace(experiment, data=data).run_all(learners)
 
 
-def _best(runs: dict[str, ScoredFit]) -> str:
-    return max(runs.keys() - {BASELINE}, key=lambda name: (runs[name].accuracy, name))
+def _leader(runs: dict[str, ScoredFit]) -> str:
+    return by_accuracy({name: run for name, run in runs.items() if name != BASELINE}).best
+
+
+def _headline(runs: dict[str, ScoredFit], what: str) -> str:
+    top, baseline = runs[_leader(runs)], runs[BASELINE]
+    shares = f"{top.accuracy:.1%} of reviews, against {baseline.accuracy:.1%} by guessing"
+    if gain(top, baseline, accuracy=True) > 0:
+        return f"Text tells the {what} of {shares}"
+    return f"Text does not clearly tell the {what}: it is right for {shares}"
+
+
+def _figures(
+    runs: dict[str, ScoredFit], what: str, names: list[str], setup: str, note: str
+) -> list[Table | Chart]:
+    leader = _leader(runs)
+    return [
+        accuracy_ranking(_headline(runs, what) + setup, runs, note),
+        accuracy_table(f"Accuracy of each model{setup}", runs),
+        confusion_chart(f"What {leader} takes each {what} for{setup}", runs[leader], what, names),
+    ]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.figures import Cell, Table
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.vectorizer import TextOptions, TextVectorizer
@@ -15,6 +15,7 @@ from aftertaste.studies.experiment import Experiment
 SHOWN = 10
 _RAREST = 0.005
 """A typical word is in at least this share of its group's reviews."""
+_FEWEST_REVIEWS = 5
 _PRIOR_SHARE = 0.1
 """The prior weighs as much as this share of the average group."""
 
@@ -39,7 +40,7 @@ def typical_words(
     counting = TextOptions(ngrams=(1, 1), weighting="binary", mask_scores=True, **options)
     encoder, matrix = TextVectorizer.fit(features, counting)
     counts, sizes = ClassSums.of(matrix, labels, len(names))
-    scores = np.where(counts >= _RAREST * sizes, log_odds(counts), 0)
+    scores = np.where((counts >= _RAREST * sizes) & _clearly_commoner(counts), log_odds(counts), 0)
 
     def leaders(values: Floats, count: int) -> str:
         top = np.argsort(-values, kind="stable")[:count]
@@ -51,8 +52,21 @@ def typical_words(
         if sizes[at]
     ]
     columns = [what, "reviews", "most probable words", "most typical words"]
-    method = "Typical words are ranked by log-odds against all other reviews, with a prior."
+    method = (
+        f"A typical word is in {_FEWEST_REVIEWS} or more of the group's reviews, and in more than "
+        "chance explains. They are ranked by log-odds against all other reviews, with a prior."
+    )
     return Table(f"The words of each {what}", columns, rows, f"{method} {note}".strip())
+
+
+def _clearly_commoner(counts: Floats) -> Mask:
+    """A binomial test of each word in each group, at 5% for all of them together (Bonferroni)."""
+    from scipy.special import bdtrc
+
+    uses = counts.sum(axis=1, keepdims=True).astype(int)
+    chances = bdtrc(counts - 1, uses, counts.sum(axis=0) / max(counts.sum(), 1))
+    tests = np.count_nonzero(uses >= _FEWEST_REVIEWS) * np.count_nonzero(counts.sum(axis=0))
+    return np.asarray((counts >= _FEWEST_REVIEWS) & (chances * tests < 0.05))
 
 
 def log_odds(counts: Floats) -> Floats:
