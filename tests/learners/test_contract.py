@@ -16,7 +16,7 @@ from aftertaste.model.train_options import TrainOptions
 from aftertaste.model.training_data import rated_rows
 from aftertaste.text import tokens
 
-NAMES = [name for name in LEARNERS if name != "encoder"]
+NAMES = [name for name in LEARNERS if name not in ("encoder", "pretrained")]
 R2_FLOORS = {"none": -0.2, "text": 0.5, "history": 0.38, "aspects": 0.84, "blend": 0.87}
 R2_FLOORS |= {"least-squares": 0.33, "bayes": 0.44}
 """On generated reviews: by the learner's name, or else by its evidence."""

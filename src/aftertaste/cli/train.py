@@ -9,6 +9,8 @@ from aftertaste.cli.leaderboard import show_evaluation
 from aftertaste.cli.terminal import say, show_json
 from aftertaste.errors import OptionError
 
+_FEW_REVIEWS = 5000
+
 
 @shared.reads_reviews
 def train(
@@ -70,6 +72,8 @@ def train(
         show_evaluation(trained.evaluation)
     chosen = "".join(f", {key}={value}" for key, value in trained.settings.items())
     say(f"Saved {output} ({trained.name}{chosen}; learned from {trained.rows:,} reviews).")
+    if model == "blend" and "text" in trained.evidence and trained.rows < _FEW_REVIEWS:
+        say("With so few reviews, --model pretrained usually predicts better from English text.")
     if report:
         at.report(
             trained, report, reviews=at.read(files, **reading) if reviews is None else reviews

@@ -7,6 +7,6 @@ made out of fold, and there is one stacker for each mix of evidence.
 """
 
 from aftertaste.learners.blend.fitted import FittedBlend
-from aftertaste.learners.blend.learner import Blend, EncoderBlend
+from aftertaste.learners.blend.learner import Blend, EncoderBlend, PretrainedBlend
 
-__all__ = ["Blend", "EncoderBlend", "FittedBlend"]
+__all__ = ["Blend", "EncoderBlend", "FittedBlend", "PretrainedBlend"]

@@ -1,6 +1,7 @@
 """The blend as a learner: its options and its list of components."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.options import require_positive
@@ -13,6 +14,7 @@ from aftertaste.learners.blend.components.base import Component
 from aftertaste.learners.blend.components.correction import CorrectionComponent
 from aftertaste.learners.blend.components.encoder import DEFAULT_ENCODER, EncoderComponent
 from aftertaste.learners.blend.components.feature_interactions import FeatureInteractionComponent
+from aftertaste.learners.blend.components.frozen_encoder import FrozenEncoder
 from aftertaste.learners.blend.components.history import HistoryComponent
 from aftertaste.learners.blend.components.length import LengthComponent
 from aftertaste.learners.blend.components.ridge import RidgeComponent
@@ -63,21 +65,41 @@ class Blend(Learner):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EncoderBlend(Blend):
-    """The blend, with a fine-tuned Hugging Face encoder as one more component."""
-
+class _WithEncoder(Blend):
     encoder: str = DEFAULT_ENCODER
     """A name on the Hugging Face Hub, or a folder."""
+    prefix: str | None = None
+    """Goes in front of every text. By default, what the encoder is known to need."""
+
+    @property
+    def can_stream(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainedBlend(_WithEncoder):
+    """The blend, whose ridge also reads the vectors of a frozen Hugging Face encoder."""
+
+    @cached_property
+    def _frozen(self) -> FrozenEncoder:
+        """One for all the fits of an evaluation, which therefore encode each text once."""
+        return FrozenEncoder.load(self.encoder, self.prefix)
+
+    def components(self) -> list[Component]:
+        ridge = RidgeComponent(self._frozen)
+        return [ridge if each.name == ridge.name else each for each in super().components()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderBlend(_WithEncoder):
+    """The blend, with a fine-tuned Hugging Face encoder as one more component."""
+
     epochs: int = 3
     """Passes over each half of the rows."""
 
     def __post_init__(self) -> None:
         require_positive(self, "epochs")
 
-    @property
-    def can_stream(self) -> bool:
-        return False
-
     def components(self) -> list[Component]:
         # First, so that a missing extra or a mistyped name is reported before any other work.
-        return [EncoderComponent(self.encoder, self.epochs), *super().components()]
+        return [EncoderComponent(self.encoder, self.prefix, self.epochs), *super().components()]

@@ -1,35 +1,39 @@
 """A fine-tuned Hugging Face encoder. PyTorch is imported only when one is trained or run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats
+from aftertaste._core.arrays import Floats, Ints
 from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.learners.blend.components.base import ComponentFit, FittedComponent, TrainingSet
 from aftertaste.learners.blend.components.text_model import FittedTextModel, TextModel
+from aftertaste.learners.neural.encoder_usage import EncoderUsage
 
 if TYPE_CHECKING:
     from aftertaste.learners.neural.transformer import Transformer
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "intfloat/e5-small-v2"
 
 
 @dataclass(frozen=True, eq=False)
 class FittedEncoderComponent(FittedTextModel, tag="encoder_component"):
     """Holds all of the encoder, so that a saved model needs no download."""
 
-    is_pretrained = True
-
     config: str
     tokenizer: str
     weights: dict[str, Floats]
+    usage: EncoderUsage = field(default_factory=EncoderUsage)
+
+    @property
+    def is_pretrained(self) -> bool:  # type: ignore[override, unused-ignore]
+        return self.usage.multilingual
 
     def transformer(self) -> "Transformer":
-        return _transformer_class().restore(self.config, self.tokenizer, self.weights)
+        return transformer_class().restore(self.config, self.tokenizer, self.weights, self.usage)
 
     @cached_property
     def _ready(self) -> "Transformer":
@@ -39,11 +43,7 @@ class FittedEncoderComponent(FittedTextModel, tag="encoder_component"):
         return self._ready.predict(features.text_list())[:, None]
 
     def attribute(self, row: Dataset, weights: Floats) -> Floats:
-        starts, contributions = self._ready.attribute(row.text_list()[0])
-        spans = row.corpus.joined().spans
-        assert spans is not None
-        tokens = (np.searchsorted(spans[:, 0], starts, side="right") - 1).clip(min=0)
-        return np.asarray(np.bincount(tokens, contributions, len(spans)) * weights[0])
+        return np.asarray(onto_tokens(row, *self._ready.attribute(row.text_list()[0])) * weights[0])
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class EncoderComponent(TextModel):
     name = "encoder"
 
     encoder: str
+    prefix: str | None
     epochs: int
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
@@ -67,7 +68,7 @@ class EncoderComponent(TextModel):
             assert data.folds is not None
             halves, outputs = [], np.zeros((len(data), 1))
             for held in (data.folds % 2 == 0, data.folds % 2 == 1):
-                halves.append(half := _transformer_class().pretrained(self.encoder))
+                halves.append(half := transformer_class().pretrained(self.encoder, self.prefix))
                 half.fine_tune(list(texts[~held]), scores[~held], self.epochs, data.seed)
                 outputs[held, 0] = half.predict(list(texts[held]))
             whole = halves[0].averaged_with(halves[1])
@@ -75,7 +76,15 @@ class EncoderComponent(TextModel):
         return self.result(FittedEncoderComponent(*whole.export()), outputs)
 
 
-def _transformer_class() -> type["Transformer"]:
+def onto_tokens(row: Dataset, characters: Ints, contributions: Floats) -> Floats:
+    """Add the contributions of word pieces to the row's own tokens that hold these characters."""
+    spans = row.corpus.joined().spans
+    assert spans is not None
+    tokens = (np.searchsorted(spans[:, 0], characters, side="right") - 1).clip(min=0)
+    return np.asarray(np.bincount(tokens, contributions, len(spans)), float)
+
+
+def transformer_class() -> type["Transformer"]:
     try:
         from aftertaste.learners.neural.transformer import Transformer
     except ModuleNotFoundError as missing:

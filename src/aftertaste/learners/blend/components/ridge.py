@@ -37,6 +37,14 @@ class FittedRidgeComponent(FittedTextModel, tag="ridge_component"):
         for prior, weights in self.priors:
             self.require(weights.shape == prior.expected_weights.shape, "a weight for each column")
 
+    @property
+    def is_pretrained(self) -> bool:  # type: ignore[override, unused-ignore]
+        return any(prior.is_multilingual for prior, _ in self.priors)
+
+    @property
+    def reads_english(self) -> bool:
+        return bool(self.priors)
+
     def outputs(self, features: Dataset) -> Floats:
         known = sum(prior.predict(features, weights) for prior, weights in self.priors)
         return np.asarray(self.fit.predict(features) + known)[:, None]

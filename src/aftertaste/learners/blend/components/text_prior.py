@@ -30,6 +30,10 @@ class TextPrior(State, ABC):
     """
 
     @property
+    def is_multilingual(self) -> bool:
+        return False
+
+    @property
     @abstractmethod
     def expected_weights(self) -> Floats:
         """What predicts a standardised rating before any is seen. Ridge shrinks towards these."""
