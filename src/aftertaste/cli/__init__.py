@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from aftertaste._core.files import unwinding_when_stopped
 from aftertaste.cli.terminal import logging_to_stderr, progress_bars, say, standard_output
 from aftertaste.errors import AftertasteError
 
@@ -48,7 +49,7 @@ def main() -> None:
     # Spares the exit a last search of Numba's objects for garbage, a quarter of a short command.
     atexit.register(gc.freeze)
     try:
-        with standard_output(), logging_to_stderr(), progress_bars():
+        with unwinding_when_stopped(), standard_output(), logging_to_stderr(), progress_bars():
             build_app()(prog_name="aftertaste")
     except AftertasteError as error:
         say(f"Error: {error}")

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.files import PathLike
+from aftertaste._core.forks import check_not_forked
 from aftertaste._core.progress import log
 from aftertaste._core.serialization import State
 from aftertaste.data.schema import Schema
@@ -18,6 +19,7 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.io import ReadOptions, clean_rows
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
+from aftertaste.model.anonymize import rarely_rated, without_labels
 from aftertaste.model.explain import Explanation, explain_row
 from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.predict_io import Rows, Scorer
@@ -461,13 +463,15 @@ class Model(State, tag="model"):
         recommender = self.recommender and self.recommender.without_users(predictor)
         no_rows = Fingerprints(self.fingerprints.hashes[:0].copy())
         flavours = self.flavours and self.flavours.without_users()
-        return replace(
+        shared = replace(
             self,
             predictor=predictor,
             recommender=recommender,
             fingerprints=no_rows,
             flavours=flavours,
         )
+        counts = recommender.catalog.counts if recommender else None
+        return without_labels(shared, rarely_rated(predictor, counts))
 
     @cached_property
     def _catalog(self) -> Catalog:
@@ -486,6 +490,7 @@ class Model(State, tag="model"):
         return person
 
     def _lists(self) -> RecommendationService:
+        check_not_forked()
         if self.recommender is None:
             raise InputError(
                 f"This {self.name} model cannot recommend. That takes the default model, or "

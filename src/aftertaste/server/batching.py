@@ -6,7 +6,7 @@ together therefore share a call on the event loop, and long batches go to a thre
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,8 +57,15 @@ class PredictOptions:
 def row_values(row: Row, model: Model, prefix: str = "") -> Values:
     """A request's row as `Model.predict` takes it."""
     values = {name: v for name, v in vars(row).items() if name in COLUMNS and v is not None}
-    for group in ("aspects", "features"):
-        given, known = getattr(row, group) or {}, getattr(model.schema, group)
+    schema = model.schema
+    texts = dict.fromkeys(("headline", "pros", "cons", *schema.sources.get("text", ())))
+    groups: dict[str, Mapping[str, object]] = {
+        "aspects": schema.aspects,
+        "features": schema.features,
+        "texts": texts,
+    }
+    for group, known in groups.items():
+        given = getattr(row, group) or {}
         if unknown := [name for name in given if name not in known]:
             has = f"has only these: {', '.join(known)}" if known else "has none"
             raise FieldError(f"{prefix}{group}.{unknown[0]}", f"of {group}, this model {has}.")
@@ -117,7 +124,7 @@ class MicroBatcher:
 def slices(rows: Sequence[Row]) -> Iterator[range]:
     start = characters = 0
     for stop, row in enumerate(rows, 1):
-        characters += len(row.text or "")
+        characters += sum(len(text or "") for text in (row.text, *(row.texts or {}).values()))
         if stop - start == _SLICE_ROWS or characters >= _SLICE_CHARACTERS or stop == len(rows):
             yield range(start, stop)
             start, characters = stop, 0

@@ -36,6 +36,10 @@ class Row(_StrictModel):
     """What is known of one review. Every field may be left out."""
 
     text: Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)] | None = None
+    texts: Annotated[
+        dict[Name, Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)] | None] | None,
+        Field(max_length=10, description="Other text fields: headline, pros, cons, or the file's."),
+    ] = None
     user: Id | None = None
     item: Id | None = None
     time: Annotated[Name | None, Field(description="A date, such as 2024-05-17.")] = None
