@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,8 @@ LABELS = ("user", "item", *LABEL_FACTS)
 NUMBERS = (*NUMBER_FACTS, "time")
 _MICROSECONDS_A_DAY = 86_400e6
 
-Derivation = Callable[[Corpus, pl.Series], Corpus]
+T = TypeVar("T")
+Derivation = Callable[[Corpus, pl.Series], T]
 
 
 class Texts:
@@ -24,7 +26,7 @@ class Texts:
 
     def __init__(self, series: pl.Series, *, spans: bool = False) -> None:
         self.series, self.spans = series, spans
-        self._derived: dict[Derivation, Corpus] = {}
+        self._derived: dict[Derivation[Any], Any] = {}
 
     @classmethod
     def tokenised(cls, corpus: Corpus) -> "Texts":
@@ -37,11 +39,11 @@ class Texts:
     def corpus(self) -> Corpus:
         return tokenize(self.series, spans=self.spans)
 
-    def derived(self, derive: Derivation) -> Corpus:
+    def derived(self, derive: Derivation[T]) -> T:
         """The result of slow work on each text, such as tagging, done once for all splits."""
         if derive not in self._derived:
             self._derived[derive] = derive(self.corpus, self.series)
-        return self._derived[derive]
+        return cast(T, self._derived[derive])
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +122,7 @@ class Dataset:
         series = self.texts.series.fill_null("")
         return (series if self.text_rows is None else series.filter(self.text_rows)).to_list()
 
-    def derived_corpus(self, derive: Derivation) -> Corpus:
+    def derived_corpus(self, derive: Derivation[Corpus]) -> Corpus:
         return self._own_rows(self.texts.derived(derive)) if self.texts else self.corpus
 
     def _own_rows(self, corpus: Corpus) -> Corpus:

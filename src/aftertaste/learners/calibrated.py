@@ -199,8 +199,11 @@ class CalibratedModel(State, tag="calibrated_model"):
 def _of_rows(router: Router, features: Dataset) -> dict[str, Any]:
     """The fields that describe the training rows."""
     needs_words = any(Evidence.TEXT in kind for kind in router.kinds) and not router.is_pretrained
+    english = router.reads_english
     return {
         "known": KnownIds.of(features),
-        "familiarity": TextFamiliarity.of(features.corpus) if needs_words else None,
+        "familiarity": TextFamiliarity.of(features.corpus, english=english)
+        if needs_words
+        else None,
         "few_raters": has_few_raters(features),
     }

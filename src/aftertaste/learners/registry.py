@@ -12,6 +12,7 @@ DEFAULT = "blend"
 # Named, not imported, so that a command loads only the learner that it uses.
 LEARNERS = {
     "blend": "blend.Blend",
+    "pretrained": "blend.PretrainedBlend",
     "encoder": "blend.EncoderBlend",
     "mean": "baselines.Mean",
     "most-common": "baselines.MostCommon",

@@ -31,7 +31,12 @@ class Router(Fitted, ABC):
 
     @property
     def is_pretrained(self) -> bool:
-        """Whether it can read words that its training rows never used."""
+        """Whether it can read words that its training rows never used, in any language."""
+        return False
+
+    @property
+    def reads_english(self) -> bool:
+        """Whether it can read English words that its training rows never used."""
         return False
 
     @abstractmethod

@@ -67,6 +67,7 @@ class TrainOptions(ReadOptions, total=False):
     max_features: int | None
     # Networks
     encoder: str
+    prefix: str | None
     epochs: int
 
 

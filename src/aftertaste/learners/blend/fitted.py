@@ -41,6 +41,10 @@ class FittedBlend(Router, tag="blend"):
     def is_pretrained(self) -> bool:
         return any(component.is_pretrained for component in self.components.values())
 
+    @property
+    def reads_english(self) -> bool:
+        return any(component.reads_english for component in self.components.values())
+
     def inputs(self, features: Dataset, given: Mapping[str, Columns] | None = None) -> Inputs:
         return Inputs(self.components, self.stackers, features, given)
 

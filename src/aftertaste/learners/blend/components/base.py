@@ -7,7 +7,7 @@ To add one, define a `Component` and its `FittedComponent` in a file of this fol
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,8 +72,15 @@ class TrainingSet:
 
 
 class FittedComponent(State, ABC):
-    is_pretrained: ClassVar[bool] = False
-    """It can read words that its training rows never used."""
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether it can read words that its training rows never used, in any language."""
+        return False
+
+    @property
+    def reads_english(self) -> bool:
+        """Whether it can read English words that its training rows never used."""
+        return False
 
     @property
     @abstractmethod
