@@ -27,12 +27,12 @@ from aftertaste.validation.splits import assign_folds
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-LEARNED_BYTES = 80_000_000
+LEARNED_BYTES = 30_000_000
 """A sample of this much text is learned from. The rest is only scored, which is far cheaper."""
 _BATCH_BYTES = 60_000_000
 _PHRASES_A_SIDE = 2000
 _LEAST_CLEAR = 10
-_LARGE, _LARGE_PENALTY = 50_000, 1.0
+_LARGE, _LARGE_PENALTY = 20_000, 1.0
 """The search for a penalty takes longer than the fit, so from this many texts it is spared."""
 _FILLERS = STOP_WORDS | {"no", "not", "never", "too", "very", "but"}
 """Words that may lead into a phrase, but say nothing alone or at its end."""

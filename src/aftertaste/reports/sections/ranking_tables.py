@@ -16,6 +16,7 @@ _EACH_END = 6
 _MOST_POINTS = 300
 _MOST_ITEMS = 6
 _LEAST_FOR_A_HEADLINE = 5
+_SIZEABLE = pl.col("reviews") >= _LEAST_FOR_A_HEADLINE
 _SHIFTS_TOLD = 3
 _TITLES = {"item": "Items", "maker": "Makers", "style": "Styles", "calendar year": "By year"}
 _CORRECTIONS = {
@@ -49,8 +50,8 @@ def differ_clearly(standings: Standings) -> bool:
         return False
     if standings.ordered and (standings.shifts or standings.drift):
         return True
-    rows = _contenders(standings)
-    return len(rows) > 1 and _apart(rows[0], rows[-1], len(rows) * (len(rows) - 1) // 2)
+    rows, count = _contenders(standings), standings.table.filter(_SIZEABLE).height
+    return count > 1 and _apart(rows[0], rows[-1], count * (count - 1) // 2)
 
 
 def headline(standings: Standings) -> str:
@@ -66,15 +67,15 @@ def headline(standings: Standings) -> str:
 
 
 def _opening(standings: Standings) -> str:
-    has_thin = (standings.table["reviews"] < _LEAST_FOR_A_HEADLINE).any()
+    has_thin = standings.table.filter(~_SIZEABLE).height > 0
     among = f", among those with {_LEAST_FOR_A_HEADLINE} or more reviews" * has_thin
     return f"By {shortened(standings.by)}{among}"
 
 
 def _contenders(standings: Standings) -> list[RankingRow]:
-    """The groups with enough reviews for a headline, the best first."""
-    table = standings.table.filter(pl.col("reviews") >= _LEAST_FOR_A_HEADLINE)
-    return _rows(table.sort("standing", descending=True, maintain_order=True))
+    """The two best and the two worst of the groups with enough reviews for a headline."""
+    table = standings.table.filter(_SIZEABLE).sort("standing", descending=True, maintain_order=True)
+    return _rows(table if table.height <= 4 else table[[0, 1, -2, -1]])
 
 
 def _apart(first: RankingRow, second: RankingRow, tests: int = 1) -> bool:
