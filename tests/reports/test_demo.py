@@ -13,3 +13,9 @@ def test_the_demo_does_the_whole_job_and_never_replaces_another_file(tmp_path, c
     assert demo._claim(folder) == folder
     (folder / "reviews.csv").write_text("mine")
     assert demo._claim(folder) == tmp_path / "demo-2"
+
+
+def test_the_planted_change_opens_the_report():
+    opening = at.report(at.insights(at.generate(2000, themes=True))).summary[0]
+    assert opening.startswith("The rating for 2020 to 2021 is down")
+    assert "Complaints about packaging" in opening

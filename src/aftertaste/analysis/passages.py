@@ -1,6 +1,5 @@
 """The passages to quote for a theme."""
 
-import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Mask
@@ -8,7 +7,7 @@ from aftertaste.analysis.mentions import Mentions
 from aftertaste.analysis.scope import Scope
 
 QUOTES_A_SIDE = 3
-_CANDIDATES = 40
+_CANDIDATES = 300
 _READABLE = 28, 150
 _COMPARED = 2000
 _ALIKE = 0.5
@@ -110,6 +109,8 @@ def _varied(passages: pl.DataFrame) -> list[int]:
     for place, (copy, listed) in enumerate(passages.select("copy", "word").iter_rows()):
         words = set(listed)
         alike = (c == copy or len(words & w) >= _ALIKE * len(words | w) for c, w in chosen.values())
-        if len(chosen) < QUOTES_A_SIDE and not np.any(list(alike)):
+        if not any(alike):
             chosen[place] = copy, words
+        if len(chosen) == QUOTES_A_SIDE:
+            break
     return list(chosen)

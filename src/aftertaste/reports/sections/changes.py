@@ -25,6 +25,8 @@ from aftertaste.reports.sections.report_section import ReportSection
 
 _TOLD = 3
 _NEARLY, _LARGE_REST = 1.15, 1 / 3
+_SLIGHTEST = 0.05
+"""A theme this much smaller than the largest gets no row of its own, unless it is clear."""
 _FAINTEST = 0.2
 """A cause this much smaller than the largest is only counted, not told."""
 _SUBJECTS = {"complaints": "Complaints about", "praise": "Praise of", "mentions": "Mentions of"}
@@ -186,7 +188,8 @@ def parts_table(found: GroupComparison, most: int) -> Table:
     rated = found.gap is not None
     weight = pl.col("effect") if rated else pl.col("share_b") - pl.col("share_a")
     themes = _own_themes(found).sort("clear", weight.abs(), descending=True, maintain_order=True)
-    shown = min(most, max(int(themes["clear"].sum()), _TOLD))
+    sizeable = themes.head(_TOLD).filter(weight.abs() >= _SLIGHTEST * weight.abs().max()).height
+    shown = min(most, max(int(themes["clear"].sum()), sizeable))
     lines: list[Any] = [
         (
             f"{shortened(' + '.join([t['theme'], *_followers(found, t)]), 40)}: {t['side']}",
@@ -248,7 +251,9 @@ def comparison_section(found: GroupComparison, told: bool) -> ReportSection:
 
 
 def _effects_chart(found: GroupComparison) -> Chart:
-    themes = _own_themes(found).sort(pl.col("effect").abs(), descending=True).head(8).sort("effect")
+    # A theme whose interval reaches far may matter, though its estimate be small.
+    reach = pl.max_horizontal(pl.col("low").abs(), pl.col("high").abs())
+    themes = _own_themes(found).sort("clear", reach, descending=True).head(6).sort("effect")
     clear = found.themes.filter("clear").sort(pl.col("effect").abs())
     title = "No theme clearly moves the rating"
     if clear.height:
