@@ -85,3 +85,14 @@ def test_a_named_theme_keeps_its_name_even_if_nobody_mentions_it():
     assert parse_themes(["a = b, c", "a=d", "e"]) == {"a": ["b", "c", "d"], "e": []}
     with pytest.raises(at.OptionError, match="NAME=word"):
         parse_themes("=b")
+
+
+def test_a_sites_stock_text_is_no_mention_and_no_copy(app_reviews, command):
+    stock = "The login is bad for guests, so this customer could leave a rating but no comment."
+    frame = app_reviews(600)
+    frame = frame.with_columns(text=frame["text"].scatter(range(0, 600, 4), stock))
+    found = at.insights(frame)
+    assert (found.mentions["row"] % 4 > 0).all()
+    assert found.suspicious.is_empty()
+    frame.write_csv("stock.csv")
+    assert "150 rows repeat a stock text" in command("insights", "stock.csv").err

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.progress import log
 from aftertaste.analysis.groupings import PERIODS, Grouping, grouping, listed, version_column
 from aftertaste.analysis.values import rows_with
 from aftertaste.data.reviews import Reviews
@@ -52,7 +53,9 @@ class Scope:
         if "text" in table.columns and table["text"].count():
             table = table.with_columns(mask_contacts(table["text"]))
             table, features, copies, note = _without_stock_texts(table)
-            reading = replace(reading, notes=[*reading.notes, *filter(None, [note])])
+            if note:
+                log.info(note)
+                reading = replace(reading, notes=[*reading.notes, note])
         reviews = replace(whole, table=table, reading=reading, repeats=None)
         return cls(reviews, np.flatnonzero(kept), copies, features)
 
