@@ -9,12 +9,12 @@ from aftertaste.themes.naming import name_cluster
 from aftertaste.themes.scoring import ThemeScorer
 from aftertaste.themes.word_profile import WordProfile
 
-_CLUSTERED_WORDS, _MOST_CLUSTERS = 400, 30
+_CLUSTERED_WORDS, _MOST_CLUSTERS = 520, 30
 _SYNONYMOUS = 0.8
 """Clusters with a greater cosine are one theme, however few clusters remain."""
 _SAME_MEANING = 0.68
 """The same for two words' shipped vectors."""
-_THRESHOLD = 0.23
+_THRESHOLD = 0.26
 _THRESHOLD_OWN_VECTORS = 0.45
 """A file's own vectors have few dimensions, so their cosines run higher."""
 

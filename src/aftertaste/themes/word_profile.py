@@ -32,7 +32,7 @@ _ENGLISH_SHARE = 0.7
 _SALIENCE = {"NOUN": 1, "PROPN": 1, "ADJ": 1.15, "VERB": 0.85, "ADV": 0.2}
 _NAMEABLE = {"NOUN": 1, "PROPN": 1, "ADJ": 0.2, "VERB": 0.15}
 _OPINION = {"ADJ": 1, "VERB": 0.6, "ADV": 0.6, "NOUN": 0.2, "PROPN": 0.2, "PUNCT": 0}
-_CONTEXT_WEIGHT = 0.7
+_CONTEXT_WEIGHT = 0.8
 """How far a common word's company in this file can move its shipped vector."""
 
 
