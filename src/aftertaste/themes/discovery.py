@@ -9,7 +9,7 @@ from aftertaste.themes.naming import name_cluster
 from aftertaste.themes.scoring import ThemeScorer
 from aftertaste.themes.word_profile import WordProfile
 
-_CLUSTERED_WORDS, _MOST_CLUSTERS = 520, 30
+_CLUSTERED_WORDS, _MOST_CLUSTERS = 400, 30
 _SYNONYMOUS = 0.8
 """Clusters with a greater cosine are one theme, however few clusters remain."""
 _SAME_MEANING = 0.68

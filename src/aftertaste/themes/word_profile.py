@@ -16,6 +16,8 @@ from aftertaste.text.word_vectors import unit_rows, word_frequencies, word_vecto
 from aftertaste.themes.clause_bags import ClauseBags
 from aftertaste.themes.cooccurrence import context_vectors, own_vectors
 
+LAST_SPACED = "\u0dff"
+"""Thai, Chinese, Japanese and Korean, which need other rules, lie above this character."""
 # Nouns that would head no theme, whatever is reviewed.
 _VAGUE = """
 thing things lot lots bit tad way ways kind sort type part side end couple pair amount hint hints
@@ -32,7 +34,7 @@ _ENGLISH_SHARE = 0.7
 _SALIENCE = {"NOUN": 1, "PROPN": 1, "ADJ": 1.15, "VERB": 0.85, "ADV": 0.2}
 _NAMEABLE = {"NOUN": 1, "PROPN": 1, "ADJ": 0.2, "VERB": 0.15}
 _OPINION = {"ADJ": 1, "VERB": 0.6, "ADV": 0.6, "NOUN": 0.2, "PROPN": 0.2, "PUNCT": 0}
-_CONTEXT_WEIGHT = 0.8
+_CONTEXT_WEIGHT = 0.9
 """How far a common word's company in this file can move its shipped vector."""
 
 
@@ -111,6 +113,7 @@ def _english(bags: ClauseBags, allowed: Floats, texts: pl.Series) -> WordProfile
     vectors = unit_rows(vectors - centre) * known[:, None]
     trust = (_CONTEXT_WEIGHT * counts / (counts + 10) * (known | (counts > 4))).astype(np.float32)
     nameable = _by_tag(tags, _NAMEABLE) * (0.2 + np.minimum(subject, 1))
+    nameable *= [word.isalpha() for word in words]
     return WordProfile(
         words,
         counts,
@@ -127,13 +130,15 @@ def _any_language(bags: ClauseBags, allowed: Floats, spelled: Mask) -> WordProfi
     """With no dictionary, short common words are taken for grammar, and what follows for nouns."""
     words, counts = bags.words, bags.counts
     # A character of an East Asian script holds about as much as three letters.
-    lengths = np.array([len(word) * (3 if word[0] > "\u0dff" else 1) for word in words])
+    unspaced = np.array([word[0] > LAST_SPACED for word in words], bool)
+    lengths = np.array([len(word) for word in words]) * np.where(unspaced, 3, 1)
     shares = counts / max(int(counts @ spelled), 1)
     grammar = spelled & ((lengths < 3) | (shares > 0.0006 * 3.0 ** (np.minimum(lengths, 8) - 2)))
     # Articles and prepositions seldom come last before a punctuation mark.
     is_mark = np.array([is_punctuation(word) for word in words], bool)
     closing = _beside(bags, is_mark, -1) + 1 / (counts + 4)
     closing /= max(float(np.average(closing, weights=counts)), 1e-9)
+    closing[unspaced] = 1
     grammar |= spelled & (closing < 0.2)
     chosen = (allowed > 0) & ~grammar & (counts > 2)
     salience = (allowed * chosen * np.minimum(closing, 1)).astype(np.float32)
