@@ -1,7 +1,8 @@
-"""The methods of Braun and Timpe's paper against scikit-learn and spaCy.
+"""The methods of Braun and Timpe's paper against scikit-learn, Cornac and spaCy.
 
 Errors are on the last tenth of the shuffled reviews: the share in the wrong class for a classifier,
-the MSE for a regression, and the share of words that differ from spaCy's for tags and lemmas.
+the MSE for a regression, the perplexity for topics, and
+the share of words that differ from spaCy's for tags and lemmas.
 """
 
 from functools import partial
@@ -16,6 +17,9 @@ TAGGED_REVIEWS = 5000
 COMPARED_REVIEWS = 1000
 LASSO_REVIEWS = 5000
 """scikit-learn's cross-validated lasso is too slow to time on a whole file."""
+LDA_REVIEWS, TOPICS = 10_000, 32
+HFT_REVIEWS, HFT_ROUNDS, HFT_PENALTY = 2000, 5, 10
+"""Cornac's HFT is in plain Python, so it gets a small sample and a tenth of its usual rounds."""
 
 
 def cases(data: Path) -> list[Comparison]:
@@ -42,6 +46,25 @@ def cases(data: Path) -> list[Comparison]:
             [
                 ours("svm", c=1, emphasis=False),
                 Contender("TfidfVectorizer, LinearSVC", partial(_svm, data), 1),
+            ],
+        ),
+        Comparison(
+            f"LDA with {TOPICS} topics on the word counts of {LDA_REVIEWS:,} reviews",
+            [
+                Contender("aftertaste", partial(_lda, data, None)),
+                *(
+                    Contender(
+                        f"LatentDirichletAllocation, {method}", partial(_lda, data, method), 1
+                    )
+                    for method in ("batch", "online")
+                ),
+            ],
+        ),
+        Comparison(
+            f"HFT on {HFT_REVIEWS:,} raw reviews",
+            [
+                Contender("aftertaste hft, with tuning", partial(_our_hft, data)),
+                Contender("Cornac HFT", partial(_cornac_hft, data), 1),
             ],
         ),
         Comparison(
@@ -137,6 +160,96 @@ def _svm(data: Path) -> Work:
 
     machines = OneVsOneClassifier(LinearSVC(loss="hinge", tol=0.1), n_jobs=-1)
     return _pipeline(data, True, _tfidf(max_features=50_000), machines)
+
+
+def _lda(data: Path, method: str | None) -> Work:
+    """Ours, or scikit-learn's by a `method`. Half of each unseen review predicts its other half."""
+    from sklearn.decomposition import LatentDirichletAllocation
+
+    from aftertaste.features.csr import Csr
+    from aftertaste.features.vectorizer import TextOptions
+    from aftertaste.learners.solvers.lda import fit_topics, topic_shares
+    from aftertaste.learners.text.topic_ridge import count_topic_words
+
+    texts = _texts(data, LDA_REVIEWS)
+    cut = len(texts) * 9 // 10
+    counter, counts = count_topic_words(_features(texts[:cut]), TextOptions())
+    unseen, width = counter.transform(_features(texts[cut:])).joined(), counter.width
+    half = np.random.default_rng(0).binomial(unseen.values.astype(int), 0.5)
+    given = Csr.of(unseen.offsets, unseen.columns, half)
+
+    def work() -> float:
+        if method is None:
+            chances = fit_topics(counts, width, TOPICS, 0)
+            shares = topic_shares(given, chances)
+        else:
+            peer = LatentDirichletAllocation(TOPICS, learning_method=method, random_state=0)
+            topics = peer.fit(counts.to_scipy(width)).components_
+            chances, shares = topics.T / topics.sum(axis=1), peer.transform(given.to_scipy(width))
+        likelihoods = np.einsum("ek,ek->e", shares[unseen.entry_rows()], chances[unseen.columns])
+        return float(np.exp(-np.average(np.log(likelihoods), weights=unseen.values - half)))
+
+    return work
+
+
+def _rated_texts(data: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Training and test rows of the most active users, of whom a sample still holds several."""
+    table = pl.read_parquet(data, columns=["user", "item", "text", "rating"]).drop_nulls()
+    table = table.unique(["user", "item"], maintain_order=True)
+    table = table.sort(pl.len().over("user"), "user", descending=True, maintain_order=True)
+    table = table.head(HFT_REVIEWS).sample(fraction=1, shuffle=True, seed=0)
+    return table[: len(table) * 9 // 10], table[len(table) * 9 // 10 :]
+
+
+def _our_hft(data: Path) -> Work:
+    from aftertaste.data.schema import Schema
+    from aftertaste.features.dataset import Dataset
+    from aftertaste.learners.collaborative.hft import HFT
+
+    training, test = _rated_texts(data)
+
+    def work() -> float:
+        fit = HFT().fit(Dataset.of(training, Schema()), training["rating"].to_numpy())
+        return float(
+            np.mean((fit.predict(Dataset.of(test, Schema())) - test["rating"].to_numpy()) ** 2)
+        )
+
+    return work
+
+
+def _cornac_hft(data: Path) -> Work:
+    from cornac.data import Dataset, TextModality
+    from cornac.data.text import BaseTokenizer
+    from cornac.models import HFT
+
+    training, test = _rated_texts(data)
+
+    def work() -> float:
+        rows = Dataset.from_uir(training.select("user", "item", "rating").rows(), seed=0)
+        items = training.group_by("item", maintain_order=True).agg(pl.col("text").str.join(" "))
+        words = BaseTokenizer(stop_words="english")
+        texts = TextModality(
+            items["text"].to_list(), items["item"].to_list(), words, max_vocab=5000
+        )
+        rows.add_modalities(item_text=texts.build(id_map=rows.iid_map))
+        peer = HFT(
+            max_iter=HFT_ROUNDS,
+            vocab_size=texts.vocab.size,
+            l2_reg=HFT_PENALTY,
+            verbose=False,
+            seed=0,
+        )
+        peer.fit(rows)
+        errors = [
+            peer.rate(
+                rows.uid_map.get(user, rows.num_users), rows.iid_map.get(item, rows.num_items)
+            )
+            - rating
+            for user, item, rating in test.select("user", "item", "rating").rows()
+        ]
+        return float(np.mean(np.square(errors)))
+
+    return work
 
 
 def _texts(data: Path, count: int) -> pl.Series:

@@ -52,8 +52,9 @@ class FittedOpinions(Fitted, tag="bag_of_opinions"):
         self.require(shapes == ((len(self.words),), (len(self.words), 3)), "a row for each word")
 
     def predict(self, features: Dataset) -> Floats:
-        design = _design(features.corpus, self.words, self.signs)
-        return np.asarray(design @ self.weights.ravel() + self.rest.predict(features))
+        return np.asarray(
+            self.design(features) @ self.weights.ravel() + self.rest.predict(features)
+        )
 
     def explain(self, row: Dataset) -> Attribution:
         rest, tokens = self.rest.explain(row), np.zeros(row.corpus.lengths[0])
@@ -62,10 +63,13 @@ class FittedOpinions(Fitted, tag="bag_of_opinions"):
         np.add.at(tokens, places, values * self.weights.ravel()[columns])
         return replace(rest, tokens=tokens + rest.tokens if len(rest.tokens) else tokens)
 
+    def design(self, features: Dataset) -> "csr_matrix":
+        """A column for each of the flattened `weights`."""
+        return _design(features.corpus, self.words, self.signs)
+
     def reviews_using(self, features: Dataset) -> Ints:
         """In the shape of `weights`: how many rows have each word in each role."""
-        design = _design(features.corpus, self.words, self.signs)
-        return np.asarray(design.getnnz(axis=0).reshape(self.weights.shape))
+        return np.asarray(self.design(features).getnnz(axis=0).reshape(self.weights.shape))
 
     def settings(self) -> dict[str, Any]:
         return self.rest.settings()
@@ -104,7 +108,7 @@ class BagOfOpinions(TextLearner):
         (used,) = np.nonzero(kinds.is_root | kinds.is_modifier | kinds.is_negator)
         index, signs = Index([words[at] for at in used]), signs[used]
         design = _design(corpus, index, signs)
-        weights = _bounded_ridge(design, target)
+        weights = bounded_ridge(design, target)
         left = target - design @ weights
         rest: Fitted = Constant(float(left.mean()))
         if self.with_terms:
@@ -135,23 +139,26 @@ def _design(corpus: Corpus, words: Index, signs: Floats) -> "csr_matrix":
     return csr_matrix((values, (rows, columns)), (len(corpus), len(words) * len(ROLES)))
 
 
-def _bounded_ridge(design: "csr_matrix", target: Floats) -> Floats:
+def bounded_ridge(design: "csr_matrix", target: Floats) -> Floats:
+    """The weights of `FittedOpinions.design`'s columns, within their bounds, by L-BFGS-B."""
     from scipy.optimize import Bounds, minimize
 
-    if not design.nnz:
-        return np.zeros(design.shape[1])
-    # Columns of equal length take L-BFGS far fewer steps.
+    weights, (used,) = np.zeros(design.shape[1]), np.nonzero(design.getnnz(axis=0))
+    if not len(used):
+        return weights
+    design, deviation, roles = design[:, used], target.std() or 1, used % len(ROLES)
+    transposed, standard = design.T, target / deviation
+    # Columns of equal length take far fewer steps.
     scales = 1 / np.sqrt(design.power(2).sum(axis=0).A1 + _PENALTY)
-    deviation = target.std() or 1
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
-        weights = scaled * scales
-        errors = design @ weights - target / deviation
+        own = scaled * scales
+        errors = design @ own - standard
         errors -= errors.mean()
-        slope = design.T @ errors + _PENALTY * weights
-        return (errors @ errors + _PENALTY * weights @ weights) / 2, slope * scales
+        slope = transposed @ errors + _PENALTY * own
+        return (errors @ errors + _PENALTY * own @ own) / 2, slope * scales
 
-    words = len(scales) // len(ROLES)
-    bounds = Bounds(np.tile([0, -np.inf, -np.inf], words), np.tile([np.inf, np.inf, 0], words))
-    found = minimize(loss, 0 * scales, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
-    return np.asarray(found.x * scales * deviation)
+    bounds = Bounds(np.where(roles == 0, 0, -np.inf), np.where(roles == 2, 0, np.inf))
+    found = minimize(loss, 0 * scales, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5)
+    weights[used] = found.x * scales * deviation
+    return weights
