@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 LEAST_REVIEWS = 10
 """On each side."""
-_GAP_CHANCE, _PARTS_CHANCE, _SHARES_CHANCE = 0.025, 0.015, 0.01
-"""Together, one comparison in twenty of two like groups calls anything clear."""
+_GAP_CHANCE, _PARTS_CHANCE, _SHARES_CHANCE = 0.02, 0.01, 0.01
+"""Together, under one comparison in twenty of two like groups calls anything clear."""
 _OFFSET_PRIOR_DEVIATION = 0.15
 _NO_TEXT = "share of reviews without text"
 _QUOTED = 5

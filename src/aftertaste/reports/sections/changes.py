@@ -128,7 +128,7 @@ def _cause(found: GroupComparison, cause: dict[str, Any]) -> str:
 
 def _shares(found: GroupComparison, theme: dict[str, Any]) -> str:
     first, second = percent(theme["share_a"]), percent(theme["share_b"])
-    related = series(map(shortened, _followers(found, theme)))
+    related = ", ".join(map(shortened, _followers(found, theme)))
     name = shortened(theme["theme"]) + f" (with {related})" * bool(related)
     subject = f"{_SUBJECTS[theme['side']]} {name}"
     if found.ordered:
