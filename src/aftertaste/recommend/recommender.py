@@ -19,6 +19,7 @@ from aftertaste.learners.baselines import FittedOffsets, Offsets
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.collaborative.bpmf import BPMF, FittedBPMF
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings, UserEmbedding
+from aftertaste.learners.collaborative.ease import HeadEASE
 from aftertaste.learners.collaborative.implicit_als import ImplicitALS
 from aftertaste.learners.collaborative.item_graph import ItemGraph
 from aftertaste.learners.collaborative.neighbors import FittedNeighbors, UserNeighbors
@@ -87,6 +88,7 @@ class Recommender(State, tag="recommender"):
     als: ImplicitALS
     histories: Histories
     aspects: dict[str, AspectShift]
+    ease: HeadEASE
     graph: ItemGraph
     timeline: Timeline
     mixture: Mixture
@@ -136,7 +138,7 @@ class Recommender(State, tag="recommender"):
             timeline = Timeline.of(features.numbers("time")[rows], histories.rated, len(counts))
             liked_from = _liked_from(ratings) if predictor else -np.inf
             labels = _item_labels(factors, catalog)
-            als, graph, mixture = fit_ranking(histories, timeline, labels, liked_from, seed)
+            als, ease, graph, mixture = fit_ranking(histories, timeline, labels, liked_from, seed)
             aspects = {
                 aspect: AspectShift.fit(features, ratings, aspect)
                 for aspect in features.schema.aspects
@@ -144,7 +146,7 @@ class Recommender(State, tag="recommender"):
             }
             baseline = _baseline(predictor) if predictor else None
             return cls(
-                catalog, factors, als, histories, aspects, graph, timeline, mixture, baseline
+                catalog, factors, als, histories, aspects, ease, graph, timeline, mixture, baseline
             )
 
     def without_users(self, predictor: CalibratedModel) -> "Recommender":
@@ -300,7 +302,7 @@ class Recommender(State, tag="recommender"):
     @cached_property
     def signals(self) -> Signals:
         labels = _item_labels(self.factors, self.catalog)
-        return Signals(self.als, self.graph, self.timeline, self.catalog.counts, labels)
+        return Signals(self.als, self.ease, self.graph, self.timeline, self.catalog.counts, labels)
 
     def _chances(self, batch: UserBatch, candidates: Ints) -> Floats:
         features = self.signals.features(batch, candidates)

@@ -12,6 +12,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste.features.ids import Labels
+from aftertaste.learners.collaborative.ease import HeadEASE
 from aftertaste.learners.collaborative.implicit_als import ImplicitALS
 from aftertaste.learners.collaborative.item_graph import CLOSENESS, WALK, ItemGraph, time_order
 from aftertaste.recommend.timeline import ERAS, NOW, Timeline, era_of
@@ -24,7 +25,7 @@ LINKS = {
     "close to recent": CLOSENESS,
     "close to liked": CLOSENESS,
 }
-SIGNALS = ("factors", "popularity", "trend", *FACTS, *LINKS)
+SIGNALS = ("factors", "popularity", "trend", "ease", *FACTS, *LINKS)
 CONTEXTS = ("item's ratings", "user's ratings", "user's absence")
 """What a signal's weight may depend on. Each is a logarithm."""
 MULTIPLIERS = ("trend over popularity", "era")
@@ -50,6 +51,7 @@ class UserBatch(NamedTuple):
 
     sizes: Floats
     vectors: Floats
+    head_scores: Floats
     label_weights: dict[str, Floats]
     """Shape (users, labels + 1): how many items of a label they liked, over its share of all."""
     eras: Floats
@@ -73,6 +75,7 @@ class Features(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Signals:
     als: ImplicitALS
+    ease: HeadEASE
     graph: ItemGraph
     timeline: Timeline
     counts: Ints
@@ -109,6 +112,7 @@ class Signals:
         return UserBatch(
             sizes.astype(np.float32),
             self.als.fold_in_each(users[known], items[known], ratings[known], count),
+            np.maximum(self.ease.scores(users, items, count), 0),
             label_weights,
             _tally(users, era_of(ticks), count, ERAS) / sizes[:, None],
             np.log(1.01 - latest / NOW),
@@ -130,6 +134,7 @@ class Signals:
             )
         total += weights * self._popularity
         total += scales[2] * sizes * self.timeline.trend
+        total[:, self.ease.items] += scales[3] * batch.head_scores[:, :-1]
         cells = batch.users[:, None] * total.shape[1] + batch.neighbors
         np.add.at(total.reshape(-1), cells.ravel(), (scales[_FIRST_LINK:] @ batch.links).ravel())
         return total
@@ -142,6 +147,7 @@ class Signals:
         sizes, rows = batch.sizes[:, None], np.arange(len(candidates))[:, None]
         signals[0] = np.maximum(products[..., 0], 0)
         signals[1], signals[2] = sizes * popularity, sizes * trend
+        signals[3] = batch.head_scores[rows, self.ease.places(candidates)]
         for name, own in batch.label_weights.items():
             signals[SIGNALS.index(name)] = (
                 own[rows, self.labels[name].codes[candidates]] * popularity
@@ -167,7 +173,11 @@ class Signals:
         batch, (known,) = self.batch([history]), np.nonzero(history.items >= 0)
         terms = np.zeros((len(SIGNALS), len(items), len(history.items)), np.float32)
         factors = self.als.contributions(batch.items, history.ratings[known], items)
-        terms[0][:, known] = factors * (factors.sum(axis=1, keepdims=True) > 0)
+        terms[0][:, known] = factors
+        sources, targets = self.ease.places(history.items), self.ease.places(items)
+        weights = self.ease.weights(sources[sources >= 0])[:, targets[targets >= 0]]
+        terms[3][np.ix_(targets >= 0, sources >= 0)] = weights.T
+        terms *= terms.sum(axis=2, keepdims=True) > 0
         for name, shares in self._shares.items():
             codes = self.labels[name].codes[items]
             same = (codes[:, None] == history.codes[name]) & self.als.liked(history.ratings)

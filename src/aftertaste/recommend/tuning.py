@@ -12,6 +12,7 @@ from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.features.csr import Csr
 from aftertaste.features.ids import Labels
 from aftertaste.features.interactions import Histories
+from aftertaste.learners.collaborative.ease import HeadEASE
 from aftertaste.learners.collaborative.implicit_als import ImplicitALS
 from aftertaste.learners.collaborative.item_graph import ItemGraph
 from aftertaste.parallel import map_ranges
@@ -29,7 +30,7 @@ _MOST_SCORES = 10_000_000
 _DISLIKED_WEIGHT = 0.4
 _SCALE_USERS = 32
 _PRIOR_SCALES = {
-    "factors": 1.0, "popularity": 0.2, "trend": 0.2, "style": 0.4, "maker": 0.4,
+    "factors": 1.0, "popularity": 0.2, "trend": 0.2, "ease": 1.0, "style": 0.4, "maker": 0.4,
     "walk": 1.0, "close": 0.5, "close to recent": 0.3, "close to liked": 0.3,
 }  # fmt: skip
 """A signal's best item starts out with this score."""
@@ -49,8 +50,8 @@ def fit_ranking(
     labels: dict[str, Labels],
     liked_from: float,
     seed: int,
-) -> tuple[ImplicitALS, ItemGraph, Mixture]:
-    """The factors and the graph of all ratings, and their mixture. See `Signals` for `labels`."""
+) -> tuple[ImplicitALS, HeadEASE, ItemGraph, Mixture]:
+    """The models of all ratings, and their mixture. See `Signals` for `labels`."""
     random, by_user, item_count = (
         np.random.default_rng(seed),
         histories.by_user,
@@ -60,13 +61,15 @@ def fit_ranking(
     als = ImplicitALS.tune(rest, kinds[0], item_count, liked_from, random)
     signals = Signals(
         als,
+        HeadEASE.fit(rest, item_count),
         ItemGraph.fit(rest, ticks, item_count),
         Timeline.of_ticks(timeline.days, ticks, rest.columns, item_count),
         np.bincount(rest.columns, minlength=item_count),
         labels,
     )
     mixture = _fit_mixture(signals, holdout, random)
-    return als.refit(by_user), ItemGraph.fit(by_user, timeline.ticks, item_count), mixture
+    graph = ItemGraph.fit(by_user, timeline.ticks, item_count)
+    return als.refit(by_user), HeadEASE.fit(by_user, item_count), graph, mixture
 
 
 def _hold_out(by_user: Csr, ticks: Ints, item_count: int, random: np.random.Generator) -> _Holdout:
@@ -145,7 +148,7 @@ def _examples(
     """Batches of the arguments of `Mixture.fit`."""
     (users,), item_count = np.nonzero(held.lengths()), len(signals.counts)
     wanted = held.entry_rows().astype(np.int64) * item_count + held.columns
-    weights = np.where(signals.als.liked(held.values), 1, _DISLIKED_WEIGHT)
+    weights = np.where(signals.als.liked(held.values), 1.0, _DISLIKED_WEIGHT)
 
     def examples(start: int, stop: int) -> tuple[Features, Mask, Floats]:
         batch = signals.batch(_histories(signals, holdout, users[start:stop]))

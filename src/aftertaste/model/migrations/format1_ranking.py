@@ -5,7 +5,7 @@ import numpy as np
 from aftertaste._core.serialization import Node
 from aftertaste.model.migrations.format1_blend import Fields
 
-_SCALES = 1, 0.2, 0, 1, 0, 0, 0, 0, 0
+_SCALES = 1, 0.2, 0, 0, 1, 0, 0, 0, 0, 0
 """It added the factors, popularity and the popular items of liked styles."""
 
 
@@ -14,6 +14,11 @@ def recommender(fields: Fields) -> Fields:
         len(fields["picks"].fields["vectors"]),
         len(fields["histories"].fields["rated"]),
     )
+    ease = {
+        "items": np.zeros(0, np.int64),
+        "levels": np.zeros((0, 0), np.int8),
+        "steps": np.zeros(0, np.float32),
+    }
     graph = {
         "neighbors": np.zeros((items, 0), np.uint8),
         "levels": np.zeros((items, 2, 0), np.uint8),
@@ -34,6 +39,7 @@ def recommender(fields: Fields) -> Fields:
         "depth": 20,
     }
     return fields | {
+        "ease": Node("head_ease", ease),
         "graph": Node("item_graph", graph),
         "timeline": Node("timeline", timeline),
         "mixture": Node("mixture", mixture),
