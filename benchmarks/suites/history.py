@@ -1,4 +1,4 @@
-"""Factors, neighbours, forests and lists against myFM, Surprise, scikit-learn and implicit.
+"""Factors, neighbours, forests and lists against myFM, Surprise, scikit-learn, implicit, EASE.
 
 Errors are on a random tenth of the rows: the MSE, or one minus NDCG at 10 for lists. Comparisons
 whose title says "generated" do not use the file, and show speed alone.
@@ -58,10 +58,18 @@ def cases(data: Path) -> list[Comparison]:
             [
                 contender("aftertaste", _our_lists, repeats=1),
                 contender("most popular", _popular_lists, repeats=1),
+                contender("dense EASE, penalty 200", _ease_lists, repeats=1),
                 contender("implicit ALS, its defaults", _als_lists, [{}], repeats=1),
                 contender(
                     "implicit ALS, best of 24 on the test rows", _als_lists, _als_grid(), repeats=1
                 ),
+            ],
+        ),
+        Comparison(
+            "Fitting the ranking",
+            [
+                contender("aftertaste", _our_ranking),
+                contender("dense EASE in SciPy, one penalty", _dense_ease, repeats=1),
             ],
         ),
     ]
@@ -293,6 +301,56 @@ def _popular_lists(data: Path) -> Work:
         )
 
     return lambda: min(shortfall(lists.rated), shortfall(lists.liked))
+
+
+def _our_ranking(data: Path) -> Work:
+    import aftertaste as at
+    from aftertaste.features.dataset import Dataset
+    from aftertaste.parallel import limit_threads
+    from aftertaste.recommend.recommender import Recommender
+
+    reviews = at.read(_split(data)[0])
+    predictor = at.train(reviews, "factors", holdout=0).predictor
+    features, ratings = Dataset.of(reviews.table, reviews.schema), reviews.table["rating"]
+
+    def work() -> None:
+        with limit_threads(None):
+            Recommender.fit(predictor, features, ratings.to_numpy(), 0)
+
+    return work
+
+
+def _ease_weights(rated) -> np.ndarray:
+    """In single precision and in place, which is as quick and as small as it gets."""
+    from scipy.linalg import inv
+
+    gram = (rated.T @ rated).toarray()
+    gram[np.diag_indices(len(gram))] += 200
+    weights = inv(gram, overwrite_a=True, check_finite=False)
+    weights /= -np.diag(weights)
+    np.fill_diagonal(weights, 0)
+    return weights
+
+
+def _dense_ease(data: Path) -> Work:
+    rated = _Lists(data).rated
+
+    def work() -> None:
+        _ease_weights(rated)
+
+    return work
+
+
+def _ease_lists(data: Path) -> Work:
+    lists = _Lists(data)
+
+    def work() -> float:
+        rated = lists.rated[lists.tested]
+        scores = rated @ _ease_weights(lists.rated)
+        scores[rated.nonzero()] = -np.inf
+        return lists.shortfall(np.argsort(-row)[:10] for row in scores)
+
+    return work
 
 
 def _als_grid() -> list[dict]:

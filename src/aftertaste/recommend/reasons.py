@@ -25,10 +25,7 @@ def item_similarity(
 
     None stands for every item of the catalog.
     """
-    directions = recommender.als.directions
-    ours = directions if indices is None else directions[indices] * (indices >= 0)[:, None]
-    cosines = ours @ (directions[others] * (others >= 0)[:, None]).T
-    similarities = _WEIGHTS["co-rating"] * np.maximum(cosines, 0) ** 2
+    similarities = _WEIGHTS["co-rating"] * recommender.audiences.similarity(indices, others)
     for name in _shared_facts(embeddings):
         codes = embeddings.codes[name][:, None]
         similarities += _WEIGHTS[name] * ((codes == other_embeddings.codes[name]) & (codes >= 0))
@@ -77,6 +74,8 @@ def reasons(
             texts.append(
                 f"because you rated {name_of(source)} at {profile.ratings[source]:.3g} ({link})"
             )
+        elif index >= 0 and np.isinf(recommender.als.liked_from):
+            texts.append(f"chosen {counted(int(recommender.catalog.counts[index]), 'time')}")
         elif index >= 0:
             standing = (
                 "above" if embeddings.predictions[row] >= recommender.factors.mean else "below"

@@ -15,7 +15,6 @@ from aftertaste.features.evidence import Evidence
 from aftertaste.features.ids import Labels
 from aftertaste.features.interactions import Histories, latest_rows
 from aftertaste.features.item_facts import ItemFacts
-from aftertaste.learners.baselines import FittedOffsets, Offsets
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.collaborative.bpmf import BPMF, FittedBPMF
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings, UserEmbedding
@@ -23,19 +22,20 @@ from aftertaste.learners.collaborative.ease import HeadEASE
 from aftertaste.learners.collaborative.implicit_als import ImplicitALS
 from aftertaste.learners.collaborative.item_graph import ItemGraph
 from aftertaste.learners.collaborative.neighbors import FittedNeighbors, UserNeighbors
+from aftertaste.recommend.aspect_shift import AspectShift
 from aftertaste.recommend.baseline_lists import Baseline, BaselineLists, ScoreTable
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.mixture import Mixture
 from aftertaste.recommend.selection import top_k as top_k
 from aftertaste.recommend.selection import top_k_each
 from aftertaste.recommend.signals import FACTS, History, Signals, UserBatch
+from aftertaste.recommend.similarity import Audiences
 from aftertaste.recommend.timeline import Timeline
 from aftertaste.recommend.tuning import fit_ranking
 
 RankBy = Literal["pick", "rating"]
 
 _SWEEPS = 40
-_ASPECT_SHRINKAGE = 10.0
 _LIKING_POWER = 0.75
 _MIN_RATERS = 3
 """A model without histories keeps no trace of what fewer users than this have in common."""
@@ -61,27 +61,6 @@ class UserProfile(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class AspectShift(State, tag="aspect_shift"):
-    """An aspect, as a multiple of the overall rating plus what users and items add to that."""
-
-    slope: float
-    offsets: FittedOffsets
-
-    @classmethod
-    def fit(cls, features: Dataset, ratings: Floats, aspect: str) -> "AspectShift":
-        rows = features.notnull(aspect)
-        overall, values = ratings[rows], features.numbers(aspect)[rows]
-        slope = float(np.mean((overall - overall.mean()) * values) / (overall.var() or 1))
-        offsets = Offsets(shrinkage=_ASPECT_SHRINKAGE).fit(
-            features.take(rows), values - slope * overall
-        )
-        return cls(slope, offsets)
-
-    def apply(self, overall: Floats, features: Dataset) -> Floats:
-        return self.slope * overall + self.offsets.predict(features)
-
-
-@dataclass(frozen=True, eq=False)
 class Recommender(State, tag="recommender"):
     catalog: Catalog
     factors: FittedBPMF
@@ -98,6 +77,7 @@ class Recommender(State, tag="recommender"):
     def __post_init__(self) -> None:
         sizes = {len(self.als.vectors), len(self.graph.neighbors), len(self.timeline.trend)}
         self.require(sizes == {len(self.catalog)}, "signals for each item")
+        self.require((self.ease.items < len(self.catalog)).all(), "known items")
         self.require(self.timeline.ticks.shape == self.histories.rated.shape, "each rating's time")
         if isinstance(self.baseline, FittedNeighbors):
             theirs, ours = self.baseline.histories, self.histories
@@ -298,6 +278,10 @@ class Recommender(State, tag="recommender"):
         noise = float(np.sqrt(self.factors.user_noise[-1] * self.factors.item_noise[-1])) or 1.0
         deviations = np.clip((self.als.liked_from - predictions) / noise, -20, 20)
         return np.asarray((1 + np.exp(1.7 * deviations)) ** -_LIKING_POWER)
+
+    @cached_property
+    def audiences(self) -> Audiences:
+        return Audiences(self.als, self.graph, self.embeddings.design[:, 1:], self.catalog.counts)
 
     @cached_property
     def signals(self) -> Signals:

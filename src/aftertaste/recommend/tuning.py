@@ -27,7 +27,7 @@ _RANDOM_SHARE = 0.1
 _MOST_USERS = 1000
 """Of each kind."""
 _MOST_SCORES = 10_000_000
-_DISLIKED_WEIGHT = 0.4
+_DISLIKED_WEIGHT = 0.25
 _SCALE_USERS = 32
 _PRIOR_SCALES = {
     "factors": 1.0, "popularity": 0.2, "trend": 0.2, "ease": 1.0, "style": 0.4, "maker": 0.4,

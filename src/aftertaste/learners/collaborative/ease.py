@@ -22,7 +22,7 @@ _MOST_ITEMS = 1500
 _WEIGHTS_PER_RATING = 12
 _MIN_RATERS = 10
 """So no weight is about what one or two users did."""
-_PENALTY = 6.0
+_PENALTY = 4.0
 """Times the mean of the diagonal of XᵀX."""
 _LEVELS = 127
 
