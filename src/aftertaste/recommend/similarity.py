@@ -28,7 +28,7 @@ class Audiences:
         if not self.graph.neighbors.size:
             return tried
         liked, links = _squared_cosines(self._tastes, indices, others), self._links(indices, others)
-        return _TRIED_WEIGHT * tried + _LIKED_WEIGHT * liked + _LINK_WEIGHT * links
+        return np.asarray(_TRIED_WEIGHT * tried + _LIKED_WEIGHT * liked + _LINK_WEIGHT * links)
 
     def _links(self, indices: Ints | None, others: Ints) -> Floats:
         """Each link from `others`, as a share of that item's strongest."""
