@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,29 @@ def test_sentences_go_to_their_aspects(blend, beers):
                     found, right = found + 1, right + (aspect.name == "appearance")
     assert found > 5
     assert right > 0.9 * found
+
+
+@pytest.mark.parametrize("name", ["blend", "ridge"])
+def test_a_negator_and_its_words_are_one_phrase(name, request):
+    why = request.getfixturevalue(name).explain("Lovely aroma, but thin and not very fresh.")
+    (denial,) = [phrase for phrase in why.phrases if {"not", "fresh"} & set(phrase.text.split())]
+    assert denial.text == "not very fresh"
+    shares = [word.contribution for word in why.words[-4:-1]]
+    assert shares == pytest.approx([denial.contribution / 3] * 3)
+
+
+def test_a_phrase_stays_within_its_clause(blend):
+    phrases = blend.explain("Awful thin but bland watery. Not thin, bland or watery").phrases
+    assert "Not thin" in [phrase.text for phrase in phrases]
+    for phrase in phrases:
+        assert not {"but", "or"} & set(phrase.text.split())
+        assert not {",", "."} & set(phrase.text)
+
+
+def test_a_model_of_format_1_still_files_clauses():
+    model = at.load(Path(__file__).with_name("released") / "format-1-blend-networks.model")
+    found = {a.name: a.sentences for a in model.explain("Lovely aroma. Thin body.").aspects}
+    assert found["aroma"] == ["Lovely aroma."]
 
 
 def test_a_model_that_cannot_explain_says_so(beers):

@@ -60,8 +60,8 @@ class Router(Fitted, ABC):
         """Each aspect's rating as the text suggests it, if the model has learned that."""
         return {}
 
-    def aspect_sentences(self, row: Dataset) -> dict[str, Ints]:
-        """For each aspect, the first and past-the-last token of each sentence that speaks of it."""
+    def aspect_clauses(self, row: Dataset) -> dict[str, Ints]:
+        """For each aspect, the first and past-the-last token of each clause that speaks of it."""
         return {}
 
     def route(self, carried: Ints) -> Ints:

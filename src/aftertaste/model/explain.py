@@ -4,12 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.keys import Derived, by_label
 from aftertaste.learners.calibrated import CalibratedModel
-from aftertaste.text.characters import is_punctuation
+from aftertaste.text.characters import SENTENCE_ENDS
+from aftertaste.text.clauses import AND, MARK, clause_roles, split_clauses
+from aftertaste.text.sentiment import NEGATOR, negated_tokens, negation_roles
+from aftertaste.text.tokens import Corpus
 
 _PHRASES = 10
 _PHRASE_WORDS = 4
@@ -33,7 +36,7 @@ class AspectScore:
     high: float
     """The ends of this aspect's own scale."""
     sentences: list[str]
-    """The sentences that speak of it."""
+    """The clauses that speak of it. Neighbours within a sentence are joined."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Explanation:
     """The text that was read: the one given, less any HTML."""
     words: list[Span]
     phrases: list[Span]
-    """The strongest runs of words that pull the same way. These regroup `words`."""
+    """The strongest runs of words that pull the same way within a clause. These regroup `words`.
+
+    A negator and the words that it denies are one phrase, whose contribution they share evenly."""
     parts: dict[str, float]
     """"user" (their habit), "item" (its standing), "match" (their taste for it), facts, aspects,
     and "scale" where the prediction was cut to fit the scale."""
@@ -82,29 +87,65 @@ def _token_spans(row: Dataset) -> Ints:
 
 
 def _aspect_scores(predictor: CalibratedModel, row: Dataset, text: str) -> list[AspectScore]:
-    spans, sentences, scores = _token_spans(row), predictor.router.aspect_sentences(row), []
+    spans, clauses, scores = _token_spans(row), predictor.router.aspect_clauses(row), []
+    # A quote keeps the mark that ends its sentence.
+    ends = np.array([word in SENTENCE_ENDS for word in row.corpus.words])[row.corpus.joined().ids]
+    lasts = np.arange(len(ends)) + np.append(ends[1:], False)
     for name, predicted in predictor.aspects_from_text(row).items():
         scale = row.schema.aspects[name]
         quoted = [
-            text[spans[first, 0] : spans[stop - 1, 1]].strip() for first, stop in sentences[name]
+            text[spans[first, 0] : spans[lasts[stop - 1], 1]].strip()
+            for first, stop in clauses[name]
         ]
         scores.append(AspectScore(name, float(predicted[0]), scale.low, scale.high, quoted))
     return scores
 
 
 def _spans(row: Dataset, text: str, contributions: Floats) -> tuple[list[Span], list[Span]]:
-    located = zip(_token_spans(row).tolist(), contributions.tolist(), strict=True)
-    words = [
-        Span(text[start:end], start, end, contribution) for (start, end), contribution in located
+    spans, tokens, roles = _token_spans(row), row.corpus.joined(), clause_roles(row.corpus.words)
+    opens = np.isin(np.arange(len(spans)), split_clauses(tokens, roles).starts)
+    negations, in_negation = _negations(row.corpus, opens)
+    contributions = contributions.copy()
+    for negation in negations:
+        # The models may credit "fresh" and charge "not", but only their sum means anything.
+        contributions[negation] = contributions[negation].mean()
+
+    def span(first: int, last: int) -> Span:
+        start, end = int(spans[first, 0]), int(spans[last, 1])
+        return Span(text[start:end], start, end, float(contributions[first : last + 1].sum()))
+
+    runs = _runs(contributions, roles[tokens.ids], opens, in_negation)
+    phrases = [span(piece[0], piece[-1]) for piece in negations + runs]
+    phrases.sort(key=lambda phrase: -abs(phrase.contribution))
+    words = [span(at, at) for at in range(len(spans))]
+    return words, [phrase for phrase in phrases[:_PHRASES] if phrase.contribution]
+
+
+def _negations(review: Corpus, opens: Mask) -> tuple[list[Ints], Mask]:
+    """Each negator with the words that it denies in its clause, and all tokens under negation."""
+    tokens, roles = review.joined(), negation_roles(review.words)
+    denied = negated_tokens(tokens, roles)
+    follows = denied & ~opens
+    pieces = np.split(np.arange(len(denied)), np.flatnonzero(~follows))
+    negations: list[Ints] = [
+        piece for piece in pieces if len(piece) > 1 and roles[tokens.ids[piece[0]]] == NEGATOR
     ]
-    # A faint word is left out of phrases, unless strong ones on both sides of it agree.
-    signs = np.sign(contributions) * (np.abs(contributions) >= np.abs(contributions).mean() / 2)
-    bridged = (signs[1:-1] == 0) & (signs[:-2] == signs[2:])
+    denied[[piece[0] for piece in negations]] = True
+    return negations, denied
+
+
+def _runs(contributions: Floats, roles: Ints, opens: Mask, taken: Mask) -> list[Ints]:
+    """Runs of tokens that pull the same way. `opens` marks the first token of each clause."""
+    # A faint word or a conjunction is left out, unless strong words on both sides of it agree.
+    strong = (np.abs(contributions) >= np.abs(contributions).mean() / 2) & (roles < AND) & ~taken
+    signs = np.sign(contributions) * strong
+    bridged = (signs[1:-1] == 0) & (signs[:-2] == signs[2:]) & ~opens[1:-1] & ~opens[2:]
     signs[1:-1] = np.where(bridged, signs[:-2], signs[1:-1])
-    signs[np.array(list(map(is_punctuation, row.corpus.words)))[row.corpus.joined().ids]] = 0
-    phrases = []
-    for run in np.split(np.arange(len(words)), np.flatnonzero(np.diff(signs)) + 1):
-        for piece in np.array_split(run, -(-len(run) // _PHRASE_WORDS)) if signs[run[0]] else ():
-            start, end = words[piece[0]].start, words[piece[-1]].end
-            phrases.append(Span(text[start:end], start, end, float(contributions[piece].sum())))
-    return words, sorted(phrases, key=lambda phrase: -abs(phrase.contribution))[:_PHRASES]
+    signs[(roles >= MARK) | taken] = 0
+    runs = np.split(np.arange(len(signs)), np.flatnonzero((np.diff(signs) != 0) | opens[1:]) + 1)
+    return [
+        piece
+        for run in runs
+        if signs[run[0]]
+        for piece in np.array_split(run, -(-len(run) // _PHRASE_WORDS))
+    ]

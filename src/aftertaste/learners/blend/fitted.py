@@ -91,8 +91,9 @@ class FittedBlend(Router, tag="blend"):
             return {}
         return self.aspect_predictor.predict(features, self.inputs(features).columns(Evidence.TEXT))
 
-    def aspect_sentences(self, row: Dataset) -> dict[str, Ints]:
-        return self.aspect_predictor.topics.sentences(row.corpus) if self.aspect_predictor else {}
+    def aspect_clauses(self, row: Dataset) -> dict[str, Ints]:
+        predictor = self.aspect_predictor
+        return predictor.clause_model.clauses(row.corpus) if predictor else {}
 
     def fitted_parts(self) -> list[Fitted]:
         components = self.components.values()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aftertaste._core.serialization import Node
-from aftertaste.model.migrations import format1_blend, format1_ranking
+from aftertaste.model.migrations import format1_aspects, format1_blend, format1_ranking
 from aftertaste.model.migrations.format1_blend import Fields, derived, part_key
 
 _TAGS = {
@@ -62,7 +62,7 @@ _TAGS = {
     "Term": "bpmf_term",
     "TermOptions": "term_options",
     "TextEncoder": "text_vectorizer",
-    "Topics": "aspect_topics",
+    "Topics": "clause_model",
     "Trees": "trees",
     "Unit": "standardizer",
     "Vocabulary": "vocabulary",
@@ -112,6 +112,7 @@ def _offsets(fields: Fields) -> Fields:
 
 
 _CHANGES = {
+    "AspectGuide": format1_aspects.predictor,
     "Coding": _design,
     "FittedBlend": format1_blend.blend,
     "FittedOffsets": _offsets,
@@ -119,6 +120,7 @@ _CHANGES = {
     "Source": format1_blend.factor_terms,
     "Stack": format1_blend.stacker,
     "Term": _term,
+    "Topics": format1_aspects.clause_model,
 }
 
 
