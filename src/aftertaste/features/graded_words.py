@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats
 from aftertaste.text.sentiment import word_valences
 from aftertaste.text.word_vectors import word_frequencies, word_vectors
 
@@ -34,7 +34,7 @@ _FUNCTION_WORDS = 6
 """The Zipf frequency from which a word takes nothing from its neighbours."""
 
 
-def graded_valences(words: list[str], vectors: Floats, rows: Ints) -> Floats:
+def graded_valences(words: list[str]) -> Floats:
     """Each word's grade, or else its valence, corrected as those of the graded words near it were.
 
     The corrections spread by kernel ridge regression.
@@ -43,12 +43,12 @@ def graded_valences(words: list[str], vectors: Floats, rows: Ints) -> Floats:
     ----------
     words
         In lower case.
-    vectors, rows
-        ``vectors[rows]`` is ``word_vectors(words)``.
     """
     graded, coefficients = _corrections()
-    spread = (_similarity(vectors, graded) @ coefficients)[rows]
-    valences = word_valences(words) + spread * (word_frequencies(words) < _FUNCTION_WORDS)
+    valences, frequencies = word_valences(words), word_frequencies(words)
+    content = np.flatnonzero((frequencies > 0) & (frequencies < _FUNCTION_WORDS))
+    vectors = word_vectors([words[at] for at in content])
+    valences[content] += _similarity(vectors, graded) @ coefficients
     return np.fromiter(map(_GRADES.get, words, valences.tolist()), np.float32, len(words))
 
 

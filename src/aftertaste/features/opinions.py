@@ -61,7 +61,7 @@ class WordKnowledge:
         return cls(
             vectors.astype(np.float32),
             rows,
-            graded_valences(words, vectors, rows),
+            graded_valences(words),
             1 / (1 + 10 ** (frequencies - 6)),
             negation_roles(words),
             clause_roles(words),

@@ -7,6 +7,7 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste.features.csr import Csr
 from aftertaste.features.dataset import Dataset
+from aftertaste.features.negation import with_negation_marked
 from aftertaste.features.vocabulary import TermOptions, Vocabulary
 from aftertaste.learners.blend.components.base import (
     ComponentFit,
@@ -16,6 +17,7 @@ from aftertaste.learners.blend.components.base import (
 from aftertaste.learners.blend.components.text_model import (
     FittedTextModel,
     TextModel,
+    as_read,
     train_networks,
 )
 from aftertaste.learners.neural.bag_mlp import BagMLP
@@ -32,15 +34,17 @@ _TRIGRAM_TOKENS = 40_000_000
 class FittedBagComponent(FittedTextModel, tag="bag_component"):
     vocabulary: Vocabulary
     network: BagMLP
+    marks_negation: bool = False
 
     def __post_init__(self) -> None:
         self.require(len(self.network.weights) == len(self.vocabulary), "weights for each term")
 
     def outputs(self, features: Dataset) -> Floats:
-        matrix = self.vocabulary.transform(features.corpus)
+        matrix = self.vocabulary.transform(as_read(features, self.marks_negation).corpus)
         return np.concatenate(list(matrix.shards.gather(_run, self.network)))
 
     def attribute(self, row: Dataset, weights: Floats) -> Floats:
+        row = as_read(row, self.marks_negation)
         entries = self.vocabulary.transform(row.corpus).joined()
         contributions = self.network.attribute(entries, weights)
         return self.vocabulary.share_among_tokens(row.corpus, entries.columns, contributions)
@@ -53,7 +57,7 @@ class BagComponent(TextModel):
         return len(data) >= MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        corpus = data.features.corpus
+        corpus = with_negation_marked(data.features).corpus
         terms = _TERMS if corpus.lengths.sum() < _TRIGRAM_TOKENS else replace(_TERMS, ngrams=(1, 2))
         vocabulary, sharded = Vocabulary.fit(corpus, terms)
         matrix = sharded.joined(use_up=True)
@@ -62,7 +66,7 @@ class BagComponent(TextModel):
             return BagMLP.train(matrix, len(vocabulary), rows, targets, epochs, seed)
 
         (network,), outputs = train_networks(data, 1, train, lambda n, rows: n.run(matrix, rows))
-        return self.result(FittedBagComponent(vocabulary, network), outputs)
+        return self.result(FittedBagComponent(vocabulary, network, marks_negation=True), outputs)
 
 
 def _run(rows: Csr, network: BagMLP) -> Floats:

@@ -11,10 +11,11 @@ import numpy as np
 from aftertaste._core.arrays import Floats
 from aftertaste.features.csr import Csr, Matrix, row_offsets
 from aftertaste.features.dataset import Dataset
+from aftertaste.features.negation import with_negation_marked
 from aftertaste.features.vectorizer import TextOptions, TextVectorizer
 from aftertaste.learners.blend.components import bag
 from aftertaste.learners.blend.components.base import ComponentFit, FittedComponent, TrainingSet
-from aftertaste.learners.blend.components.text_model import FittedTextModel, TextModel
+from aftertaste.learners.blend.components.text_model import FittedTextModel, TextModel, as_read
 from aftertaste.learners.blend.components.text_prior import LexiconPrior, TextPrior
 from aftertaste.learners.text.base import LinearText
 from aftertaste.learners.text.ridge import choose_penalty, solve_ridge
@@ -32,6 +33,7 @@ class FittedRidgeComponent(FittedTextModel, tag="ridge_component"):
     fit: LinearText
     priors: tuple[tuple[TextPrior, Floats], ...] = ()
     """Each with the weights of its columns."""
+    marks_negation: bool = False
 
     def __post_init__(self) -> None:
         for prior, weights in self.priors:
@@ -47,11 +49,13 @@ class FittedRidgeComponent(FittedTextModel, tag="ridge_component"):
 
     def outputs(self, features: Dataset) -> Floats:
         known = sum(prior.predict(features, weights) for prior, weights in self.priors)
-        return np.asarray(self.fit.predict(features) + known)[:, None]
+        terms = self.fit.predict(as_read(features, self.marks_negation))
+        return np.asarray(terms + known)[:, None]
 
     def attribute(self, row: Dataset, weights: Floats) -> Floats:
         known = sum(prior.attribute(row, own) for prior, own in self.priors)
-        return np.asarray((self.fit.explain(row).tokens + known) * weights[0])
+        terms = self.fit.explain(as_read(row, self.marks_negation)).tokens
+        return np.asarray((terms + known) * weights[0])
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,8 @@ class RidgeComponent(TextModel):
         expected = np.concatenate([prior.expected_weights for prior in priors]) * scale
         guess = dense @ expected
 
-        vectorizer, terms = TextVectorizer.fit(data.features, TextOptions(punctuation=True))
+        marked = with_negation_marked(data.features)
+        vectorizer, terms = TextVectorizer.fit(marked, TextOptions(punctuation=True))
         matrix, target, held_out = _beside(terms, dense), data.scores - guess, None
         if isinstance(previous, FittedRidgeComponent):
             penalty = previous.fit.chosen["alpha"]
@@ -86,9 +91,8 @@ class RidgeComponent(TextModel):
         fit = LinearText(vectorizer, weights[: terms.width], intercept, {"alpha": penalty})
         ends = np.cumsum([len(prior.expected_weights) for prior in priors])
         own = np.split(((weights[terms.width :] + expected) * scale).astype(np.float32), ends[:-1])
-        return self.result(
-            FittedRidgeComponent(fit, tuple(zip(priors, own, strict=True))), held_out
-        )
+        weighed = tuple(zip(priors, own, strict=True))
+        return self.result(FittedRidgeComponent(fit, weighed, marks_negation=True), held_out)
 
 
 def _beside(sparse: Matrix, dense: Floats) -> Matrix:

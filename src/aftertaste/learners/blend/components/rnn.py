@@ -8,6 +8,7 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Index, Labels
+from aftertaste.features.negation import with_negation_marked
 from aftertaste.features.vocabulary import frequent_words
 from aftertaste.learners.blend.components.base import (
     ComponentFit,
@@ -17,6 +18,7 @@ from aftertaste.learners.blend.components.base import (
 from aftertaste.learners.blend.components.text_model import (
     FittedTextModel,
     TextModel,
+    as_read,
     train_networks,
 )
 from aftertaste.learners.neural.rnn import GatedRNN
@@ -54,16 +56,18 @@ Member = tuple[TokenVocabulary, GatedRNN]
 @dataclass(frozen=True, eq=False)
 class FittedRNNComponent(FittedTextModel, tag="rnn_component"):
     members: tuple[Member, ...]
+    marks_negation: bool = False
 
     def __post_init__(self) -> None:
         for vocabulary, network in self.members:
             self.require(len(network.table) == len(vocabulary.known) + 1, "vectors for each word")
 
     def outputs(self, features: Dataset) -> Floats:
-        corpus = features.corpus
+        corpus = as_read(features, self.marks_negation).corpus
         return np.concatenate(list(corpus.shards.gather(_run, self._for(corpus))))
 
     def attribute(self, row: Dataset, weights: Floats) -> Floats:
+        row = as_read(row, self.marks_negation)
         ids = row.corpus.joined().ids
         return _mean([rnn.attribute(rows[ids], weights) for rows, rnn in self._for(row.corpus)])
 
@@ -78,7 +82,7 @@ class RNNComponent(TextModel):
         return len(data) >= _MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        corpus = data.features.corpus
+        corpus = with_negation_marked(data.features).corpus
         vocabularies = [TokenVocabulary.fit(corpus, letters) for letters in (None, _STEM_LETTERS)]
         tokens = corpus.joined()
         table_rows = {each: each.table_rows(corpus.words) for each in vocabularies}
@@ -101,7 +105,7 @@ class RNNComponent(TextModel):
         # With little text, more networks cost little and steady the most.
         count = 4 if len(corpus) > 2000 and len(tokens.ids) < 3e6 else 2
         members, outputs = train_networks(data, count, train, run)
-        return self.result(FittedRNNComponent(members), outputs)
+        return self.result(FittedRNNComponent(members, marks_negation=True), outputs)
 
 
 def _run(tokens: Tokens, members: list[tuple[Ints, GatedRNN]]) -> Floats:

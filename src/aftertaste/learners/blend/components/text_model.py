@@ -10,6 +10,7 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.progress import track
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
+from aftertaste.features.negation import with_negation_marked
 from aftertaste.learners.blend.columns import ColumnKey, Columns
 from aftertaste.learners.blend.components.base import (
     Component,
@@ -61,6 +62,11 @@ class TextModel(Component, ABC):
         """`out_of_fold` has the shape of `fitted.outputs`."""
         columns = None if out_of_fold is None else _output_columns(self.name, out_of_fold)
         return ComponentFit(fitted, columns)
+
+
+def as_read(features: Dataset, marks_negation: bool) -> Dataset:
+    """The rows as a text model reads them. Those saved in format 1 read the plain tokens."""
+    return with_negation_marked(features) if marks_negation else features
 
 
 def text_models(inputs: Inputs) -> dict[str, FittedTextModel]:
