@@ -1,7 +1,12 @@
-"""The default model: training, loading and predicting, beside scikit-learn's tf-idf and ridge."""
+"""The default model: training, loading and predicting, beside scikit-learn's tf-idf and ridge.
 
+On small files, the peer to beat is a frozen encoder with a ridge.
+"""
+
+import importlib
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from benchmarks.harness import Command, Comparison, Contender, aftertaste
@@ -33,6 +38,59 @@ def their_batch(data):
     model = their_pipeline().fit(train["text"].to_list(), train["rating"].to_numpy())
     texts = test["text"].to_list()
     return lambda: error(model.predict(texts), test)
+
+
+def small_split(data, rows):
+    train, test = split(data)
+    return train.sample(min(rows, train.height), seed=0), test.sample(min(500, test.height), seed=0)
+
+
+def our_small_file(data, rows, name):
+    import aftertaste as at
+
+    if name == "pretrained":
+        importlib.import_module("transformers.modeling_utils")  # Untimed, as the peer's is.
+    train, test = small_split(data, rows)
+    return lambda: error(at.train(train, name).predict(test.select("text"))["prediction"], test)
+
+
+def frozen_encoder(data, rows):
+    """As its model card shows it, on up to 256 word pieces, in bfloat16 where that is quick."""
+    import torch
+    from sklearn.linear_model import RidgeCV
+    from transformers import AutoModel, AutoTokenizer
+
+    from aftertaste.learners.blend.components.encoder import DEFAULT_ENCODER
+    from aftertaste.learners.neural.precision import has_fast_bfloat16
+
+    train, test = small_split(data, rows)
+    texts = np.array(["query: " + text for text in [*train["text"], *test["text"]]], object)
+    dtype = torch.bfloat16 if has_fast_bfloat16(torch.device("cpu")) else torch.float32
+
+    @torch.inference_mode()
+    def work():
+        encoder = AutoModel.from_pretrained(DEFAULT_ENCODER).to(dtype)
+        tokenizer = partial(AutoTokenizer.from_pretrained(DEFAULT_ENCODER), return_tensors="pt")
+        vectors = np.empty((len(texts), encoder.config.hidden_size))
+        for batch in np.array_split(np.argsort([len(text) for text in texts]), len(texts) // 16):
+            pieces = tokenizer(list(texts[batch]), padding=True, truncation=True, max_length=256)
+            hidden = encoder(**pieces).last_hidden_state * pieces["attention_mask"][:, :, None]
+            vectors[batch] = torch.nn.functional.normalize(hidden.float().sum(dim=1)).numpy()
+        ridge = RidgeCV(np.logspace(-3, 2, 21)).fit(vectors[: train.height], train["rating"])
+        return error(ridge.predict(vectors[train.height :]), test)
+
+    return work
+
+
+def small_file(data, rows):
+    return Comparison(
+        f"learn from {rows:,} reviews, and predict 500",
+        [
+            Contender("aftertaste", partial(our_small_file, data, rows, "blend"), 2),
+            Contender("--model pretrained", partial(our_small_file, data, rows, "pretrained"), 1),
+            Contender("frozen e5-small-v2 and ridge", partial(frozen_encoder, data, rows), 1),
+        ],
+    )
 
 
 def thousand_times(data, method, columns):
@@ -76,6 +134,7 @@ def cases(data):
                 script(data),
             ],
         ),
+        *(small_file(data, rows) for rows in (100, 1000)),
         Comparison(
             "batch prediction from raw text",
             [

@@ -65,7 +65,7 @@ class WordKnowledge:
             1 / (1 + 10 ** (frequencies - 6)),
             negation_roles(words),
             clause_roles(words),
-            _telling(words),
+            _telling(words, frequencies),
         )
 
     def features(self, corpus: Corpus) -> Floats:
@@ -99,8 +99,9 @@ class WordKnowledge:
 
 def english_weights(corpus: Corpus) -> Floats:
     """For each text, from 0 for another language or gibberish to 1 for English."""
-    listed = word_frequencies(corpus.words) > 0
-    return np.concatenate(list(corpus.shards.gather(_english, _telling(corpus.words), listed)))
+    frequencies = word_frequencies(corpus.words)
+    telling = _telling(corpus.words, frequencies)
+    return np.concatenate(list(corpus.shards.gather(_english, telling, frequencies > 0)))
 
 
 def row_sums(per_token: Floats | Mask, offsets: Ints) -> Floats:
@@ -109,10 +110,14 @@ def row_sums(per_token: Floats | Mask, offsets: Ints) -> Floats:
     return sums
 
 
-def _telling(words: list[str]) -> Mask:
-    """The words that show a text's language. Every language has short ones that English has too."""
-    telling = (word.isalpha() and (len(word) > 2 or not word.isascii()) for word in words)
-    return np.fromiter(telling, bool, len(words))
+def _telling(words: list[str], frequencies: Floats) -> Mask:
+    """The words that show a text's language.
+
+    A rare or short word proves little by being listed: the table also has "leider" and "das".
+    """
+    letters = np.fromiter((len(w.encode()) * w.isalpha() for w in words), np.int64, len(words))
+    is_common = frequencies > np.where(letters > 4, 3.2, 4.7)
+    return np.asarray((letters > 2) & (is_common | (frequencies == 0)))
 
 
 def _english(tokens: Tokens, telling: Mask, listed: Mask) -> Floats:

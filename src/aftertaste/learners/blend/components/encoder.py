@@ -29,8 +29,12 @@ class FittedEncoderComponent(FittedTextModel, tag="encoder_component"):
     usage: EncoderUsage = field(default_factory=EncoderUsage)
 
     @property
-    def is_pretrained(self) -> bool:  # type: ignore[override, unused-ignore]
+    def is_pretrained(self) -> bool:
         return self.usage.multilingual
+
+    @property
+    def reads_english(self) -> bool:
+        return True
 
     def transformer(self) -> "Transformer":
         return transformer_class().restore(self.config, self.tokenizer, self.weights, self.usage)

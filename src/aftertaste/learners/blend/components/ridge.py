@@ -40,7 +40,7 @@ class FittedRidgeComponent(FittedTextModel, tag="ridge_component"):
             self.require(weights.shape == prior.expected_weights.shape, "a weight for each column")
 
     @property
-    def is_pretrained(self) -> bool:  # type: ignore[override, unused-ignore]
+    def is_pretrained(self) -> bool:
         return any(prior.is_multilingual for prior, _ in self.priors)
 
     @property

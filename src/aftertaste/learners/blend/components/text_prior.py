@@ -1,16 +1,15 @@
 """Knowledge of language that comes from outside the file, as more columns for ridge."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats
 from aftertaste._core.serialization import State
-from aftertaste.features.dataset import Dataset
+from aftertaste.features.dataset import Dataset, Derivation
 from aftertaste.features.opinions import DIMENSIONS, WordKnowledge, row_sums
 from aftertaste.text.tokens import Corpus, Tokens
 
@@ -70,11 +69,11 @@ class LexiconPrior(TextPrior, tag="lexicon_prior"):
         return for_all_folds(row, _knowledge).contributions(row.corpus.joined(), weights * _SCALES)
 
 
-def for_all_folds(features: Dataset, derive: Callable[[Corpus, pl.Series], T]) -> T:
+def for_all_folds(features: Dataset, derive: Derivation[T]) -> T:
     """`derive` of the whole column that these rows' texts come from, computed once."""
     if features.texts is None:
         return derive(features.corpus, pl.Series(features.text_list(), dtype=pl.String))
-    return cast(T, features.texts.derived(cast(Any, derive)))
+    return features.texts.derived(derive)
 
 
 def _knowledge(corpus: Corpus, _: pl.Series) -> WordKnowledge:
