@@ -110,9 +110,6 @@ def test_reading_without_text_on_other_machines_gives_what_read_gives(folder):
     assert (lean.schema, lean.reading) == (whole.schema, whole.reading)
     assert lean.training_rows().equals(whole.training_rows())
     assert json.loads(json.dumps(dataclasses.asdict(lean.reading)))["counts"]["repeats"] == 9
-    leanest = read_without_text(folder, list, run, only=["user", "style"])
-    assert_frame_equal(leanest.table, lean.table.select("user", "item", "style", "time", "rating"))
-    assert leanest.training_rows().equals(whole.training_rows())
 
 
 def test_each_file_can_be_read_on_another_machine(folder):

@@ -256,7 +256,7 @@ REFUSALS = {
     "cut block": ("a/user: x\na/score: 1\n\na/user: y\na/score: 2\n\na/user: z", "cut short"),
     "cut parquet": (b"PAR1" + bytes(50), "cut short"),
     "web page": ("<!DOCTYPE html><title>Sign in</title>", "not a table"),
-    "database": (b"SQLite format 3\0" + bytes(range(256)), "is a database"),
+    "database": (b"PGDMP" + bytes(range(256)), "is a database"),
     "model": (
         (Path(__file__).parents[1] / "model/released/format-1-mean.model").read_bytes(),
         "a model",

@@ -29,3 +29,13 @@ def test_one_mark_for_each_drink(read_text, who, name):
 def test_a_table_that_names_its_items_is_no_score_sheet(read_text):
     reviews = read_text("Wine,Rack,Shelf,Bottles\nSyrah,1,2,3\nMerlot,2,4,6\n")
     assert reviews.table.columns == ["item"]
+
+
+def test_general_remarks_are_no_drinks_text(read_text):
+    sheet = f"Name,{','.join(DRINKS)},Remarks\nana,4,3,2,Fun night\nbo,5,3,1,Too cold\ncy,3,2,5,\n"
+    reviews = read_text(sheet)
+    assert (reviews.table.columns, reviews.reading.unused) == (
+        ["user", "item", "rating"],
+        ["Remarks"],
+    )
+    assert read_text(sheet, text="Remarks").table["text"][0] == "Fun night"

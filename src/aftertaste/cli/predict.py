@@ -17,9 +17,17 @@ def predict(
     model: shared.ModelFile,
     files: Annotated[list[str] | None, Argument(metavar="[FILE]...", help="Rows to score.")] = None,
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="Its ending picks the format. By default, CSV is printed."),
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A file, whose ending picks the format, or a database's URL. By default, CSV is "
+            "printed.",
+        ),
     ] = None,
+    output_table: shared.OutputTable = None,
+    if_exists: shared.IfExists = "fail",
     level: shared.Level = 0.9,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Add the probability of each rating class.")
@@ -38,21 +46,29 @@ def predict(
     With no FILE, --text, --user, --item, --time and --aspect NAME=VALUE give one row's values.
     For a model of several text columns, repeat --text, as in --text pros=Light --text cons=Loud.
     """
-    shared.check_outputs([output], files or [], reading, model)
+    from aftertaste.io import check_destination
+    from aftertaste.io.databases.url import is_url, parse_url
+
+    target = shared.destination(output, output_table)
+    # In Python a plain string is a text, so each name says what it is.
+    sources = [parse_url(name) if is_url(name) else Path(name) for name in files or ()]
     trained = at.load(model)
-    rows: Any = [Path(name) for name in files] if files else one_row(reading, trained.schema)
+    check_destination(target, [*sources, model], reading, if_exists=if_exists)
+    rows: Any = sources or one_row(reading, trained.schema)
     with at.use_threads(threads):
         batches = trained.predict_batches(
             rows, level, probabilities, aspect_scores, cluster, **reading if files else {}
         )
         if files or output:
-            at.write_table(batches, output, format="json" if json and not output else None)
+            at.write_table(
+                batches, target, format="json" if json and not output else None, if_exists=if_exists
+            )
         elif json:
             show_json(next(batches).row(0, named=True))
         else:
             _show_answer(next(batches).row(0, named=True), level)
-    if output:
-        say(f"Wrote {output}.")
+    if target:
+        say(f"Wrote {target}.")
 
 
 def one_row(reading: "at.ReadOptions", schema: "Schema | None" = None) -> dict[str, object]:
@@ -75,7 +91,7 @@ def one_row(reading: "at.ReadOptions", schema: "Schema | None" = None) -> dict[s
                 f"With no FILE, give a name and a value, as in aroma=4, not {pair!r}."
             )
         row[name] = value
-    if not row:
+    if not row or given.keys() & {"table", "query"}:
         raise OptionError('Give a FILE, or values such as --text "Crisp and clean" or --user ana.')
     return row
 

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -13,10 +14,13 @@ from aftertaste.errors import OptionError
 if TYPE_CHECKING:
     from aftertaste.data.reviews import Reviews
     from aftertaste.io import ReadOptions
+    from aftertaste.io.databases.url import Database
 
 Files = Annotated[
     list[str],
-    Argument(metavar="FILE...", help="Review files, folders or globs; - is standard input."),
+    Argument(
+        metavar="FILE...", help="Files, folders, globs or database URLs; - is standard input."
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -39,6 +43,12 @@ ClusterAddress = Annotated[
 ClassStarts = Annotated[
     str | None,
     Option("--classes", metavar="A,B,...", help="The lowest rating of each class."),
+]
+OutputTable = Annotated[
+    str | None, Option(metavar="NAME", help="The table to write, where -o is a database's URL.")
+]
+IfExists = Annotated[
+    Literal["fail", "append", "replace"], Option(help="What to do if that table exists.")
 ]
 
 
@@ -70,6 +80,8 @@ _READING = {
         str | None, Option(metavar="TEXT", help="What parts the fields of a text file.")
     ],
     "sheet": Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")],
+    "table": Annotated[str | None, Option(metavar="NAME", help="The table of a database.")],
+    "query": Annotated[str | None, Option(metavar="SQL", help="The rows to read from a database.")],
 }
 
 
@@ -88,12 +100,34 @@ def reads_reviews(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_flags(**given: Any) -> None:
+        _refuse_urls_as_files(given)
         values = {flag.name: given.pop(flag.name) for flag in flags}
         command(**given, reading={name: v for name, v in values.items() if v is not None})
 
     with_flags.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {p.name: p.annotation for p in own + flags}
     return with_flags
+
+
+def _refuse_urls_as_files(given: dict[str, Any]) -> None:
+    """Messages about a file quote its name, and a URL may hold a password."""
+    for name, value in given.items():
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, Path) and re.match(r"[A-Za-z][\w+]+:/", each.as_posix()):
+                raise OptionError(f"The {name} must be a file here, not a URL.")
+
+
+def destination(output: str | None, table: str | None) -> "str | Database | None":
+    """What -o and --output-table name together. None is standard output."""
+    from aftertaste.io.databases.url import is_url, parse_url
+
+    if is_url(output):
+        database = parse_url(output)
+        if table is None or database.table is None:
+            return database.at(table)
+    if table is not None:
+        raise OptionError("--output-table needs -o with a database's URL that names no table.")
+    return None if output == "-" else output
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:

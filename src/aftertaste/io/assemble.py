@@ -1,6 +1,5 @@
 """Putting the scans of a source's files together as one table, and checking it."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -15,20 +14,13 @@ from aftertaste.io.scan import FileScan, compact
 _REPEAT = "the same review came earlier, and training counts it once"
 
 
-def assemble(
-    pipeline: ReadPipeline,
-    scans: list[FileScan],
-    no_text: bool = False,
-    only: Collection[str] | None = None,
-) -> Reviews:
+def assemble(pipeline: ReadPipeline, scans: list[FileScan], no_text: bool = False) -> Reviews:
     pipeline.resolve(scans)
     schema, names = pipeline.schema, [part.table.name for part in pipeline.parts]
     lines = np.concatenate([chunk.lines for scan in scans for chunk in scan.chunks])
     files = np.repeat(np.arange(len(scans), dtype=np.int32), [s.counts["rows"] for s in scans])
     keys = pl.concat([each for scan in scans for each in scan.repeat_keys])
-    wanted = [
-        n for n in pipeline.types if not no_text or (n != "text" and (only is None or n in only))
-    ]
+    wanted = [name for name in pipeline.types if not (no_text and name == "text")]
     frames = []
     for scan in scans:
         while scan.chunks:

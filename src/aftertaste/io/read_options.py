@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypedDict
 
 import polars as pl
 
@@ -11,12 +11,19 @@ from aftertaste._core.files import PathLike
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.scale import Scale
 from aftertaste.errors import OptionError
+from aftertaste.io.databases.url import Database
 
 if TYPE_CHECKING:
     import pandas as pd
 
+
+class ArrowSource(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
 Source: TypeAlias = (
-    "PathLike | pl.DataFrame | pl.LazyFrame | pd.DataFrame | Reviews | Sequence[Source]"
+    "PathLike | Database | pl.DataFrame | pl.LazyFrame | pd.DataFrame | ArrowSource | Reviews "
+    "| Sequence[Mapping[str, object]] | Sequence[Source]"
 )
 
 
@@ -35,7 +42,7 @@ class ReadOptions(TypedDict, total=False):
         More columns to learn from.
     keep : list of str
         Columns to carry into the table with no role.
-    items : path or frame
+    items : path, URL or frame
         A table of facts about the items, joined by id.
     scale : (low, high), Scale or dict of these
         The rating's lowest and highest value, or those of "rating" and each aspect by name.
@@ -47,6 +54,8 @@ class ReadOptions(TypedDict, total=False):
         How to read a date such as 03/04/2021.
     encoding, separator, sheet : str
         A text file's encoding, what parts its fields, and the one sheet of a spreadsheet to read.
+    table, query : str
+        What to read from a database: a table or view by name, or the rows of a SELECT statement.
 
     Examples
     --------
@@ -72,6 +81,8 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     separator: str | None
     sheet: str | None
+    table: str | None
+    query: str | None
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,8 @@ class ReadSettings:
     encoding: str | None
     separator: str | None
     sheet: str | None
+    table: str | None
+    query: str | None
 
 
 def check_options(options: ReadOptions) -> ReadSettings:
@@ -103,6 +116,8 @@ def check_options(options: ReadOptions) -> ReadSettings:
     separator = "\t" if separator in ("tab", "\\t") else separator
     if separator is not None and not re.fullmatch(r'[^"\r\n]+', separator):
         raise OptionError(f"--separator cannot be {separator!r}. Give one such as ';' or tab.")
+    if options.get("table") is not None and options.get("query") is not None:
+        raise OptionError("Give either --table or --query, not both.")
     roles = ("rating", "text", "user", "item", "time")
     aspects, scales = [], _scales(options.get("scale"))
     for aspect in _listed(options.get("aspects")):
@@ -122,6 +137,8 @@ def check_options(options: ReadOptions) -> ReadSettings:
         encoding=options.get("encoding"),
         separator=separator,
         sheet=options.get("sheet"),
+        table=options.get("table"),
+        query=options.get("query"),
     )
 
 

@@ -1,6 +1,6 @@
 """Reading reviews whole, or a batch at a time."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -8,20 +8,19 @@ from typing import TypeVar, Unpack
 
 import polars as pl
 
-from aftertaste._core.files import PathLike, check_output
 from aftertaste._core.progress import log, track
 from aftertaste.data.read_report import ReadReport
 from aftertaste.data.reviews import Batch, Reviews
 from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError
 from aftertaste.io.assemble import assemble
+from aftertaste.io.databases.writing import IfExists
 from aftertaste.io.formats.raw import conform, frame_of
 from aftertaste.io.pipeline import ReadPipeline
 from aftertaste.io.read_options import ReadOptions, Source, check_options
 from aftertaste.io.scan import FileScan, scan_whole
-from aftertaste.io.sources import input_files
 from aftertaste.io.tables import Selection, select
-from aftertaste.io.writer import output_format, write_table
+from aftertaste.io.writer import Destination, check_destination, write_table
 
 T = TypeVar("T")
 
@@ -31,9 +30,10 @@ def read(source: Source, *, like: Schema | None = None, **options: Unpack[ReadOp
 
     Parameters
     ----------
-    source : path, frame, Reviews or a list of these
-        Files, folders, globs, "-" (standard input), or Polars or pandas frames. `Reviews` are
-        returned as they are, unless an option asks for something that they lack.
+    source : path, URL, frame, Reviews or a list of these
+        Files, folders, globs, "-" (standard input), a database's URL, Polars or pandas frames,
+        any Arrow stream, or a list of dicts. `Reviews` are returned as they are, unless an option
+        asks for something that they lack.
     like : Schema, optional
         A model's schema, whose column names and scales then apply.
     **options
@@ -64,23 +64,18 @@ def read_without_text(
     source: Source,
     keep_text: Callable[[Iterator[pl.Series]], T],
     run: Callable[[list[Callable[[], tuple[FileScan, T]]]], Iterable[FileScan]],
-    *,
-    only: Collection[str] | None = None,
     **options: Unpack[ReadOptions],
 ) -> Reviews:
     """`read` for sources larger than memory: no text in the table, and strings as categories.
 
     `run` gets one task for each file, which pickles if `keep_text` does, and returns their scans
     in order. A task gives `keep_text` that file's text, a batch at a time and a value for each row
-    of the table. `only` names the columns to keep beside `time` and `rating`; the schema is whole.
+    of the table.
     """
     with ExitStack() as stack:
-        selection = select(source, options, None, stack, whole=False)
-        pipeline = ReadPipeline(selection)
-        joined = ["item"] if selection.items or selection.bundled else []
-        only = None if only is None else {*only, "time", "rating", *joined}
-        scans = run([partial(each.without_text, keep_text, only) for each in pipeline.scanners])
-        return assemble(pipeline, list(scans), no_text=True, only=only)
+        pipeline = ReadPipeline(select(source, options, None, stack, whole=False))
+        scans = run([partial(each.without_text, keep_text) for each in pipeline.scanners])
+        return assemble(pipeline, list(scans), no_text=True)
 
 
 def read_batches(
@@ -119,9 +114,10 @@ def _batches(selection: Selection) -> Iterator[Batch]:
 
 def convert(
     source: Source,
-    path: PathLike | None,
+    path: Destination,
     *,
     format: str | None = None,
+    if_exists: IfExists = "fail",
     **options: Unpack[ReadOptions],
 ) -> ReadReport:
     """Write the clean table of a source, a batch at a time, without holding it in memory.
@@ -130,7 +126,7 @@ def convert(
     ----------
     source
         As for `read`.
-    path, format
+    path, format, if_exists
         As for `write_table`. The path may not be one of the inputs.
     **options
         See `ReadOptions`.
@@ -146,16 +142,14 @@ def convert(
     >>> at.convert("reviews.csv", "reviews.parquet").counts["rows"]
     100
     """
-    output_format(path, format)
-    if path is not None and str(path) != "-":
-        items = options.get("items")
-        check_output(path, input_files([source, [] if items is None else items]))
+    check_destination(path, source, options, format, if_exists)
     with ExitStack() as stack:
         pipeline = _resolved_pipeline(select(source, options, None, stack, whole=False))
         if not pipeline.types:
             raise InputError(" ".join(pipeline.report().problems))
         frames = (pipeline.finish(parsed) for _, parsed in track(pipeline.parse(), "Converting"))
-        write_table((Reviews(f, pipeline.schema).labelled() for f in frames), path, format=format)
+        labelled = (Reviews(frame, pipeline.schema).labelled() for frame in frames)
+        write_table(labelled, path, format=format, if_exists=if_exists)
         return pipeline.report()
 
 

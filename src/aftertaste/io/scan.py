@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -57,18 +57,14 @@ class FileScanner:
         scan.chunks += self._parse(scan, None)
         return scan
 
-    def without_text(
-        self, keep_text: Callable[[Iterator[pl.Series]], Any], only: Collection[str] | None
-    ) -> tuple[FileScan, Any]:
+    def without_text(self, keep_text: Callable[[Iterator[pl.Series]], Any]) -> tuple[FileScan, Any]:
         """A scan with no text and no strings, and what `keep_text` made of the text."""
         scan = FileScan(self.part.mapping)
 
         def texts() -> Iterator[pl.Series]:
             for parsed in self._parse(scan, None):
                 text = parsed.columns.pop("text", null_strings(len(parsed.lines)))
-                wanted = [name for name in parsed.columns if only is None or name in only]
-                parsed.columns = {name: compact(parsed.columns[name]) for name in wanted}
-                parsed.tops = {name: tops for name, tops in parsed.tops.items() if name in wanted}
+                parsed.columns = {name: compact(each) for name, each in parsed.columns.items()}
                 scan.chunks.append(parsed)
                 yield text.alias("text")
 

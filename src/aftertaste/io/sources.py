@@ -1,4 +1,4 @@
-"""The files and frames that a source stands for."""
+"""The files, databases and frames that a source stands for."""
 
 import functools
 import glob
@@ -6,12 +6,11 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 import polars as pl
 
@@ -19,27 +18,52 @@ from aftertaste._core.forks import check_not_forked
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError
 from aftertaste.io import limits
+from aftertaste.io.databases.url import (
+    Database,
+    in_file,
+    is_url,
+    parse_url,
+    system_of,
+    without_secrets,
+)
+from aftertaste.io.formats.arrow import ArrowStream
 from aftertaste.io.formats.raw import from_arrow
 from aftertaste.io.read_options import Source
-from aftertaste.io.streams import ENDINGS, File, damaged
+from aftertaste.io.streams import ENDINGS, File, damaged, scratch_folder
 
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|_(SUCCESS|metadata)|(?i:readme|licen[cs]e)\b")
+
+Opened = File | pl.DataFrame | Database | ArrowStream
 
 
 def input_files(source: Source) -> list[Path]:
     """The files on disk that `read(source)` would open."""
     names = (part for part in _parts(source) if isinstance(part, str) and part != "-")
-    return [path for name in names for path, _ in _paths(name)]
+    files = [path for name in names for path, _ in _paths(name)]
+    return files + [
+        each.path for each in input_databases(source) if each.path and each.path.exists()
+    ]
 
 
-def open_source(source: Source, stack: ExitStack | None) -> Iterator[File | pl.DataFrame]:
+def input_databases(source: Source) -> list[Database]:
+    return [part for part in _parts(source) if isinstance(part, Database)]
+
+
+def has_streams(source: Source) -> bool:
+    """Whether some rows come from a database or an Arrow stream, whose size is not known."""
+    return any(isinstance(part, Database | ArrowStream) for part in _parts(source))
+
+
+def open_source(source: Source, stack: ExitStack | None) -> Iterator[Opened]:
     """What the source holds. A pipe is copied to a file, which lasts until `stack` closes."""
     check_not_forked()
     parts = list(_parts(source))
     if not parts:
         raise InputError("No file was given. Name a file, a folder or a pattern.")
     for part in parts:
-        if not isinstance(part, str):
+        if isinstance(part, Database | ArrowStream):
+            yield part
+        elif not isinstance(part, str):
             yield as_frame(part)
         elif part == "-":
             yield from _unzipped(_spooled("standard input", sys.stdin.buffer, stack))
@@ -50,12 +74,30 @@ def open_source(source: Source, stack: ExitStack | None) -> Iterator[File | pl.D
 
 def _parts(source: object) -> Iterator[object]:
     if isinstance(source, str | os.PathLike):
-        yield os.fspath(source)
-    elif isinstance(source, Sequence) and not isinstance(source, bytes):
+        yield parse_url(source) if is_url(source) else _database_in(source) or os.fspath(source)
+    elif isinstance(source, Sequence) and not isinstance(source, bytes) and not are_dicts(source):
         for part in source:
             yield from _parts(part)
     else:
-        yield source
+        yield ArrowStream(source) if _is_stream(source) else source
+
+
+def _database_in(name: str | os.PathLike[str]) -> Database | None:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    return in_file(system, path) if (system := system_of(path)) else None
+
+
+def are_dicts(rows: object) -> TypeGuard[Sequence[Mapping[str, object]]]:
+    return isinstance(rows, list | tuple) and bool(rows) and isinstance(rows[0], Mapping)
+
+
+def _is_stream(source: object) -> bool:
+    is_frame = isinstance(source, pl.DataFrame | pl.LazyFrame) or _is_pandas(source)
+    return not is_frame and hasattr(source, "__arrow_c_stream__")
+
+
+def _is_pandas(source: object) -> bool:
+    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
 
 
 def _paths(name: str) -> list[tuple[Path, bool]]:
@@ -66,8 +108,10 @@ def _paths(name: str) -> list[tuple[Path, bool]]:
         matches = sorted(map(Path, glob.glob(str(path), recursive=True))) if name else []  # noqa: PTH207
         matches = [match for match in matches if match.is_file()] or matches
     if not matches:
-        remedy = "Download it first" if "://" in name else "Check the name and the folder"
-        raise InputError(f"No such file: {name[:300]}. {remedy}.")
+        remedy = "Check the name and the folder"
+        if "://" in name:
+            remedy = "Download it first, unless it is in SQLite, DuckDB or PostgreSQL"
+        raise InputError(f"No such file: {without_secrets(name)[:300]}. {remedy}.")
     paths: list[tuple[Path, bool]] = []
     for match in matches:
         if not match.is_dir():
@@ -105,9 +149,7 @@ def _file(name: str, path: Path, found: bool = False) -> File:
 
 def _spooled(name: str, pipe: IO[bytes], stack: ExitStack | None) -> File:
     """A pipe can be read only once, and whole-column decisions take two passes."""
-    if stack is None:
-        raise InputError(f"Other machines cannot read {name}. Save it to a file that they share.")
-    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="aftertaste-")), "input")
+    path = scratch_folder(name, stack) / "input"
     try:
         with path.open("wb") as copy:
             shutil.copyfileobj(pipe, copy)
@@ -167,15 +209,20 @@ def _unzipped(file: File) -> list[File]:
 
 
 def as_frame(source: Any) -> pl.DataFrame:
-    """A Polars or pandas frame as an eager Polars one, its columns untouched."""
+    """A frame, Arrow stream or list of dicts as an eager Polars frame, its columns untouched."""
     if isinstance(source, Reviews):
         return source.labelled()
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return source.lazy().collect()
-    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+    if _is_pandas(source):
         return _from_pandas(source)
+    if _is_stream(source):
+        return pl.concat(ArrowStream(source).frames())
+    if are_dicts(source):
+        return _from_dicts(source)
     raise InputError(
-        f"Cannot read a {type(source).__name__}. Give a path, or a Polars or pandas DataFrame."
+        f"Cannot read a {type(source).__name__}. Give a path, a database's URL, a Polars or "
+        "pandas DataFrame, an Arrow stream or a list of dicts."
     )
 
 
@@ -191,9 +238,26 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
         if column.dtype == "category":  # Arrow would turn one of integers into plain numbers.
             columns[str(name)] = pl.Series(pa.array(column.astype("string"))).cast(pl.Categorical)
             continue
-        try:
-            values = pa.array(column, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # a column of mixed Python objects
-            values = pa.array(column.astype("string"), from_pandas=True)
-        columns[str(name)] = from_arrow(values)
+        columns[str(name)] = _from_python(column)
     return pl.DataFrame(columns)
+
+
+def _from_dicts(rows: Sequence[Mapping[str, object]]) -> pl.DataFrame:
+    if odd := [type(row).__name__ for row in rows if not isinstance(row, Mapping)]:
+        raise InputError(f"A list of dicts must hold nothing else, and this has a {odd[0]}.")
+    names = dict.fromkeys(name for row in rows for name in row)
+    limits.check_columns("The list of dicts", len(names))
+    return pl.DataFrame({str(n): _from_python([row.get(n) for row in rows]) for n in names})
+
+
+def _from_python(values: Any) -> pl.Series:
+    """A column of mixed types becomes text. NaN and pandas' other blanks become null."""
+    import pyarrow as pa
+
+    with suppress(pa.ArrowException, OverflowError):
+        # Arrow would give a UUID as its bytes.
+        if not isinstance((array := pa.array(values, from_pandas=True)).type, pa.BaseExtensionType):
+            return from_arrow(array)
+    blanks = ("None", "nan", "<NA>", "NaT")
+    texts = (v if isinstance(v, str) else None if str(v) in blanks else str(v) for v in values)
+    return pl.Series(list(texts), dtype=pl.String)

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -78,6 +79,13 @@ class File:
                 content.write(block)
                 limits.check_document(self.name, content.tell())
         return content.getvalue()
+
+
+def scratch_folder(name: str, stack: ExitStack | None) -> Path:
+    """A private place for a copy of `name`. With no `stack`, other machines are to read it."""
+    if stack is None:
+        raise InputError(f"Other machines cannot read {name}. Save it to a file that they share.")
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="aftertaste-")))
 
 
 def damaged(name: str, cause: object) -> InputError:

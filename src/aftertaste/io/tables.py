@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,16 +13,20 @@ import polars.selectors as cs
 
 from aftertaste._core.wording import quoted
 from aftertaste.data.schema import FACTS, Schema
-from aftertaste.errors import InputError
+from aftertaste.errors import InputError, OptionError
 from aftertaste.io import column_names
 from aftertaste.io.clean import values
+from aftertaste.io.databases.reading import open_database
+from aftertaste.io.databases.url import Database
 from aftertaste.io.formats import open_tables
+from aftertaste.io.formats.arrow import ArrowStream
 from aftertaste.io.formats.raw import Chunk, RawTable, flatten
 from aftertaste.io.infer.mapping import ColumnMapping, find_mapping, wanted_keys
 from aftertaste.io.infer.score_sheets import find_score_sheet
 from aftertaste.io.parse import readable
 from aftertaste.io.read_options import ReadOptions, ReadSettings, Source, check_options
-from aftertaste.io.sources import open_source
+from aftertaste.io.sources import Opened, input_databases, open_source
+from aftertaste.io.streams import File
 
 _SAMPLE_ROWS = 2_000
 _SMALL_FILE_BYTES = 200_000
@@ -63,6 +68,13 @@ def select(
 ) -> Selection:
     """`whole` says that every row will be held anyway, so a table may be loaded at once."""
     settings = check_options(options)
+    if (settings.table, settings.query) != (None, None) and not any(
+        database.table is None for database in input_databases(source)
+    ):
+        raise OptionError(
+            "--table and --query say what to read from a database whose URL names no table, and "
+            "the reviews come from none."
+        )
     parts, notes = _open_parts(source, settings, like, stack, whole)
     # Each row of a file to predict gets its answer, so there the rows stay as they are.
     if whole or like is None:
@@ -106,6 +118,10 @@ def _unpivoted(part: SourcePart, settings: ReadSettings, like: Schema | None) ->
     if not (sheet := find_score_sheet(sample_of(next(table.chunks())), part.mapping)):
         return part
     table = table.mapped(sheet.unpivot, sheet.note)
+    if "text" not in settings.named:
+        # A taster's general remarks are about no one drink, and would be copied to each.
+        general = [c for c in part.mapping.sources.get("text", ()) if c not in sheet.columns]
+        settings = replace(settings, ignore=(*settings.ignore, *general))
     return SourcePart(table, find_mapping(table, sample_of(next(table.chunks())), settings, like))
 
 
@@ -131,7 +147,9 @@ def _listed(files: list[str]) -> str:
 
 def _for_items(settings: ReadSettings) -> ReadSettings:
     named = {role: names for role, names in settings.named.items() if role == "item"}
-    return replace(settings, named=named, aspects=(), separator=None, sheet=None)
+    return replace(
+        settings, named=named, aspects=(), separator=None, sheet=None, table=None, query=None
+    )
 
 
 def _open_parts(
@@ -147,8 +165,8 @@ def _open_parts(
     samples: dict[object, tuple[RawTable, pl.DataFrame]] = {}
     for opened in open_source(source, stack):
         before = len(tables)
-        small = not isinstance(opened, pl.DataFrame) and opened.size < _SMALL_FILE_BYTES
-        for table in open_tables(opened, settings, wanted):
+        small = isinstance(opened, File) and opened.size < _SMALL_FILE_BYTES
+        for table in _tables_in(opened, settings, wanted, stack):
             held = []
             if whole and (table.whole or small):
                 held = [table.whole()] if table.whole else list(table.chunks())
@@ -166,12 +184,22 @@ def _open_parts(
                 samples[kind] = first, pl.concat([pooled, sample])
             tables.append((table, kind, chunk if small and len(held) == 1 else None))
         if len(tables) == before:
-            empty.append("the frame" if isinstance(opened, pl.DataFrame) else opened.name)
+            empty.append(opened.name if isinstance(opened, File) else "the frame")
     if not tables:
         raise InputError(f"{empty[0]} is empty. Give a file with a row for each review.")
     mappings = {kind: find_mapping(*sampled, settings, like) for kind, sampled in samples.items()}
     parts = [SourcePart(table, copy.deepcopy(mappings[kind]), rows) for table, kind, rows in tables]
     return parts, [f"Skipped, being empty: {_listed(empty)}."] if empty else []
+
+
+def _tables_in(
+    opened: Opened, settings: ReadSettings, wanted: Collection[str], stack: ExitStack | None
+) -> list[RawTable]:
+    if isinstance(opened, Database):
+        return [open_database(opened, settings.table, settings.query, stack)]
+    if isinstance(opened, ArrowStream):
+        return [opened.open(stack)]
+    return open_tables(opened, settings, wanted)
 
 
 def _bundle(parts: list[SourcePart]) -> list[SourcePart]:

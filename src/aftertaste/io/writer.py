@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import os
 import sys
 import tempfile
 import traceback
@@ -14,23 +15,29 @@ from typing import IO, Any
 import polars as pl
 import polars.selectors as cs
 
-from aftertaste._core.files import PathLike, replacing
+from aftertaste._core.files import PathLike, check_output, replacing
 from aftertaste._core.forks import check_not_forked
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError, OutputError
+from aftertaste.io.databases.url import Database, is_url, parse_url, without_secrets
+from aftertaste.io.databases.writing import IfExists, check_not_read, check_target, write_rows
 from aftertaste.io.formats.formulas import escape_formulas
 from aftertaste.io.formats.raw import as_json
+from aftertaste.io.read_options import ReadOptions, Source
+from aftertaste.io.sources import input_databases, input_files
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_DIGITS = 1_048_575, 16_384, 32_767, 15
 
 Frames = Iterator[pl.DataFrame]
+Destination = PathLike | Database | None
 
 
 def write_table(
     frames: pl.DataFrame | Reviews | Iterable[pl.DataFrame],
-    path: PathLike | None,
+    path: Destination,
     *,
     format: str | None = None,
+    if_exists: IfExists = "fail",
 ) -> None:
     """Write a table. In CSV, TSV and xlsx, text that a spreadsheet would run is escaped.
 
@@ -38,10 +45,13 @@ def write_table(
     ----------
     frames : polars.DataFrame, Reviews or an iterable of frames that share their columns
         Synthetic `Reviews` get a `synthetic` column, which `read` takes as their label.
-    path : path or None
-        Replaced only once the whole table is written. None or "-" is standard output.
+    path : path, URL or None
+        A file is replaced only once the whole table is written. None or "-" is standard output.
+        A database's URL ends in "?table=NAME", and is written in one transaction.
     format : {"csv", "tsv", "jsonl", "json", "parquet", "xlsx"}, optional
         By default the path's ending, and CSV for standard output.
+    if_exists : {"fail", "append", "replace"}
+        What to do where a database already has the table.
 
     Examples
     --------
@@ -51,12 +61,15 @@ def write_table(
     100
     """
     check_not_forked()
-    path = None if str(path) == "-" else path
-    write = _WRITERS[output_format(path, format)]
+    path = _checked(path, format, if_exists)
     if isinstance(frames, Reviews):
         frames = frames.labelled()
     batches = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
     batches = itertools.chain([next(batches, pl.DataFrame())], batches)
+    if isinstance(path, Database):
+        write_rows(map(_flat, _slices(batches)), path, if_exists)
+        return
+    write = _WRITERS[output_format(path, format)]
     if path is None:
         sys.stdout.flush()
         with _standard_output() as file:
@@ -65,6 +78,36 @@ def write_table(
     else:
         with replacing(path) as scratch, scratch.open("wb") as file:
             write(batches, file)
+
+
+def _checked(path: Destination, format: str | None, if_exists: str) -> Destination:
+    path = parse_url(path) if is_url(path) else path
+    if isinstance(path, Database):
+        check_target(path, if_exists)
+    elif if_exists != "fail":
+        raise OptionError("--if-exists is for a table in a database. A file is always replaced.")
+    else:
+        output_format(path, format)
+        if (path := None if str(path) == "-" else path) is not None:
+            check_output(path)
+    return path
+
+
+def check_destination(
+    path: Destination,
+    source: Source,
+    reading: ReadOptions,
+    format: str | None = None,
+    if_exists: str = "fail",
+) -> None:
+    """Refuse, before any work, a table that cannot be written or that would replace an input."""
+    inputs = [source, [] if (items := reading.get("items")) is None else items]
+    if isinstance(path, str | os.PathLike) and os.path.exists(path):  # noqa: PTH110 (a long name)
+        check_output(path, input_files(inputs))
+    path = _checked(path, format, if_exists)
+    if isinstance(path, Database) and if_exists != "fail":
+        for database in input_databases(inputs):
+            check_not_read(path, database.at(reading.get("table")), reading.get("query"))
 
 
 def _standard_output() -> AbstractContextManager[IO[bytes]]:
@@ -76,6 +119,8 @@ def _standard_output() -> AbstractContextManager[IO[bytes]]:
 
 def output_format(path: PathLike | None, format: str | None = None) -> str:
     """The format that `write_table` would use, so that a wrong ending is refused before work."""
+    if path and (shown := without_secrets(path)) != str(path):
+        raise OptionError(f"Cannot write to {shown}. Give the name of a file.")
     chosen = format or ("csv" if str(path or "-") == "-" else Path(path or "").suffix[1:].lower())
     chosen = {"ndjson": "jsonl", "pq": "parquet"}.get(chosen, chosen)
     if chosen not in _WRITERS:

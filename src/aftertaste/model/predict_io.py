@@ -17,7 +17,8 @@ from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
-from aftertaste.io import ReadOptions, Source, clean_rows, file_readers, read_batches
+from aftertaste.io import ReadOptions, Source, are_dicts, clean_rows, file_readers, read_batches
+from aftertaste.io.databases.url import is_url
 from aftertaste.learners.calibrated import CalibratedModel, Predictions
 from aftertaste.learners.fallback import column_options
 from aftertaste.parallel.placement import map_on_workers
@@ -42,9 +43,12 @@ class Scorer:
     aspect_scores: bool
 
     def batches(self, rows: Rows, reading: ReadOptions, cluster: Any) -> Iterator[pl.DataFrame]:
-        if (values := _plain_values(rows)) is not None:
+        # A text may look like a URL, so only the caller's own options make one be opened.
+        names_rows = reading.get("table") is not None or reading.get("query") is not None
+        is_read = names_rows or (bool(reading) and are_dicts(rows))
+        if not is_read and (values := _plain_values(rows)) is not None:
             if reading:
-                raise OptionError(f"{next(iter(reading))} is no option for texts or dicts.")
+                raise OptionError(f"{next(iter(reading))} is no option for texts or one dict.")
             clean = clean_rows(values, self.schema)
             return iter([self.scored(Batch(clean, clean))])
         if cluster is not None:
@@ -113,10 +117,14 @@ def _plain_values(rows: Any) -> Values | None:
     if isinstance(rows, str) and _FILE_NAME.fullmatch(rows):
         # Opening it would let whoever writes a review name a file, and scoring it would mislead.
         raise OptionError(f"For a file, pass Path({rows!r}). For that text, pass [{rows!r}].")
+    if isinstance(rows, str) and not re.search(r"\s", rows) and is_url(rows):
+        raise OptionError("For a database, pass table= or query= too. For that text, pass a list.")
     if isinstance(rows, str | Mapping):
         return [rows]  # type: ignore[return-value]
     if getattr(rows, "ndim", None) == 1 or isinstance(rows, pl.Series):
         return list(rows)
+    if hasattr(rows, "to_pylist") and not hasattr(rows, "schema"):  # one Arrow column
+        return list(rows.to_pylist())
     if isinstance(rows, list | tuple) and (not rows or isinstance(rows[0], str | Mapping | None)):
         return rows
     return None

@@ -15,7 +15,15 @@ from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.holdout import RatedRows
 from aftertaste.features.dataset import Dataset, Texts
 from aftertaste.features.placeholders import find_placeholders
-from aftertaste.io import ReadOptions, Source, input_files, read, read_without_text
+from aftertaste.io import (
+    ReadOptions,
+    Source,
+    are_dicts,
+    has_streams,
+    input_files,
+    read,
+    read_without_text,
+)
 from aftertaste.learners.base import Learner
 from aftertaste.parallel import parallel_map
 from aftertaste.parallel.placement import OnThisMachine, Placement, on_workers
@@ -73,13 +81,13 @@ def choose_placement(
     """Where to stream the tokens. None keeps the whole table in memory, text and all."""
     budget, files = memory_budget(memory), input_files(source)
     if cluster is not None and learner.can_use_cluster and learner.can_stream:
-        if not files:
+        if not files or has_streams(source):
             raise OptionError("A cluster reads files. Give paths that every worker can open.")
         return stack.enter_context(on_workers(cluster))
     if cluster is not None:
         log.info("This model trains on one machine, and does not use the cluster.")
-    is_large = sum(file.stat().st_size for file in files) > _LARGE_FILE
-    is_in_memory = isinstance(source, Reviews) or hasattr(source, "columns")
+    is_large = has_streams(source) or sum(file.stat().st_size for file in files) > _LARGE_FILE
+    is_in_memory = isinstance(source, Reviews) or hasattr(source, "columns") or are_dicts(source)
     streams = (memory or is_large) and learner.can_stream and not is_in_memory
     return OnThisMachine(budget) if streams else None
 

@@ -13,9 +13,10 @@ import polars as pl
 
 from aftertaste.errors import InputError
 from aftertaste.io import column_names, limits
+from aftertaste.io.formats.arrow import BATCH_ROWS
 from aftertaste.io.formats.delimited import open_delimited
 from aftertaste.io.formats.json_records import open_json
-from aftertaste.io.formats.parquet import BATCH_ROWS, open_parquet
+from aftertaste.io.formats.parquet import open_parquet
 from aftertaste.io.formats.raw import Chunk, RawTable, numbered
 from aftertaste.io.read_options import ReadSettings
 from aftertaste.io.streams import File, TextStream
@@ -24,7 +25,8 @@ _HEAD_CHARACTERS = 200_000
 _EXPORT = "Export the reviews as CSV, JSON Lines or Parquet"
 _OTHER_KINDS = (
     (rb'....\0{4}\{"', "a model", "Give a file of reviews here, and the model as MODEL"),
-    (rb"SQLite format 3|.{8}DUCK|PGDMP|....Standard (Jet|ACE)", "a database", _EXPORT),
+    (rb"SQLite format 3|.{8}DUCK", "a database, packed or piped", "Give its own file"),
+    (rb"PGDMP|....Standard (Jet|ACE)", "a database", _EXPORT),
     (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT),
     (rb"ARROW1", "an Arrow file", _EXPORT),
     (rb"%PDF", "a PDF", _EXPORT),

@@ -7,15 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from aftertaste.io import limits
-from aftertaste.io.formats.raw import Chunk, RawTable, from_arrow, numbered
+from aftertaste.io.formats.arrow import BATCH_ROWS, frame_of_batch
+from aftertaste.io.formats.raw import Chunk, RawTable, numbered
 from aftertaste.io.streams import File, damaged
-
-BATCH_ROWS = 32_768
 
 
 def open_parquet(file: File) -> RawTable:
@@ -44,14 +42,10 @@ def _chunks(file: File, source: Path | bytes) -> Iterator[Chunk]:
     with _blaming(file), pq.ParquetFile(opened, buffer_size=2**20, pre_buffer=False) as parquet:
         limits.check_columns(file.name, len(parquet.schema_arrow))
         for batch in parquet.iter_batches(BATCH_ROWS):
-            yield numbered(_frame(batch), line)
+            yield numbered(frame_of_batch(batch), line)
             line += batch.num_rows
         if line == 1:
-            yield numbered(_frame(parquet.schema_arrow.empty_table()))
-
-
-def _frame(batch: Any) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(batch.column_names, map(from_arrow, batch.columns), strict=True)))
+            yield numbered(frame_of_batch(parquet.schema_arrow.empty_table()))
 
 
 @contextmanager

@@ -60,6 +60,8 @@ def from_arrow(array: Any) -> pl.Series:
 
     if pa.types.is_timestamp(array.type) and array.type.tz:
         array = array.cast(pa.timestamp(array.type.unit, "UTC"))
+    if pa.types.is_interval(array.type) or pa.types.is_union(array.type):  # Polars has neither.
+        return pl.Series([v if v is None else str(v) for v in array.to_pylist()], dtype=pl.String)
     return pl.Series(array)
 
 

@@ -44,6 +44,12 @@ class ScoreSheet:
     has_user: bool
 
     @property
+    def columns(self) -> list[str]:
+        """Those that are about an item, and the taster's."""
+        about_items = [column for own in self.grid.values() for column in own.values()]
+        return [*about_items, *filter(None, [self.taster])]
+
+    @property
     def note(self) -> str:
         items = counted(len(self.grid), "item")
         return f"This is a score sheet of {items}: each taster's marks for one are a review."
