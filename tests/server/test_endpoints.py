@@ -87,6 +87,14 @@ def test_flavours_menus_and_tastes_are_the_models(client, served_model):
     assert taste == plain(served_model.describe(user="u1"))
 
 
+def test_an_answer_says_what_was_left_out_and_which_model_gave_it(client):
+    health = client.get("/health").json()
+    response = client.post("/recommend", json={"find": f"{health['flavours'][0]}, zzzz"})
+    assert response.json()["notes"] == ["Left out 'zzzz', of which too few reviews speak."]
+    assert response.headers["Aftertaste-Model"] == health["version"]
+    assert client.post("/recommend", json={"user": "u1"}).json()["notes"] == []
+
+
 def test_an_unknown_item_is_a_404_with_suggestions(client):
     for path in ("/similar", "/describe"):
         response = client.get(path, params={"item": "stout"})

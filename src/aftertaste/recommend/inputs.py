@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints
-from aftertaste._core.progress import log
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import CATEGORY_FACTS, FACTS
 from aftertaste.errors import InputError
@@ -19,6 +18,7 @@ from aftertaste.io.read_options import check_options
 from aftertaste.recommend.catalog import Catalog, facts_table
 from aftertaste.recommend.matching import Match
 from aftertaste.recommend.menus import read_menu
+from aftertaste.recommend.remarks import remark
 
 Ratings: TypeAlias = "Mapping[Any, Any] | Sequence[Mapping[str, object]] | Source"
 Candidates: TypeAlias = "Sequence[str | int] | Sequence[Mapping[str, object]] | Source"
@@ -186,7 +186,7 @@ def _converted(ratings: Floats, theirs: Scale, ours: Scale, typical: float) -> F
         and fits
         and abs(np.nanmean(ratings) - typical) <= abs(np.nanmean(converted) - typical)
     ):
-        log.info(f"Took your ratings to be from {span}. If not, give --scale.")
+        remark(f"Took your ratings to be from {span}. If not, give --scale.")
         return ratings
-    log.info(f"Converted your ratings from {theirs.describe()} to the model's {span}.")
+    remark(f"Converted your ratings from {theirs.describe()} to the model's {span}.")
     return np.asarray(converted)

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Ints
-from aftertaste._core.progress import log
 from aftertaste._core.wording import quoted
 from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError
@@ -14,6 +13,7 @@ from aftertaste.io import clean_rows
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.matching import Match
 from aftertaste.recommend.names.typed import folded, reads_as_name
+from aftertaste.recommend.remarks import remark
 
 Id = str | int
 
@@ -59,7 +59,7 @@ def with_item_id(catalog: Catalog, row: pl.DataFrame) -> pl.DataFrame:
         return row.with_columns(item=pl.lit(catalog.facts.index.names[match.item]))
     if match.near:
         likely = either(catalog, np.array(match.near[:_SUGGESTIONS]), ids=True)
-        log.info(f"Took {quoted([typed])} for a new item. Did you mean {likely}?")
+        remark(f"Took {quoted([typed])} for a new item. Did you mean {likely}?")
     return row
 
 
@@ -99,7 +99,7 @@ def either(catalog: Catalog, indices: Ints, *, ids: bool = False) -> str:
 
 
 def _say_taken(catalog: Catalog, typed: str, index: int) -> None:
-    log.info(f"Took {quoted([typed])} to mean {labels(catalog, np.array([index]))[0].rstrip('.')}.")
+    remark(f"Took {quoted([typed])} to mean {labels(catalog, np.array([index]))[0].rstrip('.')}.")
 
 
 def _alternatives(catalog: Catalog, typed: str, match: Match, n: int) -> Ints:

@@ -1,6 +1,7 @@
 """The model being served, which follows its file."""
 
 import asyncio
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,10 +19,13 @@ _SAMPLE = "A short review, to warm up."
 class LoadedModel:
     model: Model
     time: datetime
+    version: str
+    """Changes with the file, and is the same in every worker."""
 
     @classmethod
     def of(cls, path: Path) -> "LoadedModel":
-        return cls(load(path), datetime.now(UTC))
+        version = hashlib.sha256(repr(_stamp(path)).encode()).hexdigest()[:16]
+        return cls(load(path), datetime.now(UTC), version)
 
 
 def warm_up_model(model: Model) -> None:

@@ -23,6 +23,7 @@ from aftertaste.model.model import Model
 from aftertaste.recommend.flavour.item_description import ItemDescription
 from aftertaste.recommend.flavour.taste import Taste
 from aftertaste.recommend.lookup import UnknownItemError
+from aftertaste.recommend.remarks import collected_remarks
 from aftertaste.server import schemas
 from aftertaste.server.batching import (
     MicroBatcher,
@@ -53,7 +54,10 @@ class _StrictRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_strictly(request: Request) -> Response:
-            return await handle(_StrictRequest(request.scope, request.receive))
+            response = await handle(_StrictRequest(request.scope, request.receive))
+            # Read last, so that no answer of a new model bears the old one's version.
+            response.headers[schemas.VERSION_HEADER] = request.app.state.live.current.version
+            return response
 
         return handle_strictly
 
@@ -141,7 +145,7 @@ class Endpoints:
         # Which field is at fault is known only where few were given.
         suspects = ("find", "more", "less", "ratings", "candidates", "style", "maker", "abv")
         field = next((name for name in suspects if name in asked), "user")
-        return await self._answer(field, lambda: {"items": model.recommend(**asked)}, "like")
+        return await self._answer(field, partial(_with_notes, model.recommend, **asked), "like")
 
     async def similar(self, item: _Name, n: _Count = 10) -> Response:
         """The items most like one item, which is given by id or by name."""
@@ -177,12 +181,12 @@ class Endpoints:
         )
         if (export := request.export) is None:
             return await self._answer(
-                "ratings", lambda: {"items": model.match_ratings(ratings, reading=reading)}
+                "ratings", partial(_with_notes, model.match_ratings, ratings, reading=reading)
             )
         if ratings is not None:
             raise FieldError("export", "give either ratings or an export, not both.")
         return await self._answer(
-            "export", lambda: {"items": _match_export(model, export, reading)}
+            "export", partial(_with_notes, _match_export, model, export, reading)
         )
 
     async def _answer(self, field: str, work: Callable[[], object], item: str = "item") -> Response:
@@ -208,6 +212,7 @@ class Endpoints:
                 learner=model.name,
                 rows=model.rows,
                 loaded=current.time.isoformat(timespec="milliseconds"),
+                version=current.version,
                 evidence=model.evidence,
                 scale=schemas.Range(**asdict(schema.scale)),
                 aspects={name: schemas.Range(**asdict(s)) for name, s in schema.aspects.items()},
@@ -226,6 +231,11 @@ def _one_person(request: schemas.TasteRequest) -> dict[str, Any]:
     if request.user is not None and request.ratings is not None:
         raise FieldError("ratings", "give either a user or ratings, not both.")
     return request.model_dump(exclude_none=True)
+
+
+def _with_notes(work: Callable[..., pl.DataFrame], *args: Any, **named: Any) -> dict[str, object]:
+    with collected_remarks() as notes:
+        return {"items": work(*args, **named), "notes": notes}
 
 
 def _match_export(model: Model, export: str, reading: ReadOptions) -> pl.DataFrame:

@@ -11,6 +11,7 @@ MAX_RATINGS = 5_000
 MAX_MENU_LINES = 1_000
 MAX_RESULTS = 200
 MAX_NAME_CHARACTERS = 1_000
+VERSION_HEADER = "Aftertaste-Model"
 
 Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
 Id = Annotated[
@@ -176,6 +177,7 @@ _Confidence = Annotated[
     float | None, Field(description="That this item is the one that was named.")
 ]
 _Asked = Annotated[str | None, Field(description="The line or row as it was given.")]
+_Notes = Annotated[list[str], Field(description="What was left out, or taken for something else.")]
 
 
 class Recommended(Item):
@@ -210,6 +212,7 @@ class Matched(Item):
 
 class RecommendedItems(BaseModel):
     items: list[Recommended]
+    notes: _Notes
 
 
 class SimilarItems(BaseModel):
@@ -222,6 +225,7 @@ class FoundItems(BaseModel):
 
 class MatchedRatings(BaseModel):
     items: list[Matched]
+    notes: _Notes
 
 
 class Range(BaseModel):
@@ -236,6 +240,9 @@ class Health(BaseModel):
     learner: str
     rows: int
     loaded: str
+    version: Annotated[
+        str, Field(description=f"Changes with the file. Answers have it in {VERSION_HEADER}.")
+    ]
     evidence: list[str]
     scale: Range
     aspects: dict[str, Range]

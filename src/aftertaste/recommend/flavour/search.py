@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
-from aftertaste._core.progress import log
 from aftertaste._core.wording import counted, quoted, series
 from aftertaste.errors import InputError
 from aftertaste.recommend.flavour.descriptors import FLAVOURS, base_form, is_filler
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.names.drink_words import KIND_WORDS, word_set
+from aftertaste.recommend.remarks import remark
 from aftertaste.text.characters import normal_form
 from aftertaste.text.sentiment import PLAIN, negated_tokens, negation_roles
 from aftertaste.text.tokens import Tokens
@@ -61,7 +61,7 @@ class Wish:
             cause = f"Too few reviews speak of {quoted(unknown)}" if unknown else "Name a flavour"
             raise InputError(f"{cause}. Try {', '.join(profiles.commonest(8))}.")
         if unknown:
-            log.info(f"Left out {quoted(unknown)}, of which too few reviews speak.")
+            remark(f"Left out {quoted(unknown)}, of which too few reviews speak.")
         wanted, unwanted = ([at for at in signs if signs[at] is sign] for sign in (True, False))
         return cls(profiles, wanted, unwanted, named)
 
@@ -166,6 +166,6 @@ def _descriptor(profiles: FlavourProfiles, word: str) -> int | None:
     else:
         nearest = difflib.get_close_matches(word, flavours, 1, 0.8)
     for label in nearest:
-        log.info(f"Took {quoted([word])} to mean {quoted([label])}.")
+        remark(f"Took {quoted([word])} to mean {quoted([label])}.")
         return profiles.positions[base_form(label)]
     return None

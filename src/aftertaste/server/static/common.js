@@ -8,68 +8,41 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+// A control that is replaced by one of the same name keeps the focus.
+export function fill(parent, children) {
+  const focused = parent.contains(document.activeElement) && document.activeElement.name;
+  parent.replaceChildren(...children.filter(Boolean));
+  if (focused) parent.querySelector(`[name="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+}
+
+export const note = (text) => element("p", { className: "note" }, text);
+
+export const titled = (title, tag, className, rows) =>
+  rows.length ? [element("h3", {}, title), element(tag, { className }, ...rows)] : [];
+
+export function bar(share) {
+  const filled = element("i");
+  filled.style.width = `${100 * share}%`;
+  return element("dd", { className: "bar" }, filled);
+}
+
 export const points = (value) => value.toFixed(Math.abs(value) >= 20 ? 1 : 2);
 
 export const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
 
-export async function send(path, body) {
-  const token = sessionStorage.getItem("token");
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const posted = { method: "POST", body, headers: { ...headers, "Content-Type": "application/json" } };
-  const response = await fetch(path, body === undefined ? { headers } : posted);
-  if (response.status !== 401) return response;
-  await askForToken(Boolean(token));
-  return send(path, body);
-}
+export const whole = (count) => count.toLocaleString("en");
 
-export async function call(path, request) {
-  const response = await send(path, request && JSON.stringify(request));
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-function askForToken(wasWrong) {
-  const input = element("input", { id: "token", type: "password", required: true, pattern: "[!-~]+" });
-  const label = wasWrong ? "That token was refused. Try again." : "This server needs its token.";
-  const form = element(
-    "form",
-    { className: "card token" },
-    element("label", { htmlFor: "token" }, label),
-    input,
-    element("button", { className: "primary" }, "Continue"),
-  );
-  document.querySelector("form.token")?.remove();
-  document.querySelector("main").prepend(form);
-  input.focus();
-  return new Promise((resolve) => {
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem("token", input.value);
-      form.remove();
-      resolve();
-    };
+export const announce = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));
+
+export const on = (name, listener) => document.addEventListener(name, (event) => listener(event.detail));
+
+// Half a word is no flavour, and half a line no item.
+export function afterTyping(input, listener) {
+  let timer;
+  input.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(listener, 400);
   });
-}
-
-// Keeps one request in flight, and always ends on the newest input.
-export function following(work) {
-  let running = false;
-  let stale = false;
-  return async () => {
-    stale = true;
-    if (running) return;
-    running = true;
-    while (stale) {
-      stale = false;
-      try {
-        await work();
-        byId("problem").hidden = true;
-      } catch (error) {
-        const text = error instanceof TypeError ? "The server does not answer." : error.message;
-        Object.assign(byId("problem"), { textContent: text, hidden: false });
-      }
-    }
-    running = false;
-  };
 }

@@ -1,30 +1,49 @@
-import { byId, call, element, following, points, signed } from "./common.js";
+// A review's rating, as it is typed.
 
-export function startReading(scale) {
-  byId("reading").hidden = false;
-  byId("lowest").textContent = scale.low;
-  byId("highest").textContent = scale.high;
-  const update = following(async () => {
-    const explanation = await call("explain", { text: byId("review").value });
-    showVerdict(explanation, scale);
-    showWords(explanation);
-    byId("aspects").replaceChildren(...explanation.aspects.map(aspectRow));
-  });
-  byId("review").addEventListener("input", update);
-  update();
+import { call, model } from "./api.js";
+import { bar, byId, element, on, points, signed } from "./common.js";
+import { view } from "./view.js";
+
+let explains;
+
+const update = view(byId("verdict"), async () => {
+  const answer = await rated(byId("review").value);
+  showVerdict(answer);
+  showWords({ text: "", words: [], phrases: [], ...answer });
+  byId("aspects").replaceChildren(...(answer.aspects ?? []).map(aspectRow));
+});
+
+// Some learners predict, but cannot say why.
+async function rated(text) {
+  try {
+    if (explains) return await call("explain", { text });
+  } catch (error) {
+    if (error.status !== 422) throw error;
+  }
+  const answer = await call("predict", { text });
+  explains = false;
+  return answer;
 }
 
-const along = (value, { low, high }) => `${(100 * (value - low)) / (high - low || 1)}%`;
+byId("review").addEventListener("input", update);
+on("ready", () => {
+  explains = true;
+  byId("lowest").textContent = model.scale.low;
+  byId("highest").textContent = model.scale.high;
+  if (model.reads) update();
+});
 
-function showVerdict({ prediction, low, high, words }, scale) {
-  byId("verdict").classList.toggle("idle", !words.length);
+const along = (value, { low, high }) => (value - low) / (high - low || 1);
+
+function showVerdict({ prediction, low, high, evidence }) {
+  const isRead = evidence.includes("text");
+  const percent = (value) => 100 * along(value, model.scale);
+  byId("verdict").classList.toggle("idle", !isRead);
   byId("rating").textContent = points(prediction);
-  byId("interval").textContent = words.length
-    ? `90% interval: ${points(low)} to ${points(high)}`
-    : "the average, before any words";
-  byId("needle").style.left = along(prediction, scale);
-  byId("band").style.left = along(low, scale);
-  byId("band").style.right = `calc(100% - ${along(high, scale)})`;
+  byId("interval").textContent = isRead ? `90% interval: ${points(low)} to ${points(high)}` : "the average, before any known words";
+  byId("needle").style.left = `${percent(prediction)}%`;
+  byId("band").style.left = `${percent(low)}%`;
+  byId("band").style.right = `${100 - percent(high)}%`;
 }
 
 function showWords({ text, words, phrases }) {
@@ -54,13 +73,11 @@ const phraseChip = (phrase) =>
   element("li", { className: side(phrase) }, phrase.text, " ", element("b", {}, signed(phrase.contribution)));
 
 function aspectRow(aspect) {
-  const filled = element("i");
-  filled.style.width = along(aspect.prediction, aspect);
   return element(
     "div",
     { title: aspect.sentences.join(" ") },
     element("dt", {}, aspect.name),
-    element("dd", { className: "bar" }, filled),
+    bar(along(aspect.prediction, aspect)),
     element("dd", {}, element("b", {}, aspect.prediction.toFixed(1)), ` / ${aspect.high}`),
   );
 }
