@@ -27,7 +27,7 @@ _FAINT_ODDS = 0.15
 """States whose log odds for a word are this near the best count as equal."""
 _USUAL_WORDS, _LENGTH_POWER = 6, 0.4
 """A long clause's words repeat one another's evidence, so each counts for less."""
-_REPEAT_PENALTY, _NONE_PENALTY, _ORDER_PENALTY = 2.0, 3.5, 2.0
+_REPEAT_PENALTY, _NONE_PENALTY, _ORDER_PENALTY = 2.0, 3.5, 3.0
 """Log odds against a return to an aspect, against no aspect, and against the usual order."""
 _MIN_CHANCE = 1e-6
 

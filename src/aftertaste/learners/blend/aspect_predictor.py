@@ -21,9 +21,9 @@ _OWN_WEIGHT = 0.7
 _MAX_CONFLICT = 1.0
 _SLOPE_GAIN = 1.5
 """Readings are noisy, so a regression on them understates how far the text models move."""
-_SPLICED_SHARES = 0.8, 0.6, 0.45, 0.35, 0.28, 0.22, 0.15, 0.08, 0.0
+_SPLICED_SHARES = 0.8, 0.6, 0.45, 0.35, 0.29, 0.24, 0.2, 0.15, 0.08, 0.0
 """Spliced reviews for each real one. More make the scores follow their own clauses more closely."""
-_SPENT_GAIN = 0.55
+_SPENT_GAIN = 0.5
 """Out of fold, where the text models are weaker, the clauses seem to add more than they will."""
 _CONTRAST = ColumnKey("aspect_contrast", "text", 0)
 
