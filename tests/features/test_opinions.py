@@ -1,9 +1,12 @@
+import hashlib
+
 import numpy as np
 import polars as pl
 
 from aftertaste.features.graded_words import graded_valences
 from aftertaste.features.opinions import WIDTH, WordKnowledge, english_weights, row_sums
 from aftertaste.text.tokens import tokenize
+from aftertaste.text.word_vectors import _column
 
 FOREIGN = ["Die Farbe war hell, aber der Geschmack leider ziemlich langweilig", "zzyzx", "很好喝"]
 
@@ -36,3 +39,15 @@ def test_the_tokens_contributions_add_up_to_the_weighted_features(beers):
     weights = np.random.default_rng(0).normal(size=WIDTH).astype(np.float32)
     sums = row_sums(known.contributions(tokens, weights), tokens.offsets)
     np.testing.assert_allclose(sums, known.features(corpus) @ weights, atol=1e-4)
+
+
+def test_what_saved_models_rely_on_is_unchanged():
+    """The word table and these rules are part of the model format: see docs/architecture.md."""
+    columns = (_column(name).tobytes() for name in ("words", "vectors", "frequencies", "valences"))
+    assert hashlib.sha256(b"".join(columns)).hexdigest()[:16] == "2e21ef9050056ff2"
+    texts = [
+        "Not thin, dull or stale, but too sweet. I wish it were superb.",
+        "It isn't quite what I call a good, tasty, tasty ale 👍",
+    ]
+    expected = [[-0.1283, 0.0947, 0.0189], [0.3755, 0.0178, 0.0136]]
+    np.testing.assert_allclose(features(texts)[:, [0, 1, -1]], expected, atol=2e-4)

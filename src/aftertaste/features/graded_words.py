@@ -47,7 +47,7 @@ def graded_valences(words: list[str]) -> Floats:
     graded, coefficients = _corrections()
     valences, frequencies = word_valences(words), word_frequencies(words)
     content = np.flatnonzero((frequencies > 0) & (frequencies < _FUNCTION_WORDS))
-    vectors = word_vectors([words[at] for at in content])
+    vectors = word_vectors([words[at] for at in content.tolist()])
     valences[content] += _similarity(vectors, graded) @ coefficients
     return np.fromiter(map(_GRADES.get, words, valences.tolist()), np.float32, len(words))
 

@@ -52,7 +52,10 @@ def mark_negation(corpus: Corpus, _: pl.Series | None = None) -> Corpus:
     found = graded_valences([corpus.words[at] for at in denied])
     polar = denied[is_polar := np.abs(found) >= _LEAST_VALENCE]
     valences, new_ids = np.zeros(len(roles), np.float32), np.arange(len(roles), dtype=np.uint32)
-    valences[polar], new_ids[polar] = found[is_polar], len(roles) + 2 + np.arange(len(polar))
+    valences[polar], new_ids[polar] = (
+        found[is_polar],
+        len(roles) + len(_DENIALS) + np.arange(len(polar)),
+    )
     words = [*corpus.words, *_DENIALS, *("¬" + corpus.words[at] for at in polar)]
     shards = corpus.shards.map(_marked, phrases, roles, valences, new_ids)
     return Corpus(words, shards, corpus.bounds)

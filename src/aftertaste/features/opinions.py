@@ -56,10 +56,10 @@ class WordKnowledge:
     def of(cls, words: list[str]) -> "WordKnowledge":
         frequencies = word_frequencies(words)
         listed = frequencies > 0
-        vectors = word_vectors(["", *(words[at] for at in np.flatnonzero(listed))])
+        vectors = word_vectors(["", *(words[at] for at in np.flatnonzero(listed).tolist())])
         rows = (np.cumsum(listed) * listed).astype(np.uint32)
         return cls(
-            vectors.astype(np.float32),
+            vectors,
             rows,
             graded_valences(words),
             1 / (1 + 10 ** (frequencies - 6)),
@@ -115,7 +115,8 @@ def _telling(words: list[str], frequencies: Floats) -> Mask:
 
     A rare or short word proves little by being listed: the table also has "leider" and "das".
     """
-    letters = np.fromiter((len(w.encode()) * w.isalpha() for w in words), np.int64, len(words))
+    letters = np.fromiter(map(len, map(str.encode, words)), np.int64, len(words))
+    letters *= np.fromiter(map(str.isalpha, words), bool, len(words))
     is_common = frequencies > np.where(letters > 4, 3.2, 4.7)
     return np.asarray((letters > 2) & (is_common | (frequencies == 0)))
 
