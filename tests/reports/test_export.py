@@ -68,6 +68,7 @@ def test_sections_become_files_inside_the_folder(tmp_path):
     files = export([Section("../x", "", "", [TABLE, CHART])], tmp_path / "new")
     assert sorted(files) == sorted((tmp_path / "new").iterdir())
     assert [path.suffix for path in files if "x-1" in path.name] == [".csv", ".md", ".tex"]
+    assert (tmp_path / "new" / "-x-2.pdf").read_bytes().startswith(b"%PDF")
     picture = ElementTree.parse(tmp_path / "new" / "-x-2.svg").getroot()
     assert picture.tag == "{http://www.w3.org/2000/svg}svg" and "MSE" in "".join(picture.itertext())
 

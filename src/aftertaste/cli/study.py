@@ -83,21 +83,26 @@ def study(
         min_common=min_common,
         **reading,
     )
+    sections = [
+        replace(section, figures=[*map(exporting.with_spelled_cells, section.figures)])
+        for section in results.sections
+    ]
     if json:
         show_json(results)
     else:
         show("\n".join(data.describe() for data in results.data) + "\n")
         if results.synthetic:
             show("These reviews are generated: the figures say nothing of real ones.\n")
-        for section in results.sections:
-            show_section(
-                replace(section, figures=[*map(exporting.with_spelled_cells, section.figures)])
-            )
+        for section in sections:
+            show_section(section)
         show_skipped(results.skipped)
     if export:
         inputs = input_files([*files, *filter(None, [reading.get("items")])])
         written = exporting.export(results.sections, export, formats, inputs=inputs)
         say(f"Wrote {len(written)} files in {export}.")
     if output:
-        at.report(results, output)
+        at.report(
+            results if output.suffix.lower() == ".json" else replace(results, sections=sections),
+            output,
+        )
         say(f"Wrote {output}.")

@@ -1,5 +1,6 @@
 """Tables and charts as frames, and as files for a paper: CSV, Markdown, LaTeX, SVG and PDF."""
 
+import io
 import math
 import re
 from collections import Counter
@@ -122,10 +123,46 @@ def to_svg(chart: Chart) -> str:
     return draw(chart).replace('aria-hidden="true"', spaces, 1)
 
 
+def to_pdf(chart: Chart) -> bytes:
+    """The chart as a PDF of one page, with its font embedded.
+
+    Parameters
+    ----------
+    chart
+        Its title is left for a caption to give.
+    """
+    import matplotlib as mpl
+    from matplotlib import figure
+
+    from aftertaste.reports import charts
+
+    with charts._DRAWING, mpl.rc_context():
+        mpl.rcdefaults()
+        mpl.rcParams.update({**charts._STYLE, "pdf.fonttype": 42})  # Publishers refuse Type 3.
+        page = figure.Figure((charts._WIDTH, charts._height(chart)), layout="constrained")
+        axes, pdf = page.add_subplot(), io.BytesIO()
+        marks = getattr(charts, f"_{chart.kind}")(axes, chart)
+        if len(marks) > 1:
+            names = [charts._label(series.name, 48) for series in chart.series]
+            axes.legend(
+                marks, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=2
+            ).set_in_layout(False)
+        extra = [*page.get_default_bbox_extra_artists(), *filter(None, [axes.get_legend()])]
+        page.savefig(
+            pdf,
+            format="pdf",
+            bbox_inches="tight",
+            bbox_extra_artists=extra,
+            metadata={"CreationDate": None},
+        )
+    return pdf.getvalue()
+
+
 _WRITERS: dict[str, Callable[[Any], str | bytes]] = {
     "md": to_markdown,
     "tex": to_latex,
     "svg": to_svg,
+    "pdf": to_pdf,
 }
 _PICTURES = ("svg", "pdf")
 FORMATS = ("csv", *_WRITERS)

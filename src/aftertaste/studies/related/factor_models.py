@@ -62,7 +62,7 @@ def _by_level(experiment: Experiment, fit: FittedLevels, learned: Scored) -> Tab
         known = [each[(levels == level) & ~np.isnan(each)] for each in values.values()]
         means = (float(each.mean()) if len(each) else None for each in known)
         rows.append([level + 1, int(np.sum(levels == level)), *means])
-    note = "On the test rows. Users with few ratings, and newcomers, are mostly at level 1."
+    note = "On test rows. Newcomers are at level 1. Higher levels come later, so any drift shows."
     return Table("From novices to experts", ["level", "reviews", *values], rows, note)
 
 
