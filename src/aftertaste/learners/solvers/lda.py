@@ -13,7 +13,7 @@ from aftertaste.features.csr import Csr
 from aftertaste.parallel import map_ranges
 
 MAX_TOPICS = 128
-DOCUMENT_PRIOR, _WORD_PRIOR = 0.1, 0.02
+_DOCUMENT_PRIOR, _WORD_PRIOR = 0.5, 0.02
 _LANES = 16
 _UPDATES, _BATCH_ENTRIES, _FEWEST_IN_BATCH = 80, 100_000, 256
 _FITTING_STEPS, _INFERENCE_STEPS = 8, 12
@@ -61,8 +61,8 @@ def topic_shares(documents: Csr, chances: Floats) -> Floats:
     def infer(start: int, stop: int) -> Floats:
         shares = aligned_copy(np.ones((stop - start, padded.shape[1])))
         lanes = as_lanes(padded), as_lanes(shares), as_lanes(padded[:0])
-        _expect(documents, np.arange(start, stop), _INFERENCE_STEPS, *lanes)
-        return shares[:, :topics] + np.float32(DOCUMENT_PRIOR)
+        _expect(documents, np.arange(start, stop), _INFERENCE_STEPS, _DOCUMENT_PRIOR, *lanes)
+        return shares[:, :topics] + np.float32(_DOCUMENT_PRIOR)
 
     shares = np.concatenate(map_ranges(infer, len(documents.offsets) - 1))
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
@@ -78,7 +78,8 @@ def expected_counts(
     padded, topics = _padded(chances), chances.shape[1]
     by_document = _padded(np.ones((len(chosen), topics)) if shares is None else shares)
     by_word = aligned_zeros(*padded.shape)
-    _expect(documents, chosen, steps, as_lanes(padded), as_lanes(by_document), as_lanes(by_word))
+    lanes = as_lanes(padded), as_lanes(by_document), as_lanes(by_word)
+    _expect(documents, chosen, steps, _DOCUMENT_PRIOR, *lanes)
     return by_document[:, :topics], by_word[:, :topics]
 
 
@@ -92,7 +93,13 @@ def _padded(matrix: Floats) -> Floats:
 
 @kernel
 def _expect(
-    documents: Csr, chosen: Ints, steps: int, chances: Array, by_document: Array, by_word: Array
+    documents: Csr,
+    chosen: Ints,
+    steps: int,
+    prior: float,
+    chances: Array,
+    by_document: Array,
+    by_word: Array,
 ) -> None:
     """`by_document` comes in as shares and goes out as counts. `by_word` may be empty."""
     offsets, columns, values = documents
@@ -107,4 +114,4 @@ def _expect(
                 if collect:
                     store(by_word, columns[at], load(by_word, columns[at]) + counts)
             store(by_document, position, sums)
-            shares = sums + DOCUMENT_PRIOR
+            shares = sums + prior
