@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from aftertaste._core.arrays import Array, Floats, Ints, Mask
+from aftertaste.errors import OutputError
 
 _ARRAY_KINDS: dict[object, str] = {Floats: "f", Ints: "iu", Mask: "b"}
 
@@ -60,6 +61,14 @@ class UnknownNameError(LookupError):
     """The tree has a tag or a field that this release does not define."""
 
 
+def needs_pickle(value: object) -> OutputError:
+    return OutputError(
+        f"This model cannot be saved: it holds a {type(value).__name__}, which only pickle could "
+        "store, and opening a pickle can run any code. A model file holds arrays and JSON alone. "
+        "Use the model in this process, or train one of Aftertaste's learners."
+    )
+
+
 def encode(state: State) -> tuple[Any, dict[str, Array]]:
     """A tree of JSON, and the arrays that its leaves name.
 
@@ -71,14 +80,14 @@ def encode(state: State) -> tuple[Any, dict[str, Array]]:
 
     def pack(value: Any) -> Any:
         match value:
-            case np.ndarray():
+            case np.ndarray() if not value.dtype.hasobject:
                 name = array_names.setdefault(id(value), str(len(arrays)))
                 arrays[name] = np.ascontiguousarray(value)
                 return ["array", name]
             case State() if id(value) in written:
                 return ["same", written[id(value)]]
             case State(_tag=None):
-                raise TypeError(f"{type(value).__name__} has no tag, so it cannot be saved.")
+                raise needs_pickle(getattr(value, "estimator", value))
             case State():
                 packed = {name: pack(getattr(value, name)) for name in _saved_fields(type(value))}
                 written[id(value)] = len(written)
@@ -95,7 +104,9 @@ def encode(state: State) -> tuple[Any, dict[str, Array]]:
                 return pack(value.item())
             case float() if not np.isfinite(value):
                 return ["float", str(value)]
-        return value
+            case str() | int() | float() | None:
+                return value
+        raise needs_pickle(value)
 
     return pack(state), arrays
 

@@ -1,12 +1,18 @@
 """An evaluation as tables."""
 
+import math
 from typing import TYPE_CHECKING
 
+from aftertaste._core.wording import evidence_words, fixed
 from aftertaste.cli.terminal import show, show_table
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from aftertaste.evaluation.results import Evaluation, Ranking
     from aftertaste.validation.metrics import Scores
+
+_MOST_GROUPS = 60
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
@@ -19,6 +25,13 @@ def show_evaluation(evaluation: "Evaluation") -> None:
     show(f"Baselines are in brackets. Covers: how often the {level} interval held the rating.")
     for note in evaluation.notes:
         show(note)
+    if change := evaluation.change:
+        word = "better" if change.high < 0 else "worse" if change.low > 0 else ""
+        show(
+            f"From all that each row has, the second model is "
+            f"{f'clearly {word} than' if word else 'not clearly different from'} the first: its "
+            f"MSE less the first's is {change.as_difference()}."
+        )
     if evaluation.ranking:
         _show_ranking(evaluation.ranking)
 
@@ -26,7 +39,7 @@ def show_evaluation(evaluation: "Evaluation") -> None:
 def _show_errors(evaluation: "Evaluation") -> None:
     rows: list[list[object]] = []
     for comparison in evaluation.comparisons:
-        lines = [[e.model, *_figures(e.scores), f"{e.coverage:.0%}"] for e in comparison.entries]
+        lines = [[e.model, *_figures(e.scores), _share(e.coverage)] for e in comparison.entries]
         # Guessing the most common class competes on accuracy alone, so it is in the details.
         baselines = {k: v for k, v in comparison.baselines.items() if k != "most-common"}
         lines += [[f"({name})", *_figures(scores), ""] for name, scores in baselines.items()]
@@ -36,6 +49,40 @@ def _show_errors(evaluation: "Evaluation") -> None:
     headers = ["Evidence", "Model", "MSE", "95% range", *others, "R²", "Covers"]
     data = "synthetic reviews" if evaluation.synthetic else "reviews"
     show_table(headers, rows, f"Error on {evaluation.rows:,} {data}: {evaluation.method}")
+    if contested := [each for each in evaluation.comparisons if len(each.entries) > 1]:
+        gaps = [
+            [each.evidence, entry.model, each.entries[0].model, entry.difference.as_difference()]
+            for each in contested
+            for entry in each.entries[1:]
+        ]
+        title = "Paired differences in MSE, on the same reviews"
+        show_table(["Evidence", "Model", "Less", "Difference (95% range)"], gaps, title)
+        show("\n".join(each.verdict() for each in contested) + "\n")
+
+
+def _share(share: float | None) -> str:
+    return "" if share is None or math.isnan(share) else f"{share:.0%}"
+
+
+def show_groups(column: str, groups: "pl.DataFrame") -> None:
+    """What `errors_by` found. Of many groups, those that depart and then the largest."""
+    ranked = groups.with_row_index().sort(groups["departure"].is_null(), -groups["rows"])
+    shown = ranked.head(_MOST_GROUPS).sort("index")
+    columns = "model", "group", "rows", "mse", "bias", "coverage", "departure"
+    rows = [
+        [*first, fixed(bias, 3, signed=True), _share(coverage), departure]
+        for *first, bias, coverage, departure in shown.select(columns).rows()
+    ]
+    if not rows:
+        show(f"No scored review has a value for {column}.")
+        return
+    show()
+    title = f"By {column}, from {evidence_words(groups['evidence'][0])}"
+    show_table(["Model", column, "Reviews", "MSE", "Bias", "Covers", "Departs"], rows, title)
+    if shown.height < groups.height:
+        show(f"{shown.height} of {groups.height:,} rows are shown. --json and --export have all.")
+    found = "" if groups["departure"].count() else "No group clearly departs. "
+    show(f"{found}Bias: prediction less rating. Groups of under 30 reviews are not judged.")
 
 
 def _show_ranking(ranking: "Ranking") -> None:

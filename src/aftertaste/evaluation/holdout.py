@@ -1,7 +1,7 @@
 """Fitting learners on some rows and scoring them on the others, round by round."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,13 +12,15 @@ from aftertaste._core.progress import track
 from aftertaste.errors import OptionError
 from aftertaste.evaluation.cautions import cautions
 from aftertaste.evaluation.latest import ForecastScorecard, latest_rows
+from aftertaste.evaluation.outside import OutsidePredictions
 from aftertaste.evaluation.results import Evaluation
 from aftertaste.evaluation.scorecard import Scorecard
 from aftertaste.features.dataset import Dataset
 from aftertaste.learners.base import CrossFit, CrossValidation, Fitted, Learner
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
-from aftertaste.learners.fallback import for_any_row
+from aftertaste.learners.estimator import SklearnLearner
+from aftertaste.learners.fallback import WithFallbacks, for_any_row
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.splits import Split, check_seed, evaluation_splits
 
@@ -51,10 +53,16 @@ class RatedRows:
     def take(self, rows: Mask) -> "RatedRows":
         return RatedRows(self.features.take(rows), self.ratings[rows], self.classes)
 
+    def routed(self, learner: Learner) -> Learner:
+        """The learner, with answers for the rows that lack its evidence."""
+        if isinstance(learner, SklearnLearner):  # It needs all of its kinds at once.
+            return WithFallbacks(learner=learner, classes=self.classes)
+        return for_any_row(learner, self.classes)
+
     def fit(
         self, learner: Learner, cv: CrossValidation
     ) -> tuple[CalibratedModel, CrossFit[Fitted]]:
-        result = for_any_row(learner, self.classes).cross_fit(self.features, self.ratings, cv)
+        result = self.routed(learner).cross_fit(self.features, self.ratings, cv)
         return CalibratedModel.of(result, self.features, self.ratings, self.classes), result
 
 
@@ -66,29 +74,46 @@ class Round(NamedTuple):
     held: Mask
 
 
-def run_evaluation(
-    data: RatedRows, learners: Mapping[str, Learner], plan: Plan
-) -> tuple[Evaluation, dict[str, list[Round]]]:
-    """The leaderboard, and each learner's rounds.
+class HeldOut(NamedTuple):
+    """The rows that one fit goes without: those of the split, and the latest ones."""
+
+    usual: Mask
+    latest: Mask
+
+
+def held_out_rows(features: Dataset, plan: Plan) -> tuple[list[HeldOut], str]:
+    """What each fit of an evaluation is tested on, and the method in words.
 
     A random split of dated rows is scored on the latest rows too. With one holdout, the same fit
     serves both, so that takes no longer.
     """
-    features, ratings = data.features, data.ratings
     splits, method = evaluation_splits(features, plan.split, plan.holdout, plan.folds, plan.seed)
-    scorecard = Scorecard(features, ratings, data.classes, plan.level)
-    cv, none = (
-        CrossValidation(split=plan.split, final=len(splits) == 1),
-        np.zeros(len(ratings), bool),
-    )
+    none = np.zeros(len(features), bool)
     latest = latest_rows(features, plan.holdout, plan.seed) if plan.split == "random" else none
+    if len(splits) == 1:
+        return [HeldOut(splits[0] & ~latest, latest)], method
+    tests = [HeldOut(held, none) for held in splits]
+    return tests + [HeldOut(none, latest)] * bool(latest.any()), method
+
+
+def run_evaluation(
+    data: RatedRows,
+    learners: Mapping[str, Learner],
+    plan: Plan,
+    outside: Sequence[OutsidePredictions] = (),
+) -> tuple[Evaluation, dict[str, list[Round]]]:
+    """The leaderboard, and each learner's rounds."""
+    features, ratings = data.features, data.ratings
+    tests, method = held_out_rows(features, plan)
+    tested, latest = np.any([test.usual for test in tests], axis=0), tests[-1].latest
+    for each in outside:
+        each.require_any(tested)
+    whole = plan.split if plan.split in ("user", "item") else ""
+    scorecard = Scorecard(features, ratings, data.classes, plan.level, whole)
+    cv = CrossValidation(split=plan.split, final=len(tests) == 1)
     future = (ForecastScorecard if latest.any() else Scorecard)(
         features, ratings, data.classes, plan.level
     )
-    if len(splits) == 1:
-        tests = [(splits[0] & ~latest, latest)]
-    else:
-        tests = [(held, none) for held in splits] + [(none, latest)] * bool(latest.any())
     rounds: dict[str, list[Round]] = {name: [] for name in learners}
     for usual, later in track(tests, "Evaluating", len(tests)):
         training = data.take(~(usual | later))
@@ -103,8 +128,35 @@ def run_evaluation(
                 card.add(name, model, rows)
             if usual.any():
                 rounds[name].append(Round(model, result, usual | later))
+    for each in outside:
+        scorecard.add_outside(each, tested)
+        # Under cross-validation, a prediction for one of the latest rows was made from later ones.
+        if len(tests) == 1 and each.has_any(latest):
+            future.add_outside(each, latest)
     evaluation = scorecard.evaluation(method, cautions(features, ratings))
     if latest.any():
         how = f"the latest {latest.mean():.0%}, predicted from earlier ones"
         evaluation = replace(evaluation, latest=future.evaluation(how, []))
     return evaluation, rounds
+
+
+def run_on_test(
+    training: RatedRows,
+    test: RatedRows,
+    learners: Mapping[str, Learner],
+    plan: Plan,
+    outside: Sequence[OutsidePredictions] = (),
+) -> tuple[Evaluation, dict[str, CalibratedModel]]:
+    """The leaderboard on a given test set, and each learner's fit."""
+    every_row, models = np.ones(len(test.ratings), bool), {}
+    scorecard = Scorecard(test.features, test.ratings, training.classes, plan.level)
+    scorecard.add_baselines(training.features, training.ratings, every_row)
+    for name, learner in track(learners.items(), "Evaluating", len(learners)):
+        started = time.perf_counter()
+        models[name] = training.fit(learner, CrossValidation(split=plan.split))[0]
+        scorecard.seconds[name] = time.perf_counter() - started
+        scorecard.add(name, models[name], every_row)
+    for each in outside:
+        scorecard.add_outside(each, every_row)
+    notes = cautions(training.features, training.ratings)
+    return replace(scorecard.evaluation("the given test set", notes), on_test_file=True), models

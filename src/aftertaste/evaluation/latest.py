@@ -17,7 +17,6 @@ from aftertaste.validation.metrics import Estimate, Scores, score
 from aftertaste.validation.splits import SMALL_FILE, hold_out
 
 _MIN_ROWS = 100
-_MIN_USERS = 10
 
 
 def latest_rows(features: Dataset, holdout: float, seed: int) -> Mask:
@@ -40,16 +39,12 @@ class ForecastScorecard(Scorecard):
     """
 
     def __init__(self, features: Dataset, ratings: Floats, classes: Classes, level: float) -> None:
-        super().__init__(features, ratings, classes, level)
-        users = features.labels("user")
-        self._people = np.where(
-            users.codes < 0, len(users.names) + np.arange(len(ratings)), users.codes
-        )
+        super().__init__(features, ratings, classes, level, "user")
         self._drift = _drift(features.numbers("time"), ratings)
 
     def _score(self, answers: pl.DataFrame) -> Scores:
         rows = answers["row"].to_numpy()
-        units = self._people[rows] if len(np.unique(self._people[rows])) >= _MIN_USERS else rows
+        units = self._units(rows)
         found = score(self._ratings[rows], answers["prediction"].to_numpy(), self._classes, units)
         mse, rmse = _widened(found.mse, self._drift), _widened(found.rmse, self._drift / 2)
         return replace(

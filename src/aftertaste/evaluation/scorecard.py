@@ -7,6 +7,9 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.wording import evidence_words
+from aftertaste.errors import InputError
+from aftertaste.evaluation.outside import OutsidePredictions
 from aftertaste.evaluation.results import Comparison, Coverage, Entry, Evaluation
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
@@ -15,13 +18,21 @@ from aftertaste.learners.baselines import Mean, MostCommon, Offsets
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.collaborative.neighbors import FittedNeighbors
 from aftertaste.validation.classes import Classes
-from aftertaste.validation.metrics import Scores, score
+from aftertaste.validation.metrics import Estimate, Scores, score
+from aftertaste.validation.paired import compare_paired
+
+_FEWEST_UNITS = 10
 
 
 class Scorecard:
-    def __init__(self, features: Dataset, ratings: Floats, classes: Classes, level: float) -> None:
+    """Where whole users or items are held out, `whole` names that column."""
+
+    def __init__(
+        self, features: Dataset, ratings: Floats, classes: Classes, level: float, whole: str = ""
+    ) -> None:
         self._features, self._ratings = features, ratings
         self._classes, self._level = classes, level
+        self._whole, self._notes = features.labels(whole), list[str]()
         self._answers: list[pl.DataFrame] = []
         self._baselines: list[pl.DataFrame] = []
         self._support: defaultdict[str, list[Ints]] = defaultdict(list)
@@ -42,6 +53,32 @@ class Scorecard:
             labels = {"model": name, "evidence": kind.label, "rating": self._ratings[held]}
             frame = pl.DataFrame({"row": rows, **labels, **answers})
             self._answers.append(frame.filter(has_evidence(features, kind)))
+
+    def add_outside(self, outside: OutsidePredictions, held: Mask) -> None:
+        """Add another tool's predictions, after our models' answers. They are cut to the scale too.
+
+        Of unstated evidence, they join the most informed leaderboard that has no aspects.
+        """
+        label = outside.evidence
+        if label is None:
+            labels = pl.concat(answers["evidence"].unique() for answers in self._answers)
+            label = max(labels, key=lambda each: ("aspects" not in each, _display_order(each)))
+            self._notes.append(
+                f"{outside.name} is taken to predict from {evidence_words(label)}. If it does not, "
+                "say so with --evidence."
+            )
+        answers = outside.of_rows(held & has_evidence(self._features, Evidence.named(label)))
+        scale = self._features.schema.scale
+        assert scale is not None
+        self._answers.append(
+            answers.select(
+                "row",
+                pl.lit(outside.name).alias("model"),
+                pl.lit(label).alias("evidence"),
+                pl.Series("rating", self._ratings[answers["row"].to_numpy()]),
+                pl.col("prediction", "low", "high").clip(scale.low, scale.high),
+            )
+        )
 
     def add_baselines(self, training: Dataset, ratings: Floats, held: Mask) -> None:
         features = self._features.take(held)
@@ -68,7 +105,12 @@ class Scorecard:
             level=self._level,
             comparisons=comparisons,
             seconds=dict(self.seconds),
-            notes=[*notes, *_no_better_than_the_mean(comparisons), *self._neighbor_coverage()],
+            notes=[
+                *notes,
+                *self._notes,
+                *_no_better_than_the_mean(comparisons),
+                *self._neighbor_coverage(),
+            ],
             synthetic=self._features.schema.synthetic,
             predictions=answers,
         )
@@ -83,16 +125,35 @@ class Scorecard:
             )
 
     def _compare(self, kind: str, answers: pl.DataFrame, baselines: pl.DataFrame) -> Comparison:
-        entries = [self._entry(name, kind, frame) for name, frame in _split(answers, "model")]
+        # Saved models may differ in which texts they take for placeholders, and so not answer.
+        by_all = pl.col("model").n_unique().over("row") == pl.col("model").n_unique()
+        if (answers := answers.filter(by_all)).is_empty():
+            raise InputError(f"There is no row that every model can answer from {kind}.")
+        losses = {name: _losses(frame) for name, frame in _split(answers, "model")}
+        rows = np.unique(answers["row"].to_numpy())
+        paired = compare_paired(losses, self._units(rows))
+        entries = [
+            self._entry(name, kind, frame, paired.differences[name])
+            for name, frame in _split(answers, "model")
+        ]
         same_rows = baselines.join(answers, on="row", how="semi", maintain_order="left")
         fair = {
             name: self._score(frame)
             for name, frame in _split(same_rows, "model")
             if name != "offsets" or Evidence.HISTORY in Evidence.named(kind)
         }
-        return Comparison(kind, sorted(entries, key=lambda entry: entry.scores.mse.value), fair)
+        entries.sort(key=lambda entry: entry.difference.value)
+        return Comparison(kind, entries, fair, paired.winner if entries[1:] else None, paired.tied)
 
-    def _entry(self, name: str, kind: str, answers: pl.DataFrame) -> Entry:
+    def _units(self, rows: Ints) -> Ints:
+        """What is drawn independently: whole users or items if there are enough, or else rows."""
+        codes = self._whole.codes[rows]
+        units = np.where(codes < 0, len(self._whole.names) + rows, codes)
+        return units if len(np.unique(units)) >= _FEWEST_UNITS else rows
+
+    def _entry(self, name: str, kind: str, answers: pl.DataFrame, difference: Estimate) -> Entry:
+        if answers["low"].has_nulls():
+            return Entry(name, kind, self._score(answers), np.nan, np.nan, [], difference)
         truth, low, high = (answers[column].to_numpy() for column in ("rating", "low", "high"))
         covered, actual = (low <= truth) & (truth <= high), self._classes.assign(truth)
         counts, hits = np.bincount(actual), np.bincount(actual, covered)
@@ -102,12 +163,19 @@ class Scorecard:
             )
             for level in np.flatnonzero(counts)
         ]
-        width = float(np.mean(high - low))
-        return Entry(name, kind, self._score(answers), float(covered.mean()), width, by_rating)
+        coverage, width = float(covered.mean()), float(np.mean(high - low))
+        return Entry(name, kind, self._score(answers), coverage, width, by_rating, difference)
 
     def _score(self, answers: pl.DataFrame) -> Scores:
         rows = answers["row"].to_numpy()
         return score(self._ratings[rows], answers["prediction"].to_numpy(), self._classes, rows)
+
+
+def _losses(answers: pl.DataFrame) -> Floats:
+    """Each row's squared error, in order of rows, and averaged over repeated cross-validation."""
+    rows = np.unique(answers["row"].to_numpy(), return_inverse=True)[1]
+    errors = (answers["prediction"] - answers["rating"]).to_numpy()
+    return np.bincount(rows, errors**2) / np.bincount(rows)
 
 
 def _split(frame: pl.DataFrame, column: str) -> Iterator[tuple[str, pl.DataFrame]]:

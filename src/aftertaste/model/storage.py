@@ -21,6 +21,7 @@ from aftertaste._core.serialization import (
     build,
     decode,
     encode,
+    needs_pickle,
     rewrite,
 )
 from aftertaste.errors import ModelFileError
@@ -33,7 +34,10 @@ FORMAT = 2
 
 def save_state(state: State, path: PathLike) -> None:
     tree, arrays = encode(state)
-    tensors = {**arrays, "state": _json_tensor(tree)}
+    try:
+        tensors = {**arrays, "state": _json_tensor(tree)}
+    except orjson.JSONEncodeError as error:  # `encode` does not look inside lists.
+        raise needs_pickle([]) from error
     tensors["header"] = _json_tensor({"aftertaste": FORMAT, "sha256": _checksum(tensors)})
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(tensors))

@@ -8,14 +8,15 @@ from aftertaste._core.options import with_options
 from aftertaste._core.progress import task
 from aftertaste.evaluation.holdout import Plan, RatedRows, Round, run_evaluation
 from aftertaste.evaluation.latest import checked_on_the_future
-from aftertaste.features.evidence import has_evidence
 from aftertaste.io import Source
 from aftertaste.learners.base import CrossValidation, Learner
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL
-from aftertaste.learners.fallback import for_any_row, lacking_evidence
-from aftertaste.learners.registry import DEFAULT, make_learner
+from aftertaste.learners.fallback import lacking_evidence
+from aftertaste.learners.registry import DEFAULT
 from aftertaste.model.fingerprints import Fingerprints
+from aftertaste.model.given_split import GivenSplit, check_test_plan
+from aftertaste.model.learner_specs import LearnerSpec, ParsedSpec, ready_for
 from aftertaste.model.model import Model
 from aftertaste.model.train_options import TrainOptions, split_options
 from aftertaste.model.training_data import choose_placement, read_rated_rows
@@ -27,8 +28,9 @@ from aftertaste.validation.splits import Split
 
 def train(
     reviews: Source,
-    model: str = DEFAULT,
+    model: LearnerSpec = DEFAULT,
     *,
+    test: "Source | None" = None,
     settings: Mapping[str, Any] | None = None,
     split: Split = "random",
     holdout: float = 0.1,
@@ -46,8 +48,11 @@ def train(
     Parameters
     ----------
     reviews : path, glob, folder, list of those, frame or Reviews
-    model : str
-        The learner's name, such as "blend", "ridge" or "factors".
+    model : str, Learner, estimator or (one of these, dict)
+        A learner's name, such as "blend" or "ridge:alpha=3"; a learner; or a scikit-learn
+        estimator, whose model cannot be saved. A dict holds its options.
+    test : path, glob, folder, list of those, frame or Reviews, optional
+        Evaluate on these rows, in place of a split. Neither they nor copies are learned from.
     settings : dict, optional
         The learner's options, as `--set` gives them.
     split : {"random", "time", "user", "item"}
@@ -87,29 +92,35 @@ def train(
     # Checked first, so that a mistyped option is reported before a long read.
     how = {"split": split, "holdout": holdout, "folds": folds, "seed": seed, "level": level}
     plan = with_options(Plan, how, "train")
-    learner = make_learner(model, {"seed": seed, **settings})
+    spec = ParsedSpec.of(model)
+    learner = spec.learner(seed, settings)
+    if test is not None:
+        check_test_plan(plan)
     with limit_threads(threads), ExitStack() as stack:
         placement = choose_placement(reviews, learner, memory, cluster, stack)
         data, unused = read_rated_rows(reviews, reading, classes, placement)
-        needed = learner.evidence
-        if needed and not any(has_evidence(data.features, kind).sum() > 1 for kind in needed):
-            raise lacking_evidence(needed, unused)
-        evaluation, rounds = None, list[Round]()
-        if plan.holdout:
-            evaluation, tried = run_evaluation(data, {model: learner}, plan)
-            rounds = tried[model]
-        with task("Learning from every row"):
-            predictor = _fit_all_rows(data, learner, plan, rounds)
-        if needed and not any(predictor.router.kinds):
-            raise lacking_evidence(needed, unused)
+        learner, evaluation, rounds = ready_for(learner, data.features, unused), None, list[Round]()
+        if test is not None:
+            given = GivenSplit.of(data, test, reading)
+            evaluation, fits = given.evaluate({spec.name: learner}, plan)
+            data, predictor = given.training, fits[spec.name]
+        else:
+            if plan.holdout:
+                evaluation, tried = run_evaluation(data, {spec.name: learner}, plan)
+                rounds = tried[spec.name]
+            with task("Learning from every row"):
+                predictor = _fit_all_rows(data, learner, plan, rounds)
+        if learner.evidence and not any(predictor.router.kinds):
+            raise lacking_evidence(learner.evidence, unused)
         if evaluation and evaluation.latest:
             predictor = checked_on_the_future(predictor, evaluation.latest)
         features, ratings, recommender = data.features, data.ratings, None
         if learner.can_rank and Recommender.suits(predictor, features):
             recommender = Recommender.fit(predictor, features, ratings, seed)
+        options_given = (settings | spec.options).items()
         return Model(
-            name=model,
-            settings={key: getattr(learner, key.replace("-", "_")) for key in settings}
+            name=spec.name,
+            settings={key: getattr(learner, key.replace("-", "_"), v) for key, v in options_given}
             | predictor.router.settings(),
             rows=len(ratings),
             schema=features.schema,
@@ -128,5 +139,5 @@ def _fit_all_rows(
     if len(rounds) != 1 or plan.holdout > 0.25:
         return data.fit(learner, CrossValidation(split=plan.split))[0]
     ((model, previous, held),) = rounds
-    router = for_any_row(learner, data.classes).refit(previous, data.features, data.ratings, ~held)
+    router = data.routed(learner).refit(previous, data.features, data.ratings, ~held)
     return model.refitted(router, data.features)

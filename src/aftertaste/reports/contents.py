@@ -12,7 +12,7 @@ from aftertaste._core.wording import evidence_words, points, shortened
 from aftertaste.analysis import GroupComparison, Insights
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError
-from aftertaste.evaluation.results import Evaluation
+from aftertaste.evaluation.results import Evaluation, other_reviews
 from aftertaste.io import Source, read
 from aftertaste.model.model import Model
 from aftertaste.reports.document import KeyFigure, Report, check_report_name
@@ -115,7 +115,10 @@ def _of_model(
     parts: list[Section | Skipped] = []
     if found:
         summary.append(data_profile.describe_data(found.profile, found.synthetic))
-        key_figures = _data_figures(found)[: 1 if evaluation else None]
+        # Figures for random and for the latest reviews stand in pairs, and fill their rows.
+        key_figures = _data_figures(found)[
+            : (0 if evaluation.latest else 1) if evaluation else None
+        ]
     elif model:
         kinds = evidence_words(model.evidence[0])
         summary.append(
@@ -123,7 +126,7 @@ def _of_model(
         )
     if evaluation:
         summary.append(accuracy.describe_accuracy(evaluation))
-        key_figures += _accuracy_figures(evaluation)
+        key_figures += accuracy.key_figures(evaluation)
         parts += [
             accuracy.leaderboard_section(evaluation),
             accuracy.calibration_section(evaluation),
@@ -156,14 +159,10 @@ def _table_behind(
     model: Model | None, evaluation: Evaluation | None, reviews: Reviews
 ) -> "pl.DataFrame":
     table = reviews.for_training().table
-    if evaluation:
-        rows, ratings = evaluation.predictions["row"], evaluation.predictions["rating"]
-        same = (rows < table.height).all() and (table["rating"].gather(rows) == ratings).all()
-        if not same or (model and model.rows != table.height):
-            raise OptionError(
-                "These are not the reviews that were evaluated. Pass the same ones, read the same "
-                "way, as in reviews=at.read(...)."
-            )
+    if evaluation and not evaluation.on_test_file:
+        evaluation.check_rows(table["rating"])
+        if model and model.rows != table.height:
+            raise other_reviews()
     return table
 
 
@@ -258,15 +257,6 @@ def _data_figures(found: Insights) -> list[KeyFigure]:
 
 def _counted(**counts: int) -> list[KeyFigure]:
     return [KeyFigure(f"{count:,}", name) for name, count in counts.items() if count > 1]
-
-
-def _accuracy_figures(evaluation: Evaluation) -> list[KeyFigure]:
-    entry = accuracy.headline(evaluation).entries[0]
-    return [
-        KeyFigure(points(entry.scores.mae.value), "average miss, in rating points"),
-        KeyFigure(f"{max(entry.scores.r2.value, 0):.0%}", "of the variance explained"),
-        KeyFigure(f"{entry.coverage:.0%}", f"inside their {evaluation.level:.0%} interval"),
-    ]
 
 
 def _partition(parts: list[Section | Skipped]) -> tuple[list[Section], list[Skipped]]:

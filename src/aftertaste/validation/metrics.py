@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.wording import fixed, span
 from aftertaste.validation.classes import Classes
 
 _RESAMPLES = 400
@@ -14,11 +15,17 @@ _MAX_BLOCKS = 1000
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its 95% bootstrap interval."""
+    """A figure with its 95% interval."""
 
     value: float
     low: float
     high: float
+
+    def as_difference(self) -> str:
+        """As in "+0.0090 (0.0031 to 0.0149)", with enough decimals to show its size."""
+        size = max(abs(self.low), abs(self.high))
+        digits = 2 if size >= 1 else 4 if size >= 0.001 else 6
+        return f"{fixed(self.value, digits, signed=True)} ({span(self.low, self.high, digits)})"
 
 
 @dataclass(frozen=True)

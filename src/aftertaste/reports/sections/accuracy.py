@@ -7,18 +7,12 @@ import polars as pl
 
 from aftertaste._core.figures import Cell, Chart, Section, Series, Table
 from aftertaste._core.wording import evidence_words, points
-from aftertaste.evaluation.results import Comparison, Entry, Evaluation, Ranking
-from aftertaste.validation.metrics import Scores
+from aftertaste.evaluation.results import Comparison, Entry, Evaluation
+from aftertaste.reports import leaderboard
+from aftertaste.reports.document import KeyFigure
 
-_BASELINES = {"offsets": "user and item averages", "mean": "always the mean"}
 _ROWS_A_BIN = 25
 _MOST_BINS = 12
-
-
-def headline(evaluation: Evaluation) -> Comparison:
-    """The most informed comparison, short of aspects, which nearly give the rating away."""
-    fair = [each for each in evaluation.comparisons if "aspects" not in each.evidence]
-    return max(fair or evaluation.comparisons, key=lambda each: each.evidence.count("+"))
 
 
 def held_out_predictions(evaluation: Evaluation, entry: Entry) -> pl.DataFrame:
@@ -26,84 +20,100 @@ def held_out_predictions(evaluation: Evaluation, entry: Entry) -> pl.DataFrame:
 
 
 def describe_accuracy(evaluation: Evaluation) -> str:
-    comparison = headline(evaluation)
-    best, mean = comparison.entries[0], comparison.baselines["mean"]
-    several = len(comparison.entries) > 1
+    comparison = evaluation.headline
+    best, latest = comparison.entries[0], _latest_entry(evaluation)
+    who = best.model if comparison.entries[1:] else "the model"
+    review = "a review that it has not seen" if evaluation.unseen else "these reviews"
+    own = f"{points(best.scores.mae.value)} on average"
+    mean = points(comparison.baselines["mean"].mae.value)
+    if latest and (board := leaderboard.on_the_latest(evaluation)):
+        own += (
+            f", and by {points(latest.scores.mae.value)} on the latest reviews, which is the error "
+            "to expect from now on"
+        )
+        mean += f" and {points(board.baselines['mean'].mae.value)}"
     return (
-        f"From {evidence_words(comparison.evidence)}, "
-        f"{f'the best model ({best.model})' if several else 'the model'} misses the rating of a "
-        f"review that it has not seen by {points(best.scores.mae.value)} on average. Always "
-        f"guessing the mean misses by {points(mean.mae.value)}."
-    )
+        f"From {evidence_words(comparison.evidence)}, {who} misses the rating of {review} by "
+        f"{own}. Always guessing the mean misses by {mean}. {comparison.verdict()}"
+    ).strip()
+
+
+def key_figures(evaluation: Evaluation) -> list[KeyFigure]:
+    """Each figure for random reviews has that for the latest ones beside it."""
+    best, latest = evaluation.headline.entries[0], _latest_entry(evaluation)
+    if latest is None:
+        return _key_figures(best, evaluation.level, "")
+    at_random = _key_figures(best, evaluation.level, ", on random reviews")
+    lately = _key_figures(latest, evaluation.level, ", on the latest reviews")
+    return [figure for pair in zip(at_random, lately, strict=True) for figure in pair]
+
+
+def _key_figures(entry: Entry, level: float, where: str) -> list[KeyFigure]:
+    scores = entry.scores
+    figures = [(points(scores.mae.value), "average miss, in rating points")]
+    if scores.auc is None:
+        figures.append((f"{max(scores.r2.value, 0):.0%}", "of the variance explained"))
+    else:
+        figures.append((f"{scores.auc:.3f}", "AUC, where guessing gets 0.5"))
+    if entry.has_intervals:
+        figures.append((f"{entry.coverage:.0%}", f"inside their {level:.0%} interval"))
+    return [KeyFigure(value, label + where) for value, label in figures]
+
+
+def _latest_entry(evaluation: Evaluation) -> Entry | None:
+    """The headline's model, on the latest reviews."""
+    board, model = leaderboard.on_the_latest(evaluation), evaluation.headline.entries[0].model
+    return next((each for each in board.entries if each.model == model), None) if board else None
 
 
 def leaderboard_section(evaluation: Evaluation) -> Section:
-    comparison = headline(evaluation)
-    best, mean = comparison.entries[0].scores, comparison.baselines["mean"]
-    cut = 1 - best.rmse.value / mean.rmse.value if mean.rmse.value else 0
-    verdict = (
-        f"error is {cut:.0%} below that of guessing the mean"
-        if best.r2.low > 0
-        else "the model is not clearly better than guessing the mean"
-    )
-    names, scores = zip(*_contenders(comparison), strict=True)
-    errors = [score.rmse for score in scores]
-    ranges = [e.value for e in errors], [e.low for e in errors], [e.high for e in errors]
-    chart = Chart(
-        "ranking",
-        f"From {evidence_words(comparison.evidence)}, {verdict}",
-        "Model",
-        "Root mean squared error, in rating points",
-        list(names),
-        [Series("RMSE", *map(list, ranges))],
-        note="Lines are 95% intervals.",
-    )
+    latest = evaluation.latest
     finding = (
-        f"Measured on {evaluation.rows:,} reviews that the model had not learned from "
-        f"({evaluation.method}). Each kind of evidence is its own question: text is what the "
-        "reviewer wrote, history is who rated what, and aspects are sub-ratings."
+        f"Measured on {evaluation.rows:,} reviews ({evaluation.method})"
+        + (f", and on {latest.rows:,} ({latest.method})" if latest else "")
+        + ". Each kind of evidence is its own question: text is what the reviewer wrote, history "
+        "is who rated what, and aspects are sub-ratings."
     )
-    figures: list[Table | Chart] = [chart, _confusion(comparison.entries[0]), _table(evaluation)]
-    if evaluation.ranking:
-        figures.append(_lists_table(evaluation.ranking))
-    return Section("leaderboard", "Accuracy", finding, figures)
-
-
-def _contenders(comparison: Comparison) -> list[tuple[str, Scores]]:
-    baselines = comparison.baselines
-    return [(entry.model, entry.scores) for entry in comparison.entries] + [
-        (name, baselines[key]) for key, name in _BASELINES.items() if key in baselines
+    figures = [
+        leaderboard.errors_chart(evaluation),
+        _confusion(evaluation.headline.entries[0]),
+        leaderboard.differences_chart(evaluation),
+        _table(evaluation, "on random reviews" if latest else "with its baselines"),
+        _table(latest, "on the latest reviews") if latest else None,
+        leaderboard.lists_table(evaluation.ranking) if evaluation.ranking else None,
     ]
+    return Section("leaderboard", "Accuracy", finding, [each for each in figures if each])
 
 
-def _table(evaluation: Evaluation) -> Table:
-    rows: list[list[Cell]] = []
-    for comparison in evaluation.comparisons:
-        mean = comparison.baselines["mean"].rmse.value
-        offsets = comparison.baselines.get("offsets")
-        for entry in comparison.entries:
-            scores, rmse = entry.scores, entry.scores.rmse
-            label = evidence_words(comparison.evidence) if entry is comparison.entries[0] else ""
-            figures = [rmse.value, f"{rmse.low:.3f} – {rmse.high:.3f}", scores.mse.value]
-            figures += [scores.mae.value, scores.r2.value, offsets.rmse.value if offsets else None]
-            rows.append([label, entry.model, *figures, mean])  # type: ignore[list-item]
-    columns = ["Evidence", "Model", "RMSE", "95% interval", "MSE", "MAE", "R²"]
-    columns += ["RMSE of user and item averages", "RMSE of the mean"]
-    used = [at for at in range(len(columns)) if any(row[at] is not None for row in rows)]
-    return Table(
-        "The leaderboard, with its baselines",
-        [columns[at] for at in used],
-        [[row[at] for at in used] for row in rows],
-        "Lower errors are better. R² is the share of the ratings' variance that is explained.",
-    )
+def _table(evaluation: Evaluation, subtitle: str) -> Table:
+    lines = [_line(c, entry) for c in evaluation.comparisons for entry in c.entries]
+    columns = [name for name in lines[0] if any(line[name] is not None for line in lines)]
+    notes = ["Lower errors are better. R² is the share of the ratings' variance that is explained."]
+    if "AUC" in columns:
+        notes.append("AUC is the chance that a yes is ranked above a no.")
+    if "Difference" in columns:
+        notes += [leaderboard.DIFFERENCE_NOTE, *(c.verdict() for c in evaluation.comparisons)]
+    rows = [[line[name] for name in columns] for line in lines]
+    return Table(f"The leaderboard, {subtitle}", columns, rows, " ".join(filter(None, notes)))
 
 
-def _lists_table(ranking: Ranking) -> Table:
-    return Table(
-        f"Recommended lists of {ranking.n}, against the held-out items that each user rated well",
-        ["Ranked by", "Users", "NDCG", "Recall", "Share of items listed"],
-        [[each.order, each.users, each.ndcg, each.recall, each.coverage] for each in ranking.lists],
-    )
+def _line(comparison: Comparison, entry: Entry) -> dict[str, Cell]:
+    scores, gap, offsets = entry.scores, entry.difference, comparison.baselines.get("offsets")
+    is_first, is_binary = entry is comparison.entries[0], scores.auc is not None
+    return {
+        "Evidence": evidence_words(comparison.evidence) if is_first else "",
+        "Model": entry.model,
+        "RMSE": scores.rmse.value,
+        "95% interval": f"{scores.rmse.low:.3f} – {scores.rmse.high:.3f}",
+        "MSE": scores.mse.value,
+        "Difference": None if is_first else gap.as_difference(),
+        "MAE": None if is_binary else scores.mae.value,
+        "R²": scores.r2.value,
+        "AUC": scores.auc,
+        "Log loss": scores.log_loss,
+        "RMSE of user and item averages": offsets.rmse.value if offsets else None,
+        "RMSE of the mean": comparison.baselines["mean"].rmse.value,
+    }
 
 
 def _confusion(entry: Entry) -> Chart:
@@ -127,9 +137,11 @@ def _confusion(entry: Entry) -> Chart:
 
 
 def calibration_section(evaluation: Evaluation) -> Section:
-    entry = headline(evaluation).entries[0]
+    boards = (evaluation.headline, *evaluation.comparisons)
+    entry, board = next((e, each) for each in boards for e in each.entries if e.has_intervals)
+    whose = f"{entry.model}'s" if board.entries[1:] else "the"
     finding = (
-        f"From {evidence_words(entry.evidence)}, the {evaluation.level:.0%} interval held the "
+        f"From {evidence_words(entry.evidence)}, {whose} {evaluation.level:.0%} interval held the "
         f"rating {entry.coverage:.1%} of the time, and was {points(entry.interval_width)} wide on "
         "average."
     )

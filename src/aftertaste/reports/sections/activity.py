@@ -6,7 +6,7 @@ import polars as pl
 from aftertaste._core.figures import Chart, Section, Series, Skipped, Table
 from aftertaste._core.wording import evidence_words, points
 from aftertaste.evaluation.results import Evaluation
-from aftertaste.reports.sections.accuracy import headline, held_out_predictions
+from aftertaste.reports.sections.accuracy import held_out_predictions
 
 _STARTS = (1, 2, 5, 10, 30, 100, 300)
 _BANDS = ("1", "2–4", "5–9", "10–29", "30–99", "100–299", "300+")
@@ -16,9 +16,11 @@ _TITLE = "Error by user and item activity"
 
 def activity_section(evaluation: Evaluation, table: pl.DataFrame | None) -> Section | Skipped:
     """`table` holds the rated reviews that the evaluation's rows point into."""
+    if evaluation.on_test_file:
+        return Skipped("activity", _TITLE, "The model was scored on a separate test set.")
     if table is None:
         return Skipped("activity", _TITLE, "The reviews were not given: pass reviews=.")
-    entry = headline(evaluation).entries[0]
+    entry = evaluation.headline.entries[0]
     held_out = held_out_predictions(evaluation, entry)
     roles = [role for role in ("user", "item") if role in table.columns]
     charts: list[Table | Chart] = [
