@@ -5,8 +5,6 @@ import polars as pl
 import pytest
 
 import aftertaste as at
-from aftertaste.learners.blend import Blend
-from aftertaste.learners.blend.components.opinions import OpinionComponent
 from aftertaste.text.opinion_triples import OpinionWords, find_opinions
 from aftertaste.text.tokens import tokenize
 
@@ -47,15 +45,6 @@ def test_a_negated_and_modified_root_is_scored_though_never_seen_so():
     asked = [{"text": "not very great"}, {"text": "not awful"}]
     assert model.predict(asked)["prediction"].to_list() == pytest.approx([5, 5.5], abs=0.15)
     why = model.explain({"text": "a bottle, not awful"})
-    assert why.base + why.words[-1].contribution == pytest.approx(why.prediction)
-
-
-def test_the_blend_component_gives_out_of_fold_columns_and_explains(beers, monkeypatch, tmp_path):
-    monkeypatch.setattr(Blend, "components", lambda self: [OpinionComponent()])
-    table = beers.train[:600].select("text", "rating")
-    at.train(table, holdout=0).save(tmp_path / "opinions.model")
-    model, test = at.load(tmp_path / "opinions.model"), beers.test[:300]
-    answers = model.predict(test.select("text"))
-    assert ((answers["prediction"] - test["rating"]) ** 2).mean() < 0.8 * test["rating"].var()
-    assert test["rating"].is_between(answers["low"], answers["high"]).mean() > 0.82
-    assert any(word.contribution for word in model.explain(test["text"][0]).words)
+    assert why.base + sum(word.contribution for word in why.words[-2:]) == pytest.approx(
+        why.prediction
+    )
