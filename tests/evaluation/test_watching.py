@@ -30,6 +30,14 @@ def test_groups_drawn_at_random_are_seldom_marked(scored, whole_users):
     assert sum(each["departure"].count() > 0 for each in found) <= 4
 
 
+def test_a_fault_of_the_whole_model_is_laid_on_no_group(scored):
+    evaluation, reviews = scored
+    answers = evaluation.predictions.with_columns(pl.col("prediction", "low", "high") - 0.4)
+    shops = in_groups(reviews, np.arange(len(reviews)) % 3)
+    found = errors_by(replace(evaluation, predictions=answers), shops, "shop")
+    assert found["departure"].to_list() == [None, None, None, "predicts too low, low coverage"]
+
+
 def test_a_group_with_shifted_predictions_is_marked_and_its_figures_are_right(scored):
     evaluation, reviews = scored
     odd = pl.col("row") % 10 == 0
@@ -60,7 +68,7 @@ def test_the_gate_goes_by_the_paired_difference(ridge, beers, command):
     assert run("good", "weak", "--gate", "no-worse").code == 3
     ungated = run("good", "weak", "--json", "--by", "shop")
     result = json.loads(ungated.out)
-    assert (ungated.code, len(result["by"]["shop"])) == (0, 6)
+    assert (ungated.code, len(result["by"]["shop"])) == (0, 8)
     assert result["change"]["low"] > 0
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from aftertaste._core.arrays import Floats
 from aftertaste.analysis.groupings import grouping
 from aftertaste.analysis.inference import LEVEL, critical_value
 from aftertaste.data.reviews import Reviews
 from aftertaste.evaluation.results import Evaluation
 
+ALL = "(all)"
 FEWEST_ROWS = 30
 _LEAST_ERROR_RATIO, _LEAST_BIAS, _LEAST_SHORTFALL = 1.1, 0.1, 0.02
 """Smaller departures are not marked, however certain. Bias is in units of the overall RMSE."""
@@ -31,6 +31,7 @@ def errors_by(evaluation: Evaluation, reviews: Reviews, by: str) -> pl.DataFrame
     polars.DataFrame
         `model`, `evidence`, `group`, `rows`, `mse`, `bias` (prediction less rating), `coverage`
         and `departure`, which is null unless the group clearly departs, allowing for their number.
+        Each model's last group is "(all)".
 
     Examples
     --------
@@ -44,6 +45,9 @@ def errors_by(evaluation: Evaluation, reviews: Reviews, by: str) -> pl.DataFrame
     groups = grouping(rated, by)
     rows, codes = groups.members()
     members = pl.DataFrame({"row": rows.astype(np.int64), "code": codes.astype(np.int64)})
+    everyone = pl.select(row=pl.int_range(len(rated)), code=pl.lit(len(groups), pl.Int64))
+    members = pl.concat([members, everyone])
+    names = pl.Series([*groups.keys.cast(pl.String), ALL])
     ids: list[str] = [name for name in ("user", "item") if name in rated.table.columns]
     error = pl.col("prediction") - pl.col("rating")
     covered = pl.col("rating").is_between("low", "high")
@@ -62,7 +66,7 @@ def errors_by(evaluation: Evaluation, reviews: Reviews, by: str) -> pl.DataFrame
             summary.select(
                 pl.lit(entry.model).alias("model"),
                 pl.lit(evidence).alias("evidence"),
-                groups.keys.gather(summary["code"]).cast(pl.String).alias("group"),
+                names.gather(summary["code"]).alias("group"),
                 "rows",
                 *_MEASURES,
                 _departures(summary, answers, evaluation.level, tests),
@@ -95,35 +99,40 @@ def _summary(members: pl.DataFrame, ids: list[str]) -> pl.DataFrame:
 def _departures(
     summary: pl.DataFrame, answers: pl.DataFrame, level: float, tests: int
 ) -> pl.Series:
-    """Error is held against the other rows', bias against 0, and coverage against `level`."""
+    """A group must differ from the other rows; in bias from 0 too, and in coverage from `level`.
+
+    So a fault of the whole model marks only a group that has (nearly) all the rows.
+    """
     from scipy.special import betainc
 
     rows, mse, bias, coverage = (summary[name].to_numpy() for name in ("rows", *_MEASURES))
-    losses, others = answers["mse"].to_numpy(), np.maximum(answers.height - rows, 1)
-
-    def variance(measure: str, of_a_row: float) -> Floats:
-        # A small group may happen to have none of the rare, large errors.
-        own: Floats = summary[f"{measure}_spread"].to_numpy() / rows**2
-        return np.asarray(np.maximum(own, of_a_row / rows) + 1e-18)
-
+    others = np.maximum(answers.height - rows, 1)
+    is_all = others < FEWEST_ROWS
     critical = critical_value(tests, np.min(rows, where=rows >= FEWEST_ROWS, initial=10**9) - 1)
-    rest = (losses.sum() - mse * rows) / others
-    margin = critical * np.sqrt(variance("mse", losses.var()) + losses.var() / others)
-    differs = (np.abs(mse - rest) > margin) & (others >= FEWEST_ROWS)
-    least_bias = np.maximum(
-        critical * np.sqrt(variance("bias", answers["bias"].to_numpy().var())),
-        _LEAST_BIAS * np.sqrt(losses.mean()),
-    )
+    rest, variance, gap = {}, {}, {}
+    for measure in _MEASURES:
+        each = answers[measure].fill_null(level).to_numpy()
+        own = summary[measure].to_numpy()
+        of_a_row = max(each.var(), level * (1 - level) * (measure == "coverage")) + 1e-18
+        # A small group may happen to have none of the rare, large errors.
+        spread = summary[f"{measure}_spread"].to_numpy()
+        variance[measure] = np.maximum(spread / rows**2, of_a_row / rows)
+        rest[measure] = (each.sum() - own * rows) / others
+        # In margins of error, so that it is clear beyond 1 or -1.
+        margin = critical * np.sqrt(variance[measure] * (1 + rows / others))
+        gap[measure] = np.where(is_all, 0, (own - rest[measure]) / margin)
+    rmse = np.sqrt(answers["mse"].to_numpy().mean())
+    least_bias = np.maximum(critical * np.sqrt(variance["bias"]), _LEAST_BIAS * rmse)
     # The binomial's tail, for as many independent rows as would be this uncertain.
-    trials = level * (1 - level) / variance("coverage", level * (1 - level))
+    trials = level * (1 - level) / variance["coverage"]
     chance = betainc(trials * (1 - coverage) + 1e-9, trials * coverage + 1, 1 - level)
+    is_short = (chance < (1 - LEVEL) / 2 / max(tests, 1)) & (coverage < level - _LEAST_SHORTFALL)
     marks = {
-        "higher error": differs & (mse > rest * _LEAST_ERROR_RATIO),
-        "lower error": differs & (mse < rest / _LEAST_ERROR_RATIO),
-        "predicts too high": bias > least_bias,
-        "predicts too low": bias < -least_bias,
-        "low coverage": (chance < (1 - LEVEL) / 2 / max(tests, 1))
-        & (coverage < level - _LEAST_SHORTFALL),
+        "higher error": (gap["mse"] > 1) & (mse > rest["mse"] * _LEAST_ERROR_RATIO),
+        "lower error": (gap["mse"] < -1) & (mse < rest["mse"] / _LEAST_ERROR_RATIO),
+        "predicts too high": (bias > least_bias) & (is_all | (gap["bias"] > 1)),
+        "predicts too low": (bias < -least_bias) & (is_all | (gap["bias"] < -1)),
+        "low coverage": is_short & (is_all | (gap["coverage"] < -1)),
     }
     words = [
         ", ".join(mark for mark, holds in marks.items() if holds[at] and count >= FEWEST_ROWS)

@@ -18,7 +18,6 @@ _MOST_GROUPS = 60
 def show_evaluation(evaluation: "Evaluation") -> None:
     _show_errors(evaluation)
     if evaluation.latest:
-        show()
         _show_errors(evaluation.latest)
         show("Expect these errors on reviews still to come, and the first on others of the past.")
     level = f"{evaluation.level:.0%}"
@@ -66,6 +65,8 @@ def _share(share: float | None) -> str:
 
 def show_groups(column: str, groups: "pl.DataFrame") -> None:
     """What `errors_by` found. Of many groups, those that depart and then the largest."""
+    from aftertaste.analysis.model_errors import ALL, FEWEST_ROWS
+
     ranked = groups.with_row_index().sort(groups["departure"].is_null(), -groups["rows"])
     shown = ranked.head(_MOST_GROUPS).sort("index")
     columns = "model", "group", "rows", "mse", "bias", "coverage", "departure"
@@ -73,16 +74,14 @@ def show_groups(column: str, groups: "pl.DataFrame") -> None:
         [*first, fixed(bias, 3, signed=True), _share(coverage), departure]
         for *first, bias, coverage, departure in shown.select(columns).rows()
     ]
-    if not rows:
-        show(f"No scored review has a value for {column}.")
-        return
     show()
     title = f"By {column}, from {evidence_words(groups['evidence'][0])}"
     show_table(["Model", column, "Reviews", "MSE", "Bias", "Covers", "Departs"], rows, title)
     if shown.height < groups.height:
         show(f"{shown.height} of {groups.height:,} rows are shown. --json and --export have all.")
-    found = "" if groups["departure"].count() else "No group clearly departs. "
-    show(f"{found}Bias: prediction less rating. Groups of under 30 reviews are not judged.")
+    marked = groups.filter(groups["group"] != ALL)["departure"].count()
+    found = "" if marked else "No group clearly departs. "
+    show(f"{found}Bias: prediction less rating. A group needs {FEWEST_ROWS} reviews to be judged.")
 
 
 def _show_ranking(ranking: "Ranking") -> None:
