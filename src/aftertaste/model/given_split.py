@@ -10,7 +10,7 @@ from aftertaste._core.arrays import Mask
 from aftertaste._core.files import PathLike, check_output
 from aftertaste._core.wording import counted
 from aftertaste.data.reviews import Reviews
-from aftertaste.errors import InputError, OptionError, OutputError
+from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.holdout import Plan, RatedRows, held_out_rows, run_on_test
 from aftertaste.evaluation.outside import OutsidePredictions
 from aftertaste.evaluation.results import Evaluation
@@ -72,10 +72,7 @@ def write_splits(
             ending = f"-{number}.parquet" if len(tests) > 1 else ".parquet"
             parts = {"train": ~(usual | latest), "test": usual, "latest": latest}
             files |= {Path(folder, n + ending): rows for n, rows in parts.items() if rows.any()}
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"Could not make the folder {folder}: {error.strerror}.") from error
+    Path(folder).mkdir(parents=True, exist_ok=True)
     for path in files:
         check_output(path, inputs)
     for path, rows in files.items():

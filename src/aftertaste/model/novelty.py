@@ -21,8 +21,8 @@ class NewShare:
 class NoveltyTally:
     """Counts the flags in the `evidence` of one model's predictions.
 
-    A training row counts as new if it would be to a model of the other rows: if its user or item
-    has no other rating (the Good-Turing estimate).
+    A training row counts as new if it would be to a model of the other rows, as when its user has
+    no other rating (the Good-Turing estimate).
 
     Examples
     --------
