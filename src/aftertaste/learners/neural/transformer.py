@@ -18,7 +18,7 @@ from aftertaste._core.progress import track
 from aftertaste.learners.neural.encoder_usage import EncoderUsage
 from aftertaste.learners.neural.hub import load_encoder
 from aftertaste.learners.neural.precision import has_fast_bfloat16, quantized
-from aftertaste.parallel import thread_count
+from aftertaste.parallel import parallel_map, thread_count
 
 _BATCH = 16
 _CPU_TOKENS, _GPU_TOKENS = 2048, 32_768
@@ -154,8 +154,20 @@ class Transformer:
             size = budget // max(len(encodings[order[0]]), 1)
             batches.append(order[:size])
             order = order[size:]
-        for rows in track(batches, "Encoding the texts", len(batches)) if batches[1:] else batches:
-            pooled[rows] = self._pool(encoder, *self._padded(encoder, encodings, rows)).cpu()
+
+        @torch.inference_mode()  # type: ignore[untyped-decorator, unused-ignore]
+        def pool(rows: Ints) -> Any:
+            # A batch to each thread. PyTorch's own threads spin while they wait for one another,
+            # which takes several times as long on a busy machine.
+            torch.set_num_threads(1)
+            return self._pool(encoder, *self._padded(encoder, encodings, rows)).cpu()
+
+        results = parallel_map(pool, batches) if self._device.type == "cpu" else map(pool, batches)
+        if len(batches) > 1:
+            results = track(results, "Encoding the texts", len(batches))
+        for rows, vectors in zip(batches, results, strict=True):
+            pooled[rows] = vectors
+        torch.set_num_threads(thread_count())
         return pooled
 
     def _encode(self, texts: list[str]) -> list[list[int]]:

@@ -41,9 +41,11 @@ class TokenVocabulary(State, tag="token_vocabulary"):
 
     @classmethod
     def fit(cls, corpus: Corpus, letters: int | None) -> "TokenVocabulary":
-        cut = Labels.of(word[:letters] for word in corpus.words)
-        counts = np.bincount(cut.codes, corpus.word_counts, len(cut.names)).astype(np.int64)
-        return cls(frequent_words(cut.names, counts, 3, _MAX_WORDS, punctuation=True), letters)
+        words, counts = corpus.words, corpus.word_counts
+        if letters is not None:
+            cut = Labels.of([word[:letters] for word in words])
+            words, counts = cut.names, np.bincount(cut.codes, counts).astype(np.int64)
+        return cls(frequent_words(words, counts, 3, _MAX_WORDS, punctuation=True), letters)
 
     def table_rows(self, words: list[str]) -> Ints:
         cut = words if self.letters is None else [word[: self.letters] for word in words]
