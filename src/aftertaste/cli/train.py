@@ -41,12 +41,19 @@ def train(
 
     --holdout 0 skips the evaluation.
     """
+    from aftertaste.io import has_streams
+
     shared.check_outputs([output, report], files, reading)
+    if report:
+        from aftertaste.reports.document import check_report_name
+
+        check_report_name(report)
     options = shared.parse_settings(settings)
     if report and (memory or cluster):
         raise OptionError("--report holds every text in memory. Leave out --memory and --cluster.")
-    # Training lets go of the text, so the report reads it again, unless it came through a pipe.
+    # Training lets go of the text, so the report reads it again, unless it can be read just once.
     piped = "-" in files or any(Path(name).is_fifo() for name in files if len(name) < 250)
+    piped = piped or has_streams(files)
     reviews = shared.read_and_summarise(files, reading) if report and piped else None
     trained = at.train(
         files if reviews is None else reviews,

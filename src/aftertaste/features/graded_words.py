@@ -48,7 +48,8 @@ def graded_valences(words: list[str]) -> Floats:
     valences, frequencies = word_valences(words), word_frequencies(words)
     content = np.flatnonzero((frequencies > 0) & (frequencies < _FUNCTION_WORDS))
     vectors = word_vectors([words[at] for at in content.tolist()])
-    valences[content] += _similarity(vectors, graded) @ coefficients
+    # In float32, the rounding of a word's valence would depend on which other words are here.
+    valences[content] += _similarity(vectors.astype(float), graded) @ coefficients
     return np.fromiter(map(_GRADES.get, words, valences.tolist()), np.float32, len(words))
 
 

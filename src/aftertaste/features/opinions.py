@@ -27,6 +27,8 @@ DIMENSIONS = 128
 WIDTH = 1 + 2 * DIMENSIONS
 _ENGLISH_SHARES = (0.6, 0.8)
 """Of a text's words that the table lists: at which it counts for nothing, and in full."""
+_COMMON = 3.2
+"""Log10 of uses in a billion words."""
 _NEGATOR_VALENCE, _NEGATED_SUBJECT = -0.5, -0.5
 
 
@@ -101,7 +103,7 @@ def english_weights(corpus: Corpus) -> Floats:
     """For each text, from 0 for another language or gibberish to 1 for English."""
     frequencies = word_frequencies(corpus.words)
     telling = _telling(corpus.words, frequencies)
-    return np.concatenate(list(corpus.shards.gather(_english, telling, frequencies > 0)))
+    return np.concatenate(list(corpus.shards.gather(_shown_english, telling, frequencies)))
 
 
 def row_sums(per_token: Floats | Mask, offsets: Ints) -> Floats:
@@ -117,8 +119,14 @@ def _telling(words: list[str], frequencies: Floats) -> Mask:
     """
     letters = np.fromiter(map(len, map(str.encode, words)), np.int64, len(words))
     letters *= np.fromiter(map(str.isalpha, words), bool, len(words))
-    is_common = frequencies > np.where(letters > 4, 3.2, 4.7)
+    is_common = frequencies > np.where(letters > 4, _COMMON, 4.7)
     return np.asarray((letters > 2) & (is_common | (frequencies == 0)))
+
+
+def _shown_english(tokens: Tokens, telling: Mask, frequencies: Floats) -> Floats:
+    """With no common word at all, as in "lorem ipsum", nothing shows that a text is English."""
+    has_common = row_sums((frequencies > _COMMON).take(tokens.ids), tokens.offsets) > 0
+    return np.asarray(_english(tokens, telling, frequencies > 0) * has_common)
 
 
 def _english(tokens: Tokens, telling: Mask, listed: Mask) -> Floats:

@@ -97,6 +97,8 @@ def token_valences(tokens: Tokens, roles: Ints, valences: Floats) -> Floats:
 
 def _in_scope(kinds: Ints, offsets: Ints, opener: int, reach: int = _SCOPE) -> Mask:
     openers = np.flatnonzero(kinds == opener)
+    if not len(openers):
+        return np.zeros(len(kinds), bool)
     ends = offsets[np.searchsorted(offsets, openers, side="right")]
     places = openers[:, None] + np.arange(1, reach + 1)
     ahead = np.where(places < ends[:, None], kinds.take(places, mode="clip"), BREAK)
