@@ -129,6 +129,6 @@ def test_one_persons_export_needs_no_user(tmp_path, caplog):
     best = model.recommend(candidates=menu).row(0, named=True)
     assert best["item_name"] == "Dark"
     assert best["prediction"] > 4
-    assert best["reason"].endswith("at 4.75 (same style)")
+    assert best["reason"] == "because you rated Beer 6 by Far Away at 4.75"
     with pytest.raises(at.InputError, match="one person's"):
         model.without_histories()

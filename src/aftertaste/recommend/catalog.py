@@ -53,6 +53,12 @@ class Catalog(State, tag="catalog"):
         names = zip(self.facts.labels("item_name").values(), self.facts.index.names, strict=True)
         return [name or item for name, item in names]
 
+    def full_title(self, index: int) -> str:
+        """With its maker."""
+        makers = self.features.label_columns.get("maker")
+        maker = makers.names[code] if makers and (code := makers.codes[index]) >= 0 else None
+        return with_maker(self.titles[index], maker)
+
     @cached_property
     def matcher(self) -> Matcher:
         return Matcher(self.features, self.facts.index, self.counts)
@@ -94,6 +100,11 @@ class Catalog(State, tag="catalog"):
         )
         words = [f" {folded(text)} " for text in named.to_series()]
         return pl.DataFrame({"row": np.arange(len(self)), "words": words})[self.by_popularity]
+
+
+def with_maker(title: str, maker: str | None) -> str:
+    """A maker that is only a number, or that the title holds already, adds nothing."""
+    return f"{title} by {maker}" if maker and not maker.isdigit() and maker not in title else title
 
 
 def facts_table(items: Dataset) -> pl.DataFrame:

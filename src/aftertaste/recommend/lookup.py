@@ -74,10 +74,7 @@ def search_items(catalog: Catalog, query: str, n: int) -> pl.DataFrame:
 def labels(catalog: Catalog, indices: Ints) -> list[str]:
     """Each item's name and maker, with as many more facts as tell it from the others here."""
     rows = catalog.rows(indices).to_dicts()
-    texts = [catalog.titles[at] for at in indices.tolist()]
-    for at, row in enumerate(rows):
-        if (maker := row.get("maker")) and not maker.isdigit() and maker not in texts[at]:
-            texts[at] += f" by {maker}"
+    texts = [catalog.full_title(at) for at in indices.tolist()]
     for fact, form in (("year", "{}"), ("style", "{}"), ("abv", "{:g}%"), ("item", "id {}")):
         values = Counter(
             text for text, _ in {*zip(texts, (r.get(fact) for r in rows), strict=True)}

@@ -13,6 +13,7 @@ from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Index
 from aftertaste.io import ReadOptions, clean_rows
+from aftertaste.recommend.catalog import with_maker
 from aftertaste.recommend.inputs import MatchedItems, Ratings, read_ratings
 from aftertaste.recommend.lookup import Id
 from aftertaste.recommend.matching import Matcher
@@ -72,9 +73,10 @@ class Person:
         """What to call the item at this position of their history."""
         index = int(self.profile.tried[position])
         if self.own is None or index >= 0:
-            return self.recommender.catalog.titles[index]
+            return self.recommender.catalog.full_title(index)
         row = self.own.table.row(position, named=True)
-        return str(row.get("item_name") or row.get("item") or row.get("maker"))
+        maker = row.get("maker")
+        return with_maker(str(row.get("item_name") or row.get("item") or maker), maker)
 
     def positions_of(self, menu: MatchedItems) -> Ints:
         """Where each line of a menu stands in their history, or -1, whether or not we know it."""

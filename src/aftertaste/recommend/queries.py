@@ -17,11 +17,13 @@ from aftertaste.features.ids import Labels
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings
 from aftertaste.recommend.catalog import Filters
+from aftertaste.recommend.drivers import Listed
+from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.inputs import MatchedItems
 from aftertaste.recommend.lookup import Id, find_item
 from aftertaste.recommend.menu_table import menu_table
 from aftertaste.recommend.person import Person, find_user
-from aftertaste.recommend.reasons import reasons
+from aftertaste.recommend.reasons import Reasons
 from aftertaste.recommend.recommender import RankBy, Recommender, UserProfile, top_k
 from aftertaste.recommend.steering import Steering, similarity_to
 
@@ -62,6 +64,7 @@ def check_length(n: int) -> None:
 class RecommendationService:
     recommender: Recommender
     predictor: CalibratedModel
+    flavours: FlavourProfiles | None = None
 
     def for_person(
         self, person: Person, menu: MatchedItems | None, query: RecommendQuery
@@ -88,11 +91,10 @@ class RecommendationService:
             chosen = recommender.best_for_each(
                 profiles, query.n, allowed, query.order, query.aspect
             )
-            texts = []
-            for profile, indices in zip(profiles, chosen, strict=True):
-                embeddings = recommender.embeddings.take(indices)
-                name_of = Person(recommender, profile).name_of
-                texts += reasons(recommender, profile, indices, embeddings, name_of)
+            embeddings = map(recommender.embeddings.take, chosen)
+            texts = self._reasons.for_users(
+                [*map(Listed, profiles, chosen, embeddings)], query.order
+            )
             user_codes = np.repeat(np.arange(len(chosen)) + start, [len(each) for each in chosen])
             indices = np.concatenate(chosen)
             predictions = self._predict(recommender.catalog.take(indices), user_codes, query.aspect)
@@ -146,13 +148,18 @@ class RecommendationService:
             order = np.argsort(-predictions, kind="stable")[: query.n]
             indices, predictions = indices[order], predictions[order]
             embeddings = embeddings.take(order)
+        texts = steering.reasons(indices) if steering else [""] * len(indices)
+        if not all(texts):
+            # Taste enters a steered list only through the predicted rating.
+            usual = self._reasons.for_person(
+                person, indices, embeddings, "rating" if steering else query.order
+            )
+            texts = [text or other for text, other in zip(texts, usual, strict=True)]
         flags = [None if person.is_known else "new user"] * len(indices)
         return recommender.catalog.rows(indices).hstack(
             [
                 pl.Series("prediction", predictions),
-                pl.Series(
-                    "reason", self._reasons(person, indices, embeddings, steering), pl.String
-                ),
+                pl.Series("reason", texts, pl.String),
                 pl.Series("flag", flags, pl.String),
             ]
         )
@@ -177,7 +184,8 @@ class RecommendationService:
         elif query.rank_by == "pick":
             chances = recommender.chances(person.profile)
             scores = np.append(chances, chances.min())[indices] * self._liking(person, embeddings)
-        texts = self._reasons(person, indices, embeddings, None)
+        order = "rating" if steering else query.rank_by or "rating"
+        texts = self._reasons.for_person(person, indices, embeddings, order)
         if steering and scores is not None:
             (fitting,) = np.nonzero(np.isfinite(scores))
             for row, text in zip(fitting, steering.reasons(indices[fitting]), strict=True):
@@ -189,14 +197,9 @@ class RecommendationService:
     def _liking(self, person: Person, embeddings: ItemEmbeddings) -> Floats:
         return self.recommender.liking(person.profile.embedding.predict(embeddings))
 
-    def _reasons(
-        self, person: Person, indices: Ints, embeddings: ItemEmbeddings, steering: Steering | None
-    ) -> list[str]:
-        texts = steering.reasons(indices) if steering else [""] * len(indices)
-        if all(texts):
-            return texts
-        usual = reasons(self.recommender, person.profile, indices, embeddings, person.name_of)
-        return [text or other for text, other in zip(texts, usual, strict=True)]
+    @property
+    def _reasons(self) -> Reasons:
+        return Reasons(self.recommender, self.flavours)
 
     def _predict_for(
         self, profile: UserProfile, items: Dataset, embeddings: ItemEmbeddings, aspect: str | None

@@ -1,96 +1,124 @@
-"""Why an item is on a user's list."""
+"""Why an item is on a person's list, in words."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import isnan
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
-from aftertaste._core.wording import counted
+from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.wording import counted, points, series
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings
-from aftertaste.recommend.recommender import Recommender, UserProfile
+from aftertaste.recommend.drivers import Listed, drivers
+from aftertaste.recommend.flavour.profiles import FlavourProfiles
+from aftertaste.recommend.person import Person
+from aftertaste.recommend.recommender import RankBy, Recommender
 
-_WEIGHTS = {"co-rating": 0.6, "style": 0.25, "maker": 0.15}
-_MIN_SIMILARITY = 0.14
-_FAVOURITES = 200
+_FLAVOURS_COMPARED, _FLAVOURS_NAMED = 10, 3
+_COMMON_SHARE = 0.2
+"""Of the catalog. Two red wines have not much in common for being red."""
 
 
-def item_similarity(
-    recommender: Recommender,
-    others: Ints,
-    other_embeddings: ItemEmbeddings,
-    indices: Ints | None,
-    embeddings: ItemEmbeddings,
-) -> Floats:
-    """Shape (indices, others), up to 1: how far items share their raters, style and maker.
+class _Crowd(NamedTuple):
+    raters: Ints
+    means: Floats
+    """Of each item's ratings, with only the latest of each rater."""
+    is_telling: dict[str, Mask]
+    """For each style and each maker, and lastly for none, whether sharing it is worth saying."""
 
-    None stands for every item of the catalog.
-    """
-    similarities = _WEIGHTS["co-rating"] * recommender.audiences.similarity(indices, others)
-    for name in _shared_facts(embeddings):
-        codes = embeddings.codes[name][:, None]
-        similarities += _WEIGHTS[name] * ((codes == other_embeddings.codes[name]) & (codes >= 0))
-    return np.asarray(
-        similarities / sum(_WEIGHTS[n] for n in ("co-rating", *_shared_facts(embeddings)))
+    @classmethod
+    def of(cls, recommender: Recommender) -> "_Crowd":
+        histories, size = recommender.histories, len(recommender.catalog)
+        raters = np.bincount(histories.rated, minlength=size)
+        means = np.bincount(histories.rated, histories.ratings, size) / np.maximum(raters, 1)
+        is_telling = {}
+        for name, labels in recommender.signals.labels.items():
+            counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.names))
+            is_telling[name] = np.append(counts <= _COMMON_SHARE * size, False)
+        return cls(raters, means, is_telling)
+
+
+_crowds: WeakKeyDictionary[Recommender, _Crowd] = WeakKeyDictionary()
+_known_for: WeakKeyDictionary[FlavourProfiles, dict[int, list[str]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Reasons:
+    recommender: Recommender
+    flavours: FlavourProfiles | None
+
+    def for_person(
+        self, person: Person, indices: Ints, embeddings: ItemEmbeddings, order: RankBy
+    ) -> list[str]:
+        """For each item, the liked one that most drove its place, or else how others rate it."""
+        listed = Listed(person.profile, indices, embeddings)
+        return self._in_words(person, listed, *drivers(self.recommender, [listed], order))
+
+    def for_users(self, lists: Sequence[Listed], order: RankBy) -> list[str]:
+        """The same for many users of the model, end to end."""
+        texts = []
+        for listed, sources in zip(lists, drivers(self.recommender, lists, order), strict=True):
+            texts += self._in_words(Person(self.recommender, listed.profile), listed, sources)
+        return texts
+
+    @cached_property
+    def _crowd(self) -> _Crowd:
+        if self.recommender not in _crowds:
+            _crowds[self.recommender] = _Crowd.of(self.recommender)
+        return _crowds[self.recommender]
+
+    def _in_words(self, person: Person, listed: Listed, sources: Ints) -> list[str]:
+        profile, indices = person.profile, listed.indices.tolist()
+        if sources.max(initial=-1) < 0:
+            return [*map(self._standing, indices)]
+        same: list[list[str]] = [[] for _ in indices]
+        for name, is_telling in self._crowd.is_telling.items():
+            codes, theirs = listed.embeddings.codes[name], profile.tried_embeddings.codes[name]
+            for row in np.flatnonzero(is_telling[codes] & (codes == theirs[sources])):
+                same[row].append(name)
+        deeds = {at: _deed(person, at) for at in {*sources.tolist()} - {-1}}
+        texts = []
+        for index, source, facts in zip(indices, sources.tolist(), same, strict=True):
+            if source < 0:
+                texts.append(self._standing(index))
+                continue
+            shared = shared_flavours(self.flavours, int(profile.tried[source]), index)
+            links = "; ".join(filter(None, [f"same {series(facts)}" if facts else "", shared]))
+            texts.append(f"{deeds[source]} ({links})" if links else deeds[source])
+        return texts
+
+    def _standing(self, index: int) -> str:
+        if index < 0:
+            return "judged by its facts alone"
+        times = counted(int(self.recommender.catalog.counts[index]), "time")
+        if self.recommender.als.liked_from == -np.inf:
+            return f"chosen {times}"
+        raters, mean = int(self._crowd.raters[index]), points(float(self._crowd.means[index]))
+        if raters > 1:
+            return f"rated {mean} on average by {raters:,} people"
+        return f"rated {mean} by one person" if raters else f"rated {times}"
+
+
+def _deed(person: Person, position: int) -> str:
+    name, rating = person.name_of(position), float(person.profile.ratings[position])
+    return (
+        f"because you chose {name}"
+        if isnan(rating)
+        else f"because you rated {name} at {rating:.3g}"
     )
 
 
-def _shared_facts(embeddings: ItemEmbeddings) -> list[str]:
-    return [name for name in ("style", "maker") if name in embeddings.codes]
-
-
-def reasons(
-    recommender: Recommender,
-    profile: UserProfile,
-    indices: Ints,
-    embeddings: ItemEmbeddings,
-    name_of: Callable[[int], str],
-) -> list[str]:
-    """For each item, the most similar of the user's favourites, or else how others rate it.
-
-    `name_of` takes a position in the user's history.
-    """
-    liked = _favourites(profile.ratings, recommender.factors.mean)
-    nearest = strengths = np.zeros(len(indices), np.intp)
-    if len(liked):
-        similarities = item_similarity(
-            recommender,
-            profile.tried[liked],
-            profile.tried_embeddings.take(liked),
-            indices,
-            embeddings,
-        )
-        # Among items that are much alike, the one that they rated higher is the better reason.
-        nearest = (similarities * np.linspace(1, 0.85, len(liked))).argmax(axis=1)
-        strengths, nearest = similarities[np.arange(len(indices)), nearest], liked[nearest]
-    texts = []
-    for row, (index, source) in enumerate(zip(indices.tolist(), nearest.tolist(), strict=True)):
-        if strengths[row] >= _MIN_SIMILARITY:
-            same = [
-                name
-                for name in _shared_facts(embeddings)
-                if embeddings.codes[name][row] == profile.tried_embeddings.codes[name][source] >= 0
-            ]
-            link = f"same {' and '.join(same)}" if same else "tried by the same people"
-            texts.append(
-                f"because you rated {name_of(source)} at {profile.ratings[source]:.3g} ({link})"
-            )
-        elif index >= 0 and np.isinf(recommender.als.liked_from):
-            texts.append(f"chosen {counted(int(recommender.catalog.counts[index]), 'time')}")
-        elif index >= 0:
-            standing = (
-                "above" if embeddings.predictions[row] >= recommender.factors.mean else "below"
-            )
-            count = counted(int(recommender.catalog.counts[index]), "rating")
-            texts.append(f"{standing} average, from {count}")
-        else:
-            texts.append("judged by its facts alone")
-    return texts
-
-
-def _favourites(ratings: Floats, global_mean: float) -> Ints:
-    """Best first. Someone who has rated only what they disliked has none."""
-    (rated,) = np.nonzero(~np.isnan(ratings))
-    own = ratings[rated]
-    bar = min((own.sum() + global_mean) / (len(own) + 1), max(own.max(initial=0), global_mean))
-    order = np.argsort(-own, kind="stable")[:_FAVOURITES]
-    return rated[order[own[order] >= bar]]
+def shared_flavours(flavours: FlavourProfiles | None, first: int, second: int) -> str:
+    """What two items of the catalog are both known for, as a phrase, or nothing."""
+    if flavours is None:
+        return ""
+    # Everyone's lists have far more pairs than items, so each item's flavours are found once.
+    known = _known_for.setdefault(flavours, {})
+    for item in (first, second):
+        if item not in known:
+            known[item] = flavours.shared(item, item, _FLAVOURS_COMPARED)
+    words = [word for word in known[second] if word in known[first]][:_FLAVOURS_NAMED]
+    return f"both known for {series(words)}" if words else ""

@@ -170,23 +170,38 @@ class Signals:
 
     def by_source(self, history: History, items: Ints) -> Floats:
         """Shape (SIGNALS, items, tried): each tried item's terms. `items` are distinct."""
-        batch, (known,) = self.batch([history]), np.nonzero(history.items >= 0)
-        terms = np.zeros((len(SIGNALS), len(items), len(history.items)), np.float32)
-        factors = self.als.contributions(batch.items, history.ratings[known], items)
-        terms[0][:, known] = factors
-        sources, targets = self.ease.places(history.items), self.ease.places(items)
-        weights = self.ease.weights(sources[sources >= 0])[:, targets[targets >= 0]]
-        terms[3][np.ix_(targets >= 0, sources >= 0)] = weights.T
-        terms *= terms.sum(axis=2, keepdims=True) > 0
+        terms, _ = self.by_entry([history], items[None])
+        return terms.transpose(0, 2, 1)
+
+    def by_entry(self, histories: Sequence[History], candidates: Ints) -> tuple[Floats, Features]:
+        """Each tried item's terms, and the features that they add up to.
+
+        The terms have the shape (SIGNALS, all that the users tried, that user's candidates).
+        """
+        batch = self.batch(histories)
+        features = self.features(batch, candidates)
+        users = np.repeat(np.arange(len(histories)), [len(each.items) for each in histories])
+        items, ratings = (np.concatenate([each[at] for each in histories]) for at in range(2))
+        (known,), targets = np.nonzero(items >= 0), candidates[users]
+        terms = np.zeros((len(SIGNALS), *targets.shape), np.float32)
+        bounds = batch.users.searchsorted(np.arange(1, len(histories)))
+        for own, listed in zip(np.split(known, bounds), candidates, strict=True):
+            terms[0, own] = self.als.contributions(items[own], ratings[own], listed).T
+        sources, columns = self.ease.places(items), self.ease.places(targets)
+        rows, slots = np.nonzero((sources >= 0)[:, None] & (columns >= 0))
+        levels = self.ease.levels[sources[rows], columns[rows, slots]]
+        terms[3, rows, slots] = levels * self.ease.steps[sources[rows]]
+        # These two count only where their sum is positive.
+        terms[[0, 3]] *= features.signals[[0, 3]][:, users] > 0
         for name, shares in self._shares.items():
-            codes = self.labels[name].codes[items]
-            same = (codes[:, None] == history.codes[name]) & self.als.liked(history.ratings)
-            each = (codes >= 0) * self._popularity[items] / shares[codes]
-            terms[SIGNALS.index(name)] = same * each[:, None]
-        entries, places, weights = self._links_to(batch, items[None])
+            codes = self.labels[name].codes[targets]
+            own_codes = np.concatenate([each.codes[name] for each in histories])
+            same = (codes == own_codes[:, None]) & (codes >= 0) & self.als.liked(ratings)[:, None]
+            terms[SIGNALS.index(name)] = same * self._popularity[targets] / shares[codes]
+        entries, places, weights = self._links_to(batch, candidates)
         for term, values in zip(terms[_FIRST_LINK:], weights.T, strict=True):
-            np.add.at(term.reshape(-1), places * len(history.items) + known[entries], values)
-        return terms
+            np.add.at(term.reshape(-1), known[entries] * targets.shape[1] + places, values)
+        return terms, features
 
     def _links_to(self, batch: UserBatch, candidates: Ints) -> tuple[Ints, Ints, Floats]:
         """For each link that ends at a candidate: its entry, the candidate's place, its weights."""

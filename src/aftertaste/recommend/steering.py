@@ -11,17 +11,19 @@ from aftertaste.recommend.flavour.item_description import NO_PROFILES
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.flavour.search import Wish, Words
 from aftertaste.recommend.lookup import Id, find_item
-from aftertaste.recommend.reasons import item_similarity
+from aftertaste.recommend.reasons import shared_flavours
 from aftertaste.recommend.recommender import Recommender, top_k
 
 _LIKE_ITEMS, _RERANKED = 200, 100
 _LIKENESS_WEIGHT, _FLAVOUR_WEIGHT = 1.5, 3.0
 _WISH_WEIGHT_BESIDE_LIKENESS = 0.5
+_AUDIENCE_WEIGHT, _FACT_WEIGHTS = 0.6, {"style": 0.25, "maker": 0.15}
 
 
 @dataclass(frozen=True)
 class Steering:
     recommender: Recommender
+    profiles: FlavourProfiles | None
     wish: Wish | None
     like: int | None
 
@@ -41,8 +43,8 @@ class Steering:
                 raise InputError(NO_PROFILES)
             wish = Wish.of(profiles, more, less, catalog.style_words)
         if like is None:
-            return cls(recommender, wish, None) if wish else None
-        return cls(recommender, wish, find_item(catalog, like))
+            return cls(recommender, profiles, wish, None) if wish else None
+        return cls(recommender, profiles, wish, find_item(catalog, like))
 
     def scores(self, allowed: Mask, n: int) -> Floats:
         """How well each item fits, in nats. Minus infinity for one that is out of the question."""
@@ -85,15 +87,18 @@ class Steering:
         texts = self.wish.reasons(indices) if self.wish else [""] * len(indices)
         if self.like is None:
             return texts
-        likeness = [f"like {self.recommender.catalog.titles[self.like]}"] * len(indices)
-        if self.wish:
-            shared = (self.wish.profiles.shared(self.like, at) for at in indices.tolist())
-            pairs = zip(likeness, map(", ".join, shared), strict=True)
-            likeness = [f"{text} ({words})" if words else text for text, words in pairs]
+        like = f"like {self.recommender.catalog.full_title(self.like)}"
+        shared = (shared_flavours(self.profiles, self.like, at) for at in indices.tolist())
+        likeness = [f"{like} ({words})" if words else like for words in shared]
         return ["; ".join(filter(None, pair)) for pair in zip(likeness, texts, strict=True)]
 
 
 def similarity_to(recommender: Recommender, item: int) -> Floats:
-    """Of every item of the catalog."""
-    own, embeddings = np.array([item]), recommender.embeddings
-    return item_similarity(recommender, own, embeddings.take(own), None, embeddings)[:, 0]
+    """For every item of the catalog, up to 1: how far the two share raters, style and maker."""
+    similarities = _AUDIENCE_WEIGHT * recommender.audiences.similarity(None, np.array([item]))[:, 0]
+    total = _AUDIENCE_WEIGHT
+    for name, weight in _FACT_WEIGHTS.items():
+        if (codes := recommender.embeddings.codes.get(name)) is not None:
+            similarities += weight * ((codes == codes[item]) & (codes >= 0))
+            total += weight
+    return np.asarray(similarities / total)

@@ -22,7 +22,7 @@ const describe = view(byId("described"), async () => {
     ...titled(`Known for, in ${counted(reviews, "review")}`, "dl", "bars", flavours.map((each) => flavourRow(each, reviews))),
     ...titled("Praised", "ul", "chips", praised.map((each) => opinionChip(each, "lift"))),
     ...titled("Faulted", "ul", "chips", faulted.map((each) => opinionChip(each, "sink"))),
-    ...titled("What a stranger would give it", "dl", "standings", standings.map(standingRow)),
+    ...titled("Expected ratings, and their ranks", "dl", "standings", standings.map(standingRow)),
     ...described.notes.map(note),
   ]);
 });
