@@ -17,6 +17,7 @@ from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.mentions import Mentions
 from aftertaste.analysis.scope import Scope
 from aftertaste.themes import find_themes
+from aftertaste.themes.emerging import with_new_complaints
 
 SHARE, TOLERANCE = 0.15, 0.3
 COMPLAINTS = {
@@ -38,6 +39,38 @@ COMPLAINTS = {
         "Support was rude and useless.",
         "I asked for a refund and customer support ignored me.",
         "The staff on the helpline were unhelpful.",
+    ],
+    "lateness": [
+        "Mine came two weeks late.",
+        "Still waiting for the courier.",
+        "It took a month to arrive.",
+        "The parcel went to the neighbours.",
+        "Delivery was delayed twice.",
+        "They shipped it to my old address.",
+    ],
+    "billing": [
+        "They charged my card twice.",
+        "I was billed again after I cancelled.",
+        "The invoice had a fee that nobody mentioned.",
+        "Hidden charges doubled the bill.",
+        "My payment was taken two times.",
+        "I was overcharged at the checkout.",
+        "There is an extra fee on my bank statement.",
+    ],
+    "website": [
+        "The website crashed while I was paying.",
+        "Their app logs me out every few minutes.",
+        "I could not log in to my account.",
+        "The site froze on the last page.",
+        "The password reset link never works.",
+        "Their app keeps crashing.",
+    ],
+    "parking": [
+        "There was nowhere to park.",
+        "We circled for an hour looking for a parking space.",
+        "The car park was full.",
+        "My car got towed from their lot.",
+        "Parking is a nightmare there.",
     ],
 }
 
@@ -81,12 +114,13 @@ def find_planted(reviews: at.Reviews, name: str, rng: np.random.Generator) -> bo
 
 
 def false_alarms(reviews: at.Reviews, splits: int, rng: np.random.Generator) -> int:
-    """Themes are found without the versions, so one set of them serves every split."""
+    """Only new complaints are found with the versions, so one set of themes serves every split."""
     scope = Scope.of(reviews, {})
-    themes = find_themes(scope.table)
-    mentions, alarms = Mentions.of(themes.mentions, themes.words, len(scope)), 0
+    themes, alarms = find_themes(scope.table), 0
     for _ in range(splits):
         second = rng.random(len(scope)) < rng.choice([0.5, 0.2, 0.05])
+        own = with_new_complaints(themes, scope.table, *([~second, second] & scope.originals))
+        mentions = Mentions.of(own.mentions, own.words, len(scope))
         versions = Grouping.of("version", pl.Series(second + 1).cast(pl.String))
         found = compare_groups(scope, mentions, versions, {"1": ~second, "2": second})
         flags = found.themes["clear"], found.themes["moved"], found.parts["clear"]

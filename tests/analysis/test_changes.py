@@ -167,3 +167,8 @@ def test_a_complaint_in_the_words_of_two_close_themes_is_counted_once(app_review
     assert change.themes["effect"].sum() == pytest.approx(effects(change)["themes"])
     (named,) = at.insights(frame, themes=["battery", other]).comparisons
     assert named.themes["counted_under"].count() == 0
+
+
+def test_a_missing_column_is_blamed_on_the_option_that_names_it(app_reviews):
+    with pytest.raises(at.InputError, match="'shop', which --where names"):
+        at.insights(app_reviews(50), where={"shop": "north"})

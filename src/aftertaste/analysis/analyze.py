@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
 import polars as pl
 
-from aftertaste._core.arrays import Floats
+from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.figures import Skipped
 from aftertaste._core.progress import track
 from aftertaste.analysis import groupings
 from aftertaste.analysis.changes import compare_groups
-from aftertaste.analysis.comparisons import named_sides, usual_comparisons
+from aftertaste.analysis.comparisons import named_sides, usual_comparisons, usual_sides
 from aftertaste.analysis.costs import themes_table, what_to_fix_first
 from aftertaste.analysis.drivers import find_drivers
 from aftertaste.analysis.group_summary import summarise
@@ -30,6 +31,7 @@ from aftertaste.errors import InputError, OptionError
 from aftertaste.io import ReadOptions, Source
 from aftertaste.parallel import limit_threads
 from aftertaste.themes import find_themes
+from aftertaste.themes.emerging import with_new_complaints
 from aftertaste.validation.splits import check_seed
 
 _WORDS_TITLE = "Strongest words, sample reviews, contradictions and each group's phrases"
@@ -113,10 +115,13 @@ def _analyse(
     if compare:
         compared = groupings.grouping(scope.reviews, asked[0], bands=False)
         sides = named_sides(scope, compared, list(map(str, compare)))
+        successive = sides if compared.is_version or compared.calendar else None
+    else:
+        successive = usual_sides(scope, chosen)
 
     summary = profile(scope, len(everything) - len(scope), where)
     found = Insights(summary, {}, skipped, whole.schema.synthetic)
-    found, mentions = _with_themes(found, everything, len(whole), named, seed)
+    found, mentions = _with_themes(found, everything, len(whole), named, successive, seed)
     mentions = mentions.take(in_scope)
     standings = {g.by: summarise(scope, g, mentions) for g in track(chosen, "Ranking", len(chosen))}
     if compare:
@@ -143,8 +148,14 @@ def _groupings(scope: Scope, asked: list[str]) -> tuple[list[Grouping], list[Ski
 
 
 def _with_themes(
-    found: Insights, scope: Scope, whole_rows: int, named: dict[str, list[str]], seed: int
+    found: Insights,
+    scope: Scope,
+    whole_rows: int,
+    named: dict[str, list[str]],
+    successive: dict[str, Mask] | None,
+    seed: int,
 ) -> tuple[Insights, Mentions]:
+    """`successive` has two versions or periods among the rated reviews, to find what is new."""
     texts = int(scope.has("text").sum())
     if texts < (1 if named else MIN_TEXTS):
         few = f"Only {texts} reviews have text, and {MIN_TEXTS} are needed. Name some with --theme."
@@ -152,6 +163,10 @@ def _with_themes(
         return _skipping(found, "themes", "Themes", reason), Mentions.none(len(scope))
     table = scope.table if scope.has("rating").any() else scope.table.drop("rating", strict=False)
     themes = find_themes(table, named=named or None, seed=seed)
+    if successive and not named and "rating" in table.columns:
+        sides = np.zeros((2, len(scope)), bool)
+        sides[:, scope.has("rating")] = list(successive.values())
+        themes = with_new_complaints(themes, table, *(sides & scope.originals))
     mentions = Mentions.of(themes.mentions, named | themes.words, len(scope))
     mentions = replace(mentions, named=bool(named))
     if not len(mentions):

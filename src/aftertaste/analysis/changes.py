@@ -107,13 +107,13 @@ class _Decomposition:
     def _columns(self, said: "csc_matrix") -> tuple["csc_matrix", Ints, Floats]:
         """The design: themes, the mix, a constant and the group. Also each column's source.
 
-        Complaints that clearly rose or fell get a column for each group, since the new ones need
-        not cost what the old ones did.
+        A theme whose complaints clearly rose or fell gets its columns once for each group. The new
+        complaints need not cost what the old ones did, and some are misread as neutral or praise.
         """
         from scipy.sparse import hstack
 
         used = np.flatnonzero(column_sums(said) >= LEAST_SUPPORT)
-        is_split = self._moved[used] & (used % 3 == COMPLAINTS)
+        is_split = self._moved[COMPLAINTS::3][used // 3]
         shared, split = used[~is_split], used[is_split]
         halves = [said[:, split].multiply(side[:, None]) for side in (~self._in_b, self._in_b)]
         others = np.column_stack([*self._mix.values(), np.ones(len(self._in_b)), self._in_b])

@@ -7,7 +7,7 @@ import numpy as np
 from aftertaste._core.arrays import Mask
 from aftertaste.analysis.changes import compare_groups
 from aftertaste.analysis.findings import Contrast, GroupComparison, Standings
-from aftertaste.analysis.group_summary import group_names, item_series
+from aftertaste.analysis.group_summary import group_names, item_series, shifts_of
 from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.mentions import Mentions
 from aftertaste.analysis.scope import Scope
@@ -38,6 +38,14 @@ def named_sides(scope: Scope, groups: Grouping, values: Sequence[str]) -> dict[s
         for value, rest in zip(values, is_rest, strict=True)
     ]
     return dict(zip(labels if labels[0] != labels[1] else values, rows, strict=True))
+
+
+def usual_sides(scope: Scope, chosen: list[Grouping]) -> dict[str, Mask] | None:
+    """The latest version and those just before it or, without versions, the weightiest shift."""
+    for groups in sorted((g for g in chosen if g.ordered), key=lambda each: not each.is_version):
+        if sides := next(_candidates(groups, groups.codes >= 0, shifts_of(scope, groups)), None):
+            return sides
+    return None
 
 
 def usual_comparisons(

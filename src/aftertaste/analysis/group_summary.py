@@ -42,7 +42,7 @@ def summarise(scope: Scope, groups: Grouping, mentions: Mentions) -> Standings:
             own[name] = summarise(part, grouping(part.reviews, groups.by), mentions.take(rows))
         return replace(found, items=own)
     if groups.ordered and scope.ratings is not None:
-        return replace(found, shifts=_shifts(scope, groups), drift=_drift(scope, groups))
+        return replace(found, shifts=shifts_of(scope, groups), drift=_drift(scope, groups))
     return found
 
 
@@ -97,7 +97,7 @@ def _table(scope: Scope, groups: Grouping) -> tuple[pl.DataFrame, str | None]:
     return table, rater if np.ptp(bias.offsets) else None
 
 
-def _shifts(scope: Scope, groups: Grouping) -> list[Contrast]:
+def shifts_of(scope: Scope, groups: Grouping) -> list[Contrast]:
     if scope.ratings is None or not (groups.calendar or groups.is_version):
         return []
     known = groups.codes >= 0

@@ -1,17 +1,25 @@
 """The passages to quote for a theme."""
 
+import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Mask
 from aftertaste.analysis.mentions import Mentions
 from aftertaste.analysis.scope import Scope
+from aftertaste.text.sentiment import word_valences
 
 QUOTES_A_SIDE = 3
 _CANDIDATES = 300
 _READABLE = 28, 150
 _COMPARED = 2000
 _ALIKE = 0.5
-_FIRM, _FRAGMENT = 0.8, 0.8
+_FIRM = 0.8
+_FRAGMENT, _INDIRECT = 0.6, 0.5
+"""What is left of the merit of part of a sentence, and of a passage with no word for its side."""
+_LEAST_VALENCE = 0.6
+_DEPENDENT = (
+    r"(?i)^(\w+, )?(when|if|al(though|beit)|(even )?though|while|since|because|as|unless)\b"
+)
 
 
 def with_passages(mentions: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
@@ -87,15 +95,28 @@ def _ranked(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:
 
 
 def _worded(scope: Scope, passages: pl.DataFrame) -> pl.DataFrame:
-    """With the text tidied for quoting. A clause from the middle of a sentence loses merit."""
+    """With the text tidied for quoting. A whole sentence that says its opinion plainly is best."""
     text = pl.col("text").str.replace_all(r"\s+", " ").str.strip_chars(" ,;:-")
     words = pl.col("text").str.to_lowercase().str.extract_all(r"\w+").list.unique()
-    merit = pl.col("merit") * pl.when(text.str.contains(r"^\p{Ll}")).then(_FRAGMENT).otherwise(1)
-    return (
-        with_passages(passages, scope.table["text"])
-        .with_columns(text.str.replace(r"^(and|but|so|yet|though) ", ""), merit, word=words)
-        .sort("fitting", "merit", descending=True, maintain_order=True)
+    whole, lead = pl.lit(scope.table["text"]).gather(pl.col("row")), pl.col("start").clip(0, 3)
+    starts_late = whole.str.slice(pl.col("start") - lead, lead).str.contains(r"[\w,] *$")
+    ends_early = ~whole.str.slice(pl.col("end"), 2).str.contains(r"^ ?([.!\n。！]|$)")
+    flaws = starts_late, ends_early, ends_early & text.str.contains(_DEPENDENT)
+    worded = with_passages(passages, scope.table["text"]).with_columns(
+        text.str.replace(r"^(and|but|so|yet|though) ", ""),
+        merit=pl.col("merit") * _FRAGMENT ** pl.sum_horizontal(flaws),
+        word=words,
     )
+    is_plain = pl.col("polarity") * _valences(worded["word"]) >= _LEAST_VALENCE
+    merit = pl.col("merit") * pl.when(is_plain).then(1).otherwise(_INDIRECT)
+    return worded.with_columns(merit).sort("fitting", "merit", descending=True, maintain_order=True)
+
+
+def _valences(words: pl.Series) -> pl.Series:
+    """The sum for each list of words, taken at face value."""
+    flat = words.to_frame().with_row_index().explode(words.name).drop_nulls()
+    valences = word_valences(flat[words.name].to_list())
+    return pl.Series(np.bincount(flat["index"], valences, len(words)))
 
 
 def _word_shares(passages: pl.DataFrame) -> pl.DataFrame:

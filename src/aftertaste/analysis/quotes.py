@@ -12,10 +12,12 @@ from aftertaste.text.word_vectors import word_frequencies
 
 CONTEXT = ("user", "item", "item_name", "time")
 _LEAST_GAP, _LEAST_GAP_ALONE = 0.45, 0.6
-"""As shares of the scale: where the lexicon agrees, and in a language that it does not know."""
+"""As shares of the scale: where the lexicon agrees, and where it cannot, or the text is cut off."""
 _OUTER_SCALE = 0.25
 """The share of the scale, at each end, that counts as plainly bad or plainly good."""
 _LEAST_TONE, _LEAST_VALENCE = 0.6, 0.3
+_FEWEST_BLAMES = 2
+_CUT_OFF = r"(…|[^.]\.\.\.)\s*$"
 _COMMON_FREQUENCY, _ENGLISH_SHARE = 4.0, 0.6
 _LONGEST_QUOTE = 20_000
 _READABLE = 120, 520
@@ -32,10 +34,13 @@ def contradictions(scored: pl.DataFrame, mean: float, scale: Scale) -> pl.DataFr
     width, opposed = scale.high - scale.low, (rating - mean) * (mean - prediction)
     gap, place = (rating - prediction).abs() / width, (rating - scale.low) / width
     extreme = ~place.is_between(_OUTER_SCALE, 1 - _OUTER_SCALE, closed="none")
-    far = scored.filter(opposed > 0, extreme, gap >= _LEAST_GAP)
+    across = (place - 0.5) * (prediction - scale.low - width / 2) < 0
+    far = scored.filter(opposed > 0, across, extreme, gap >= _LEAST_GAP)
     agreed = gap >= _LEAST_GAP_ALONE
     if far.height and (tones := _tones(far["text"])) is not None:
-        agreed = (prediction - rating).sign() * tones >= _LEAST_TONE
+        # The verdict may lie in what a site cut off.
+        is_whole = ~pl.col("text").str.contains(_CUT_OFF)
+        agreed = (agreed | is_whole) & ((prediction - rating).sign() * tones >= _LEAST_TONE)
     return (
         far.filter(agreed)
         .select(
@@ -61,8 +66,9 @@ def _tones(texts: pl.Series) -> pl.Series | None:
     valences = token_valences(tokens, negation_roles(corpus.words), word_valences(corpus.words))
     valences *= np.abs(valences) >= _LEAST_VALENCE
     net, both = (np.bincount(rows, v, len(texts)) for v in (valences, np.abs(valences)))
-    # One "great" is a verdict, but one dark word may be a plot or a flavour.
-    return pl.Series(net / (both + np.where(net > 0, 0.4, 1.2)))
+    # One "great" is a verdict, but one dark word may be a plot, a flavour or a joke.
+    is_telling = (net > 0) | (np.bincount(rows, valences < 0, len(texts)) >= _FEWEST_BLAMES)
+    return pl.Series(is_telling * net / (both + np.where(net > 0, 0.4, 1.2)))
 
 
 def starkest(found: pl.DataFrame, most: int = 6) -> pl.DataFrame:

@@ -13,6 +13,8 @@ from aftertaste.text.word_vectors import unit_rows, word_vectors
 _LEAST_SIMILARITY = 0.4
 """About one pair of themes in ten is this close."""
 _LEAST_Z = 2.0
+_LOOSE_SIMILARITY, _SURGE_Z, _SURGE_RATIO = 0.25, 2.5, 2
+"""Complaints that doubled need less likeness, and to any theme that has joined."""
 _NEW_RATIO = 3
 _WORDS = 8
 
@@ -22,7 +24,8 @@ def leading_themes(mentions: Mentions, changes: Sequence[Difference], moved: Mas
 
     `changes` are in each theme's share of complaints. Only a theme that clearly `moved` can lead,
     so joining raises no false alarm. Another follows it if its words are close in meaning and its
-    complaints went the same way, unless it is an old complaint that clearly moved by itself.
+    complaints went the same way, unless it is an old complaint that clearly moved by itself. So
+    "service" draws in "staff", and that "waiter".
     """
     leaders = np.arange(len(mentions))
     if mentions.named or not moved.any():
@@ -30,14 +33,20 @@ def leading_themes(mentions: Mentions, changes: Sequence[Difference], moved: Mas
     words = (" ".join(mentions.words.get(name, [])[:_WORDS]).split() for name in mentions.names)
     vectors = unit_rows(np.array([word_vectors(each).sum(axis=0) for each in words]))
     first, second, z = np.array([(each.first, each.second, each.z) for each in changes]).T
-    stands_alone = moved & (np.maximum(first, second) < _NEW_RATIO * np.minimum(first, second))
+    more, fewer = np.maximum(first, second), np.minimum(first, second)
+    stands_alone = moved & (more < _NEW_RATIO * fewer)
+    surged = (np.abs(z) >= _SURGE_Z) & (more >= _SURGE_RATIO * fewer)
+    similarities = vectors @ vectors.T
     free = np.ones(len(mentions), bool)
     for leader in np.argsort(-np.abs(second - first), kind="stable"):
         if moved[leader] and free[leader]:
-            close = vectors @ vectors[leader] >= _LEAST_SIMILARITY
-            followers = free & close & ~stands_alone & (z * np.sign(z[leader]) >= _LEAST_Z)
-            leaders[followers] = leader
-            free[followers] = free[leader] = False
+            along = free & (z * np.sign(z[leader]) >= _LEAST_Z)
+            members = along & ~stands_alone & (similarities[leader] >= _LEAST_SIMILARITY)
+            members[leader] = True
+            links = (similarities >= _LOOSE_SIMILARITY) & along & surged & surged[leader]
+            while (reached := links[members].any(axis=0) & ~members).any():
+                members |= reached
+            leaders[members], free[members] = leader, False
     return leaders
 
 

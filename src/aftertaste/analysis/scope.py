@@ -86,6 +86,11 @@ class Scope:
         return self.table["rating"].to_numpy() if len(self) and self.has("rating").all() else None
 
     @cached_property
+    def originals(self) -> Mask:
+        """The first of each set of copies, and the reviews that have none."""
+        return pl.Series(self.copies).is_first_distinct().to_numpy()
+
+    @cached_property
     def roles(self) -> dict[str, Grouping]:
         present = (role for role in ("item", "user") if role in self.table.columns)
         return {role: Grouping.of(role, self.table[role]) for role in present}
@@ -110,7 +115,14 @@ def read_with_groups(
         return read(source, **reading)
     names = [*listed(by), *(where or ())]
     keep = [*listed(reading.get("keep")), *(n for n in names if n not in (*COLUMNS, *PERIODS))]
-    reviews = read(source, **reading | {"keep": keep})
+    try:
+        reviews = read(source, **reading | {"keep": keep})
+    except InputError as error:
+        # The reader takes every kept column for a group.
+        for name in set(where or ()) - set(listed(by)):
+            if (wrong := f"{name!r}, which --by") in str(error):
+                raise InputError(str(error).replace(wrong, f"{name!r}, which --where")) from None
+        raise
     unused = [name for name in reviews.reading.unused if name not in listed(reading.get("ignore"))]
     has_time = "time" in reviews.table.columns
     more = [name for name in names if name in unused and not (name == "month" and has_time)]

@@ -50,7 +50,7 @@ def own_vectors(bags: ClauseBags, chosen: Mask) -> Floats:
     # A word is not its own company.
     pairs.data -= uses[pairs.row] * (pairs.row == contexts[pairs.col])
     by_stem, by_context = pairs.sum(axis=1), pairs.sum(axis=0)
-    expected = by_stem[pairs.row] * by_context[pairs.col] / by_context.sum()
+    expected = by_stem[pairs.row] * by_context[pairs.col] / max(by_context.sum(), 1)
     pairs.data = np.maximum(np.log((pairs.data + 1) / (expected + 1)), 0)
     _, axes = np.linalg.eigh((pairs.T @ pairs).toarray())
     vectors = unit_rows((pairs.tocsr() @ axes[:, -_DIMENSIONS:])[stems])

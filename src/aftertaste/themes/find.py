@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from aftertaste._core.arrays import Ints
 from aftertaste.parallel import parallel_map
 from aftertaste.text.clauses import CONTINUES
 from aftertaste.text.tokens import cut_into_shards
@@ -52,6 +53,13 @@ class Themes:
     mentions: pl.DataFrame
     words: dict[str, list[str]]
 
+    def without_rare(self) -> "Themes":
+        """Only the themes that at least three reviews mention."""
+        support = self.mentions.group_by("theme").agg(pl.col("row").n_unique())
+        common = set(support.filter(pl.col("row") >= _FEWEST_REVIEWS)["theme"])
+        words = {name: own for name, own in self.words.items() if name in common}
+        return Themes(self.mentions.filter(pl.col("theme").is_in(list(words))), words)
+
 
 def find_themes(
     table: pl.DataFrame, *, named: Mapping[str, Sequence[str]] | None = None, seed: int = 0
@@ -67,7 +75,7 @@ def find_themes(
     seed
         Chooses the sample that a large table's themes are learned from.
     """
-    sample = _sample(table, seed)
+    sample = table[sampled_rows(table["text"], seed, SAMPLE_BYTES)]
     bags = ClauseBags.of(sample["text"])
     if not len(bags.clauses):
         return Themes(_SCHEMA.to_frame(), {name: [] for name in named or ()})
@@ -79,21 +87,15 @@ def find_themes(
         parts.append(part.with_columns(pl.col("row") + passed))
         passed += count
     themes = Themes(pl.concat(parts), scorer.words())
-    return themes if named else _without_rare(themes)
+    return themes if named else themes.without_rare()
 
 
-def _without_rare(themes: Themes) -> Themes:
-    support = themes.mentions.group_by("theme").agg(pl.col("row").n_unique())
-    common = set(support.filter(pl.col("row") >= _FEWEST_REVIEWS)["theme"])
-    words = {name: own for name, own in themes.words.items() if name in common}
-    return Themes(themes.mentions.filter(pl.col("theme").is_in(list(words))), words)
-
-
-def _sample(table: pl.DataFrame, seed: int) -> pl.DataFrame:
-    order = np.random.default_rng(seed).permutation(len(table))
-    sizes = table["text"].str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+def sampled_rows(texts: pl.Series, seed: int, size: int) -> Ints:
+    """Random rows with text, in order, that hold about `size` bytes."""
+    order = np.random.default_rng(seed).permutation(len(texts))
+    sizes = texts.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
     order = order[sizes[order] > 0]
-    return table[np.sort(order[: np.searchsorted(np.cumsum(sizes[order]), SAMPLE_BYTES) + 1])]
+    return np.sort(order[: np.searchsorted(np.cumsum(sizes[order]), size) + 1])
 
 
 def _read_shard(

@@ -32,7 +32,7 @@ def name_cluster(
     if not merits.any() or (keyness + 0.3) * nouns**0.5 * cohesion < _LEAST_SUBSTANCE:
         return None
     first = merits.argmax()
-    name = _phrase(bags, profile, members[first])
+    name = usual_phrase(bags, profile, members[first])
     covered = vectors @ vectors[first] > _SAME_THING
     covered |= np.array([profile.words[word][:3] for word in members]) == name[:3]
     others = merits * ~covered * (nameable > _NOUN)
@@ -40,11 +40,11 @@ def name_cluster(
     needs_second = mass @ covered < 0.4 * mass.sum() and others[second] > 0.35 * merits[first]
     if needs_second and " " not in name:
         joiner = " and " if profile.is_english else ", "
-        return name + joiner + _phrase(bags, profile, members[second])
+        return name + joiner + usual_phrase(bags, profile, members[second])
     return name
 
 
-def _phrase(bags: ClauseBags, profile: WordProfile, word: int) -> str:
+def usual_phrase(bags: ClauseBags, profile: WordProfile, word: int) -> str:
     """The word, or the pair that it mostly stands in, such as "special effects"."""
     ids = bags.tokens.ids
     places = np.flatnonzero(ids == word)

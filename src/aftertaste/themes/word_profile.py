@@ -48,6 +48,8 @@ class WordProfile:
     """How much the word says about a clause's subject: 1 for a telling noun, 0 for "the"."""
     nameable: Floats
     """How well it would serve as a theme's name: about 1 for "battery", and 0 for "however"."""
+    is_name: Mask
+    """It mostly has a capital in mid-sentence, or stands in the name of what is reviewed."""
     keyness: Floats
     """Log10 of how much commoner it is here than in general, from 0 to 2."""
     opinion: Floats
@@ -83,6 +85,11 @@ def profile_words(bags: ClauseBags, table: pl.DataFrame) -> WordProfile:
     return _any_language(bags, allowed, spelled)
 
 
+def informativeness(frequencies: Floats) -> Floats:
+    """From 0 for an everyday word to 1, given `word_frequencies`."""
+    return np.clip((6.7 - frequencies) / 1.6, 0, 1)
+
+
 def _english(bags: ClauseBags, allowed: Floats, texts: pl.Series) -> WordProfile:
     words, counts = bags.words, bags.counts
     tags = np.array([read_word(word)[0] for word in words])
@@ -97,7 +104,7 @@ def _english(bags: ClauseBags, allowed: Floats, texts: pl.Series) -> WordProfile
 
     factors = (
         _by_tag(tags, _SALIENCE) * allowed,
-        np.clip((6.7 - frequencies) / 1.6, 0, 1),  # everyday words
+        informativeness(frequencies),
         np.where(known, counts / (counts + 0.3), 0.5),  # stray words
         np.clip((0.72 - nearest_verdict) / 0.2, 0.2, 1),  # pure sentiment
         0.8 + 0.65 * subject,
@@ -119,6 +126,7 @@ def _english(bags: ClauseBags, allowed: Floats, texts: pl.Series) -> WordProfile
         counts,
         salience,
         nameable=nameable * (salience > 0.2) * ~is_name * np.clip(1.2 - valences, 0.1, 1),
+        is_name=is_name | ((allowed > 0) & (allowed < 1)),
         keyness=np.clip(np.log10(counts / counts.sum()) + 9 - frequencies, 0, 2),
         opinion=(_by_tag(tags, _OPINION, 0.3) + valences).astype(np.float32),
         vectors=unit_rows(vectors + trust[:, None] * context_vectors(bags, salience, vectors)),
@@ -148,6 +156,7 @@ def _any_language(bags: ClauseBags, allowed: Floats, spelled: Mask) -> WordProfi
         counts,
         salience,
         nameable=(salience > 0.2) * np.minimum(closing, 1) * (0.2 + after_grammar),
+        is_name=(allowed > 0) & (allowed < 1),
         keyness=np.ones(len(words)),
         opinion=np.select([is_mark, grammar], [0, 0.4], 1).astype(np.float32),
         vectors=own_vectors(bags, chosen),

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.forks import check_not_forked
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import Schema
@@ -70,6 +71,7 @@ def generate(
     >>> at.generate(200, users=10).table["user"].n_unique()
     10
     """
+    check_not_forked()
     users = max(5, round(rows**0.7)) if users is None else users
     items = max(5, round(rows**0.75 / 3)) if items is None else items
     words = 50 if words is None else words

@@ -94,7 +94,7 @@ def describe_standings(standings: Standings) -> str:
     if len(rows) < 2:
         return f"By {by}, too few groups have {_LEAST_FOR_A_HEADLINE} reviews to name a best."
     if not differ_clearly(standings):
-        return f"By {by}, there is no clear difference in rating."
+        return f"By {by}, there is no clear difference in adjusted rating between any two."
     best, worst = _end(rows, "best"), _end(rows[::-1], "worst")
     return f"{_opening(standings)}, {best}. {capitalised(worst)}."
 
