@@ -6,10 +6,14 @@ import polars as pl
 import pytest
 
 import aftertaste as at
+from aftertaste.data.schema import Schema
+from aftertaste.features.dataset import Dataset
 from aftertaste.recommend import drivers
 from aftertaste.recommend.catalog import Filters
 from aftertaste.recommend.person import Person
 from aftertaste.recommend.queries import RecommendQuery
+from aftertaste.recommend.reasons import Reasons
+from aftertaste.recommend.recommender import Recommender
 
 BECAUSE = re.compile(r"because you rated (.+) by (.+) at ([\d.]+)(?: \((.+)\))?")
 STANDING = re.compile(r"rated ([\d.]+) (?:on average )?by (\d+|one) (?:people|person)")
@@ -118,3 +122,13 @@ def test_batches_and_repeated_lines_change_no_reason(learned, table, monkeypatch
 def test_a_shared_model_claims_no_mean_that_it_lacks(learned, table):
     item, reason = learned.without_histories().recommend(n=1)["item", "reason"].row(0)
     assert reason == f"rated {table.filter(item=item).height} times"
+
+
+def test_with_no_ratings_a_reason_names_something_chosen(club):
+    bought = Dataset.of(club.select(pl.col("user", "item").cast(pl.String)), Schema())
+    recommender = Recommender.fit(None, bought, np.full(len(bought), np.nan), 0)
+    person = Person.of(recommender, 4, None, {})
+    best = recommender.best(person.profile, 3, np.ones(61, bool), "pick")
+    embeddings = recommender.embeddings.take(best)
+    reasons = Reasons(recommender, None).for_person(person, best, embeddings, "pick")
+    assert {*reasons} <= {f"because you chose {item}" for item in club.filter(user=4)["item"]}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import isnan
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -94,7 +93,7 @@ class Reasons:
         if index < 0:
             return "judged by its facts alone"
         times = counted(int(self.recommender.catalog.counts[index]), "time")
-        if self.recommender.als.liked_from == -np.inf:
+        if _has_no_ratings(self.recommender):
             return f"chosen {times}"
         raters, mean = int(self._crowd.raters[index]), points(float(self._crowd.means[index]))
         if raters > 1:
@@ -103,12 +102,14 @@ class Reasons:
 
 
 def _deed(person: Person, position: int) -> str:
-    name, rating = person.name_of(position), float(person.profile.ratings[position])
-    return (
-        f"because you chose {name}"
-        if isnan(rating)
-        else f"because you rated {name} at {rating:.3g}"
-    )
+    name = person.name_of(position)
+    if _has_no_ratings(person.recommender):
+        return f"because you chose {name}"
+    return f"because you rated {name} at {person.profile.ratings[position]:.3g}"
+
+
+def _has_no_ratings(recommender: Recommender) -> bool:
+    return recommender.als.liked_from == -np.inf
 
 
 def shared_flavours(flavours: FlavourProfiles | None, first: int, second: int) -> str:
