@@ -17,6 +17,7 @@ COMMANDS = (
     "inspect",
     "convert",
     "train",
+    "update",
     "predict",
     "explain",
     "recommend",

@@ -4,7 +4,7 @@ from typer import Option
 
 import aftertaste as at
 from aftertaste.cli import shared
-from aftertaste.cli.predict import describe_answer, one_row
+from aftertaste.cli.predict import NewcomerRatings, check_one_person, describe_answer, one_row
 from aftertaste.cli.terminal import console, harmless, show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def explain(
     features: Annotated[
         list[str] | None, Option("--feature", metavar="NAME=VALUE", help="Any other column.")
     ] = None,
+    ratings: NewcomerRatings = None,
     level: shared.Level = 0.9,
     json: shared.Json = False,
 ) -> None:
@@ -37,7 +38,8 @@ def explain(
     flags = {"text": text, "user": user, "item": item, "time": time}
     given: Any = {name: value for name, value in flags.items() if value is not None}
     row = one_row(given | {"aspects": aspects or [], "features": features or []})
-    explanation = at.load(model).explain(row, level=level)
+    check_one_person(row, ratings)
+    explanation = at.load(model).explain(row, level=level, ratings=ratings)
     if json:
         show_json(explanation)
     else:

@@ -11,6 +11,13 @@ from aftertaste.errors import OptionError
 if TYPE_CHECKING:
     from aftertaste.data.schema import Schema
 
+NewcomerRatings = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE", help="Answer for someone whom the model has not met, from their ratings."
+    ),
+]
+
 
 @shared.reads_reviews
 def predict(
@@ -35,6 +42,7 @@ def predict(
     aspect_scores: Annotated[
         bool, Option("--aspect-scores", help="Add each aspect's score, from the text alone.")
     ] = False,
+    ratings: NewcomerRatings = None,
     threads: shared.Threads = None,
     cluster: shared.ClusterAddress = None,
     json: shared.Json = False,
@@ -53,11 +61,15 @@ def predict(
     # In Python a plain string is a text, so each name says what it is.
     sources = [parse_url(name) if is_url(name) else Path(name) for name in files or ()]
     trained = at.load(model)
-    check_destination(target, [*sources, model], reading, if_exists=if_exists)
+    check_destination(
+        target, [*sources, model, *filter(None, [ratings])], reading, if_exists=if_exists
+    )
     rows: Any = sources or one_row(reading, trained.schema)
+    if not files:
+        check_one_person(rows, ratings)
     with at.use_threads(threads):
         batches = trained.predict_batches(
-            rows, level, probabilities, aspect_scores, cluster, **reading if files else {}
+            rows, level, probabilities, aspect_scores, cluster, ratings, **reading if files else {}
         )
         if files or output:
             at.write_table(
@@ -94,6 +106,11 @@ def one_row(reading: "at.ReadOptions", schema: "Schema | None" = None) -> dict[s
     if not row or given.keys() & {"table", "query"}:
         raise OptionError('Give a FILE, or values such as --text "Crisp and clean" or --user ana.')
     return row
+
+
+def check_one_person(row: dict[str, object], ratings: Path | None) -> None:
+    if ratings and "user" in row:
+        raise OptionError("Give either --user or --ratings, not both.")
 
 
 def describe_answer(answer: dict[str, Any], level: float) -> str:

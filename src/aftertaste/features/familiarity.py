@@ -8,13 +8,13 @@ A model that knows English words in advance is spared the first sign for English
 of praise or blame is rare to it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
-from aftertaste.features.ids import Index
+from aftertaste.features.ids import Index, Labels
 from aftertaste.features.opinions import english_weights
 from aftertaste.features.vocabulary import frequent_words
 from aftertaste.text.characters import is_punctuation
@@ -86,6 +86,12 @@ class TextFamiliarity(State, tag="text_familiarity"):
             ShareLimit.of(unknown, words, 4, 0.22),
             english and bool(english_weights(corpus).mean() > 0.5),
         )
+
+    def updated(self, corpus: Corpus) -> "TextFamiliarity":
+        """Words that these texts repeat become known, as rare ones. The limits stay."""
+        counts = corpus.word_counts * ~_marks(corpus.words)
+        repeated = frequent_words(corpus.words, counts, 2, _MAX_WORDS, punctuation=False)
+        return replace(self, words=self.words.extended(Labels.of(repeated.names)))
 
     def weights(self, corpus: Corpus) -> Floats:
         """For each text, from 1 for one like training's down to 0 for one that counts as none."""

@@ -9,7 +9,7 @@ from itertools import count, repeat
 import numpy as np
 import polars as pl
 
-from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.arrays import Array, Floats, Ints, Mask
 from aftertaste._core.serialization import State
 
 UNKNOWN = -1
@@ -38,6 +38,11 @@ class Index(State, tag="index"):
             return np.append(self.find(labels.names), np.int32(UNKNOWN))[labels.codes]
         return self.find(labels.values())
 
+    def extended(self, labels: "Labels") -> "Index":
+        """With the rows' new names at the end, in order of first use. No position changes."""
+        new = [name for name in labels.learned[0].names if name not in self.positions]
+        return Index(self.names + new) if new else self
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -65,6 +70,10 @@ class Labels:
     def unknown(cls, size: int) -> "Labels":
         return cls([], np.full(size, UNKNOWN, np.int32))
 
+    @classmethod
+    def same(cls, name: str, size: int) -> "Labels":
+        return cls([name], np.zeros(size, np.int32))
+
     def values(self) -> list[str | None]:
         return [None if code < 0 else self.names[code] for code in self.codes.tolist()]
 
@@ -80,3 +89,19 @@ class Labels:
         position = np.full(len(self.names) + 1, UNKNOWN, np.int32)
         position[used] = np.arange(len(used))
         return Index([self.names[code] for code in used.tolist()]), position[self.codes]
+
+
+def grown(values: Array, size: int) -> Array:
+    """A copy for an index of `size` names. New ones start as the last row, the unknown's."""
+    return np.concatenate([values, np.repeat(values[-1:], size + 1 - len(values), axis=0)])
+
+
+def padded(values: Array, size: int, fill: float = 0) -> Array:
+    """A copy with `size` rows, of which the new ones hold `fill`."""
+    new = np.full((size - len(values), *values.shape[1:]), fill, values.dtype)
+    return np.concatenate([values, new])
+
+
+def count_codes(codes: Ints, size: int) -> Floats:
+    """The rows of each of `size` names, then a zero for the unknown."""
+    return np.bincount(codes[codes >= 0], minlength=size + 1).astype(np.float32)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.features.csr import Csr, row_offsets
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.ids import Index
+from aftertaste.features.ids import Index, count_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,37 @@ class Histories(State, tag="histories"):
     def of_user(self, user: int) -> tuple[Ints, Floats]:
         own = self.entries(user)
         return self.rated[own], self.ratings[own]
+
+    def updated(self, features: Dataset, ratings: Floats) -> tuple["Histories", Ints]:
+        """With these later ratings, and each entry's source: an old entry or, past those, a row."""
+        users, items = (
+            index.extended(features.labels(name))
+            for name, index in (("user", self.users), ("item", self.items))
+        )
+        rows = latest_rows(features)
+        user_of = np.append(self.by_user.entry_rows(), users.encode(features.labels("user"))[rows])
+        item_of = np.append(self.rated, items.encode(features.labels("item"))[rows])
+        pairs = user_of.astype(np.int64) * len(items) + item_of
+        order = np.argsort(pairs, kind="stable")
+        kept = order[np.diff(pairs[order], append=-1) != 0]
+        starts = row_offsets(np.bincount(user_of[kept].astype(np.intp), minlength=len(users)))
+        values = np.append(self.ratings, ratings[rows].astype(np.float32))[kept]
+        sources = np.append(np.arange(len(self.rated)), len(self.rated) + rows)[kept]
+        return Histories(users, items, starts, item_of[kept].astype(np.uint32), values), sources
+
+    def counts(self, side: str, index: Index) -> Floats:
+        """The entries of each "user" or "item" that `index` names, then a zero for the unknown."""
+        names, codes = self.users, self.by_user.entry_rows()
+        if side == "item":
+            names, codes = self.items, self.rated
+        return count_codes(index.find(names.names)[codes], len(index))
+
+    def has_pair(self, features: Dataset) -> Mask:
+        """The rows whose user had rated their item already."""
+        users = self.users.encode(features.labels("user")).astype(np.int64)
+        items = self.items.encode(features.labels("item"))
+        pairs = self.by_user.entry_rows().astype(np.int64) * len(self.items) + self.rated
+        return (users >= 0) & (items >= 0) & np.isin(users * len(self.items) + items, pairs)
 
     def emptied(self) -> "Histories":
         nobody = Index([]), self.items, self.starts[:1].copy()

@@ -8,7 +8,7 @@ from aftertaste._core.arrays import Array, Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.data.schema import LABEL_FACTS, NUMBER_FACTS
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.ids import Index, Labels
+from aftertaste.features.ids import Index, Labels, padded
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,21 @@ class ItemFacts(State, tag="item_facts"):
                 if features.any_present(n)
             },
         )
+
+    def updated(self, features: Dataset) -> "ItemFacts":
+        """With the rows' items and their latest facts, of the kinds that training had."""
+        new, index = ItemFacts.of(features), self.index.extended(features.labels("item"))
+        places, names, codes, numbers = index.find(new.index.names), {}, {}, {}
+        for name, old_names in self.label_names.items():
+            names[name] = old_names.extended(features.labels(name))
+            given = names[name].encode(new.labels(name))
+            codes[name] = padded(self.label_codes[name], len(index), -1)
+            codes[name][places[given >= 0]] = given[given >= 0]
+        for name, old in self.numbers.items():
+            numbers[name] = padded(old, len(index), np.nan)
+            if (values := new.numbers.get(name)) is not None:
+                numbers[name][places[~np.isnan(values)]] = values[~np.isnan(values)]
+        return ItemFacts(index, names, codes, numbers)
 
     def labels(self, name: str) -> Labels:
         """One fact, with a row for each item."""

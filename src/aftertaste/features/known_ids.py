@@ -47,6 +47,17 @@ class KnownIds(State, tag="known_ids"):
         last_day = float(np.fmax.reduce(features.numbers("time")))
         return cls(ItemFacts.of(features), labels, numbers, last_day)
 
+    def updated(self, features: Dataset) -> "KnownIds":
+        labels = {n: index.extended(features.labels(n)) for n, index in self.labels.items()}
+        last_day = float(np.fmax.reduce(features.numbers("time"), initial=self.last_day))
+        return KnownIds(self.items.updated(features), labels, self.numbers, last_day)
+
+    def usable(self, features: Dataset) -> Dataset:
+        """The rows without the columns of history, or the time, that training did not have."""
+        had = {*self.labels, *self.numbers, *["time"] * (not np.isnan(self.last_day))}
+        lacked = {*Evidence.HISTORY.columns(features.schema), "time"} - had
+        return features.masked(lacked, np.ones(len(features), bool))
+
     def knows(self, features: Dataset, name: str) -> Mask:
         if name in self.labels:
             return self.labels[name].encode(features.labels(name)) >= 0

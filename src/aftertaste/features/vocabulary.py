@@ -21,7 +21,7 @@ from aftertaste.features.counting import (
     weigh,
 )
 from aftertaste.features.csr import Csr, Matrix
-from aftertaste.features.ids import Index
+from aftertaste.features.ids import Index, Labels
 from aftertaste.parallel import Shards, parallel_map, thread_count
 from aftertaste.text.characters import MARKS
 from aftertaste.text.field_words import onto_own_tokens, with_field_words
@@ -94,6 +94,28 @@ class Vocabulary(State, tag="vocabulary"):
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def extended(self, corpus: Corpus) -> "Vocabulary":
+        """With these rows counted, and at the end the terms that they alone hold often enough.
+
+        A full vocabulary takes only new words, since the phrases that it lacks are merely rare.
+        """
+        corpus, options = with_field_words(corpus) if self.fields else corpus, self.options
+        limits = options.min_reviews, options.max_words, options.punctuation
+        frequent = frequent_words(corpus.words, corpus.word_counts, *limits).names
+        words = Index(self.words.extended(Labels.of(frequent)).names[:MAX_WORDS])
+        counted = corpus.shards.map(count_terms, words.find(corpus.words), *options.ngrams)
+        table = KeyTable()
+        for keys, rows_with in counted.gather(_frequencies):
+            table.add(keys, rows_with)
+        columns, counts = self.table.find(table.keys), table.sums.astype(np.uint32)
+        is_new = (columns < 0) & (counts >= options.min_reviews)
+        if len(self) >= options.max_terms:
+            is_new &= table.keys <= MAX_WORDS
+        rows_with = np.append(self.rows_with, counts[is_new])
+        rows_with[columns[columns >= 0]] += counts[columns >= 0]
+        keys, rows = np.append(self.keys, table.keys[is_new]), self.rows + len(corpus)
+        return Vocabulary(options, words, keys, rows_with, rows, self.fields)
 
     def transform(self, corpus: Corpus) -> Matrix:
         corpus = with_field_words(corpus) if self.fields else corpus

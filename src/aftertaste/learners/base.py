@@ -9,6 +9,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
+from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.keys import Key
@@ -45,6 +46,10 @@ class Fitted(State, ABC):
         """Why one row gets its prediction. None unless the learner `can_explain`."""
         return None
 
+    def updated(self, features: Dataset, target: Floats, learned: int) -> "Fitted":
+        """A copy that has learned from these rows too, without the `learned` earlier ones."""
+        raise cannot_update("its learner has no way to add rows to a finished fit")
+
     def without_users(self) -> "Fitted":
         """The same model with every user unknown. One that holds anything of users overrides it."""
         return self
@@ -56,6 +61,12 @@ class Fitted(State, ABC):
     def settings(self) -> dict[str, Any]:
         """The options that the fit chose for itself, under the learner's names for them."""
         return {}
+
+
+def cannot_update(reason: str) -> InputError:
+    return InputError(
+        f"This model cannot be updated: {reason}. Train it again, on old and new reviews together."
+    )
 
 
 F = TypeVar("F", bound=Fitted, covariant=True)

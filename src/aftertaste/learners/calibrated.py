@@ -12,10 +12,10 @@ from aftertaste.data.scale import Scale
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
 from aftertaste.features.familiarity import TextFamiliarity
-from aftertaste.features.ids import Index
+from aftertaste.features.ids import Index, Labels
 from aftertaste.features.known_ids import KnownIds
 from aftertaste.features.placeholders import Placeholders
-from aftertaste.features.raters import has_few_raters
+from aftertaste.features.raters import has_few_raters, still_few_raters
 from aftertaste.learners.base import Attribution, CrossFit, Fitted
 from aftertaste.learners.conformal import LEVEL, Calibration
 from aftertaste.learners.router import PredictionWithScale, Router
@@ -52,6 +52,8 @@ class CalibratedModel(State, tag="calibrated_model"):
     familiarity: TextFamiliarity | None = None
     few_raters: dict[str, Mask] | None = None
     """Which of the `known` labels so few people rated that a shared model must hide them."""
+    user: str | None = field(default=None, metadata={"saved": False})
+    """If given, every row is taken to be this user's."""
 
     def __post_init__(self) -> None:
         for each in self.calibrations.values():
@@ -82,6 +84,20 @@ class CalibratedModel(State, tag="calibrated_model"):
         """The same calibration around a refit on more rows."""
         assert isinstance(router, Router)
         return replace(self, router=router, **_of_rows(router, features))
+
+    def updated(self, features: Dataset, ratings: Floats, learned: int) -> "CalibratedModel":
+        """A copy that has learned from these rows too, with the same calibration."""
+        features = self.known.usable(self.placeholders.blanked(features))
+        known = self.known.updated(features)
+        features, familiarity = known.items.complete(features), self.familiarity
+        return replace(
+            self,
+            router=self.router.updated(features, ratings, learned),  # type: ignore[arg-type]
+            known=known,
+            familiarity=familiarity and familiarity.updated(features.corpus),
+            few_raters=self.few_raters
+            and still_few_raters(self.few_raters, known.labels, features),
+        )
 
     def without_users(self) -> "CalibratedModel":
         labels = {n: Index([]) if n == "user" else ids for n, ids in self.known.labels.items()}
@@ -173,6 +189,9 @@ class CalibratedModel(State, tag="calibrated_model"):
 
     def complete(self, features: Dataset) -> Dataset:
         """The rows with their items' known facts, and without placeholder texts."""
+        if self.user is not None:
+            own = {"user": Labels.same(self.user, len(features))}
+            features = replace(features, label_columns=features.label_columns | own)
         features = self.placeholders.blanked(features)
         return self.known.items.complete(features) if "item" in features.label_columns else features
 

@@ -25,6 +25,8 @@ _KEPT_SCORES = 2000
 _ROWS_A_KNOT = 150
 _PRIOR_ROWS = 40
 """A situation's factor is shrunk to 1 as if by this many rows."""
+_PRIOR_ROWS_IN_AN_UPDATE = 2000
+"""More, since one day's reviews may be a few people's, and would swing the intervals."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,22 @@ class Calibration(State, tag="conformal_calibration"):
         factor = max(self.factors.get(Situation.FUTURE, 1) * needed, 1.0)
         return replace(self, factors=self.factors | {Situation.FUTURE.value: factor})
 
+    def updated(self, misses: Floats, is_future: Mask, level: float) -> "Calibration":
+        """Move towards the widths that new rows needed, the further the more rows there are.
+
+        `misses` are as for `checked_on_the_future`. Rows that are not later than training speak
+        for all intervals, and the others for those of the future.
+        """
+
+        def needed(own: Floats) -> float:
+            factor = float(np.quantile(own, level)) if len(own) else 1.0
+            return _shrunk(factor, len(own), _PRIOR_ROWS_IN_AN_UPDATE)
+
+        overall = needed(misses[~is_future])
+        future = self.factors.get(Situation.FUTURE, 1) * needed(misses[is_future] / overall)
+        factors = self.factors | {Situation.FUTURE.value: future}
+        return replace(self, scores=self.scores * overall, factors=factors)
+
     def probabilities(self, predictions: Floats) -> Floats:
         shares = self.class_shares.T
         return np.column_stack([np.interp(predictions, self.knots, share) for share in shares])
@@ -110,8 +128,8 @@ def _situation_factors(scores: Floats, situations: Ints, typical: Mask) -> dict[
     return factors
 
 
-def _shrunk(factor: float, rows: int) -> float:
-    return float(max(factor, 0.1) ** (rows / (rows + _PRIOR_ROWS)))
+def _shrunk(factor: float, rows: int, prior_rows: int = _PRIOR_ROWS) -> float:
+    return float(max(factor, 0.1) ** (rows / (rows + prior_rows)))
 
 
 def _class_shares(knots: Floats, predicted: Floats, truth: Floats, classes: Classes) -> Floats:

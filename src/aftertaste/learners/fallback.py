@@ -19,7 +19,7 @@ from aftertaste.learners.base import (
     Learner,
     OutOfFold,
 )
-from aftertaste.learners.baselines import Mean, Offsets
+from aftertaste.learners.baselines import Constant, Mean, Offsets
 from aftertaste.learners.router import PredictionWithScale, Router
 from aftertaste.learners.text.base import TextClassifier
 from aftertaste.validation.classes import Classes
@@ -62,6 +62,16 @@ class Fallbacks(Router, tag="fallbacks"):
 
     def settings(self) -> dict[str, Any]:
         return self.chosen
+
+    def updated(self, features: Dataset, target: Floats, learned: int) -> "Fallbacks":
+        fits = dict(self.fits)
+        for kind in self.kinds:
+            rows, fit = has_evidence(features, kind), fits[kind.label]
+            # The mean behind a learner of format 1 is not marked as one, and may stay.
+            is_spare = kind not in self.own_kinds and isinstance(fit, Constant) and not fit.is_mean
+            if rows.any() and not is_spare:
+                fits[kind.label] = fit.updated(features.take(rows), target[rows], learned)
+        return replace(self, fits=fits)
 
     def without_users(self) -> "Fallbacks":
         return replace(self, fits={kind: fit.without_users() for kind, fit in self.fits.items()})

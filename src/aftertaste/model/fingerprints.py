@@ -30,6 +30,12 @@ class Fingerprints(State, tag="fingerprints"):
             )
         return cls(np.sort(np.concatenate([hashes[valid] for hashes, valid in kinds])))
 
+    def updated(self, features: Dataset, ratings: Floats) -> "Fingerprints":
+        new = np.unique(Fingerprints.of(features, ratings).hashes)
+        places = np.searchsorted(self.hashes, new)
+        is_new = self.hashes.take(places, mode="clip") != new
+        return Fingerprints(np.insert(self.hashes, places[is_new], new[is_new]))
+
     def seen(self, features: Dataset, ratings: Floats) -> Mask:
         """The rows that the model learned from, and near copies of them with the same rating."""
         seen = np.zeros(len(features), bool)

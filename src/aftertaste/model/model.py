@@ -16,15 +16,17 @@ from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.results import Evaluation
 from aftertaste.features.dataset import Dataset
-from aftertaste.io import ReadOptions, clean_rows
+from aftertaste.io import ReadOptions, Source, clean_rows
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
 from aftertaste.model.anonymize import rarely_rated, without_labels
 from aftertaste.model.explain import Explanation, explain_row
 from aftertaste.model.fingerprints import Fingerprints
+from aftertaste.model.newcomer import for_newcomer
 from aftertaste.model.predict_io import Rows, Scorer
 from aftertaste.model.storage import load_state, save_state
-from aftertaste.parallel import use_threads
+from aftertaste.model.update import Learned, updated
+from aftertaste.parallel import limit_threads, use_threads
 from aftertaste.recommend.catalog import Catalog, Filters, Range, Wanted
 from aftertaste.recommend.flavour.item_description import ItemDescription, describe_item
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
@@ -60,7 +62,7 @@ class Model(State, tag="model"):
     schema : Schema
         The columns and scales that it learned from.
     evaluation : Evaluation or None
-        How it did on held-out rows. Only a model fresh from `train` has this.
+        How it did on held-out rows. Only a model fresh from `train` or `update` has this.
 
     Examples
     --------
@@ -100,6 +102,7 @@ class Model(State, tag="model"):
         level: float = LEVEL,
         probabilities: bool = False,
         aspect_scores: bool = False,
+        ratings: "Ratings | None" = None,
         threads: int | None = None,
         cluster: Any = None,
         **reading: Unpack[ReadOptions],
@@ -116,6 +119,8 @@ class Model(State, tag="model"):
             Add a column `p_<class>` for each rating class.
         aspect_scores : bool
             Add a column `predicted_<aspect>` for each aspect, from the text alone.
+        ratings : path, frame, {item: rating} or list of dicts, optional
+            The ratings of someone whom the model has not met. Every row is then taken as theirs.
         threads, cluster, **reading
             As for `train`.
 
@@ -131,7 +136,9 @@ class Model(State, tag="model"):
         """
         with use_threads(threads):
             batches = list(
-                self.predict_batches(rows, level, probabilities, aspect_scores, cluster, **reading)
+                self.predict_batches(
+                    rows, level, probabilities, aspect_scores, cluster, ratings, **reading
+                )
             )
         return batches[0] if len(batches) == 1 else pl.concat(batches, how="diagonal_relaxed")
 
@@ -142,13 +149,14 @@ class Model(State, tag="model"):
         probabilities: bool = False,
         aspect_scores: bool = False,
         cluster: Any = None,
+        ratings: "Ratings | None" = None,
         **reading: Unpack[ReadOptions],
     ) -> Iterator[pl.DataFrame]:
         """`predict`, a piece at a time, in memory that does not grow with the file.
 
         Parameters
         ----------
-        rows, level, probabilities, aspect_scores, cluster, **reading
+        rows, level, probabilities, aspect_scores, cluster, ratings, **reading
             As for `predict`.
 
         Returns
@@ -161,7 +169,9 @@ class Model(State, tag="model"):
         2
         """
         check_level(level)
-        scorer = Scorer(self.predictor, self.schema, level, probabilities, aspect_scores)
+        scorer = Scorer(
+            self._predictor_for(ratings), self.schema, level, probabilities, aspect_scores
+        )
         return scorer.batches(rows, reading, cluster)
 
     def explain(
@@ -169,6 +179,7 @@ class Model(State, tag="model"):
         text: str | Mapping[str, object] | None = None,
         *,
         level: float = LEVEL,
+        ratings: "Ratings | None" = None,
         **values: object,
     ) -> Explanation:
         """Split one prediction into the contributions of its words and other columns.
@@ -177,7 +188,7 @@ class Model(State, tag="model"):
         ----------
         text : str or dict, optional
             The review's text, or all of its values by column.
-        level : float
+        level, ratings
             As for `predict`.
         **values
             More values by column, such as `user` and `item`. The item may be an id or a name.
@@ -197,7 +208,34 @@ class Model(State, tag="model"):
         clean = with_item_id(self._catalog, clean)
         cleaned_text = (clean["text"][0] if "text" in clean.columns else None) or ""
         row = Dataset.of(clean, self.schema, spans=True)
-        return explain_row(self.predictor, row, cleaned_text, level)
+        return explain_row(self._predictor_for(ratings), row, cleaned_text, level)
+
+    def update(
+        self, rows: Source, *, threads: int | None = None, **reading: Unpack[ReadOptions]
+    ) -> "Model":
+        """A copy that has learned from these reviews too. The earlier ones are not needed.
+
+        Parameters
+        ----------
+        rows : path, glob, folder, list of those, frame or Reviews
+            Any that the model has learned already are left out.
+        threads, **reading
+            As for `train`.
+
+        Returns
+        -------
+        Model
+            Its `evaluation` says how this model did on the new rows.
+
+        Examples
+        --------
+        >>> model.update([{"user": "zoe", "item": "b1", "rating": 5}]).rows - model.rows
+        1
+        """
+        check_not_forked()
+        old = Learned(self.rows, self.predictor, self.fingerprints, self.recommender, self.flavours)
+        with limit_threads(threads):
+            return replace(self, **updated(old, self.name, self.schema, rows, reading)._asdict())
 
     @property
     def can_recommend(self) -> bool:
@@ -480,6 +518,11 @@ class Model(State, tag="model"):
             return self.recommender.catalog
         items = self.predictor.known.items
         return Catalog(items, self.schema, np.ones(len(items.index), np.intp))
+
+    def _predictor_for(self, ratings: "Ratings | None") -> CalibratedModel:
+        if ratings is None:
+            return self.predictor
+        return for_newcomer(self.predictor, self._lists().recommender, ratings, self.rows)
 
     def _someone(
         self, user: Id | None, ratings: "Ratings | None", reading: ReadOptions | None

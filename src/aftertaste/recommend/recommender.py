@@ -12,7 +12,7 @@ from aftertaste._core.progress import task
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
-from aftertaste.features.ids import Labels
+from aftertaste.features.ids import Labels, padded
 from aftertaste.features.interactions import Histories, latest_rows
 from aftertaste.features.item_facts import ItemFacts
 from aftertaste.learners.calibrated import CalibratedModel
@@ -128,6 +128,35 @@ class Recommender(State, tag="recommender"):
             return cls(
                 catalog, factors, als, histories, aspects, ease, graph, timeline, mixture, baseline
             )
+
+    def updated(
+        self, predictor: CalibratedModel, features: Dataset, ratings: Floats
+    ) -> "Recommender":
+        """With these ratings too, which `predictor` has learned already.
+
+        The signals are refitted to the histories. What tuning chose, and the mixture, stay.
+        """
+        histories, sources = self.histories.updated(features, ratings)
+        items, count = histories.items.encode(features.labels("item")), len(histories.items)
+        counts = padded(self.catalog.counts, count) + np.bincount(items[items >= 0], None, count)
+        timeline = self.timeline.updated(features.numbers("time"), sources, histories.rated, count)
+        by_user, learned = histories.by_user, int(self.catalog.counts.sum())
+        return replace(
+            self,
+            catalog=Catalog(predictor.known.items, self.catalog.schema, counts),
+            factors=_reusable_factors(predictor, histories)
+            or self.factors.updated(features, ratings, learned),
+            als=replace(self.als, vectors=padded(self.als.vectors, count)).refit(by_user),
+            histories=histories,
+            aspects={
+                name: shift.updated(features, ratings, name, self.histories)
+                for name, shift in self.aspects.items()
+            },
+            ease=HeadEASE.fit(by_user, count),
+            graph=ItemGraph.fit(by_user, timeline.ticks, count),
+            timeline=timeline,
+            baseline=self.baseline and _baseline(predictor),
+        )
 
     def without_users(self, predictor: CalibratedModel) -> "Recommender":
         """`predictor` has lost its users already."""

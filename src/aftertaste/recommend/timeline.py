@@ -54,6 +54,15 @@ class Timeline(State, tag="timeline"):
         trend = np.bincount(items, np.exp((ticks / NOW - 1) / _TREND_MEMORY), item_count) + 0.1
         return cls(knots, ticks, eras.astype(np.uint8), (trend / trend.sum()).astype(np.float32))
 
+    def updated(self, days: Floats, sources: Ints, items: Ints, item_count: int) -> "Timeline":
+        """`days` are the new rows', and `sources` come from `Histories.updated`."""
+        old = np.full(len(self.ticks), np.nan)
+        if len(self.days):
+            old = np.interp(self.ticks, np.linspace(0, NOW, len(self.days)), self.days)
+        else:
+            days = np.full(len(days), np.nan)
+        return Timeline.of(np.append(old, days)[sources], items, item_count)
+
     def ticks_of(self, days: Floats) -> Ints:
         """For ratings that training did not see. One with no date counts as made now."""
         if not len(self.days):

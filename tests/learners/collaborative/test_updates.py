@@ -135,7 +135,7 @@ def test_noise_precisions_follow_their_gamma_conditional():
     counts, weights, prior = (
         np.bincount(codes),
         others / np.float32(0.6),
-        effects._NOISE_PRIOR_WEIGHT,
+        effects.NOISE_PRIOR_WEIGHT,
     )
     effects.NoisePrecision(codes, counts, 0.6).draw(residuals, weights, ConstantNoise(1), False)
     rates = (np.bincount(codes, others * residuals**2) + prior * 0.6) / 2

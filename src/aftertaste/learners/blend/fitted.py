@@ -14,10 +14,11 @@ from aftertaste.features.keys import Key
 from aftertaste.learners.base import Attribution, Fitted
 from aftertaste.learners.blend.aspect_predictor import AspectPredictor
 from aftertaste.learners.blend.columns import ColumnKey, Columns, Standardizer
-from aftertaste.learners.blend.components.base import FittedComponent, Inputs
+from aftertaste.learners.blend.components.base import FittedComponent, Inputs, TrainingSet
 from aftertaste.learners.blend.components.history import FittedHistoryComponent
 from aftertaste.learners.blend.components.text_model import TEXT
 from aftertaste.learners.blend.stacker import Stacker
+from aftertaste.learners.blend.update import updated_components, updated_stackers
 from aftertaste.learners.router import PredictionWithScale, Router
 
 
@@ -98,6 +99,15 @@ class FittedBlend(Router, tag="blend"):
     def fitted_parts(self) -> list[Fitted]:
         components = self.components.values()
         return [c.terms.factors for c in components if isinstance(c, FittedHistoryComponent)]
+
+    def updated(self, features: Dataset, target: Floats, learned: int) -> "FittedBlend":
+        inputs, total = self.inputs(features), learned + len(target)
+        data = TrainingSet(features, target, self.standardizer, seed=learned, file_rows=total)
+        return replace(
+            self,
+            components=updated_components(inputs, self.kinds, data),
+            stackers=updated_stackers(inputs, self.stackers, data),
+        )
 
     def without_users(self) -> "FittedBlend":
         components = {name: each.without_users() for name, each in self.components.items()}

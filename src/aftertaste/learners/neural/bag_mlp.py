@@ -3,7 +3,8 @@
 It is a deep averaging network with word dropout (Iyyer and others, 2015), with one hidden layer.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +22,7 @@ from aftertaste.learners.neural.output_layer import (
     huber_gradient,
     next_random,
 )
-from aftertaste.learners.neural.sgd import Epoch, Targets, schedule
+from aftertaste.learners.neural.sgd import Continuation, Epoch, Targets, schedule
 
 U = np.uint64
 _UNITS = 16
@@ -45,9 +46,31 @@ class BagMLP(State, tag="bag_mlp"):
         random = np.random.default_rng(seed)
         weights = aligned_zeros(width, _UNITS)
         head = OutputLayer.initial(len(targets.loss_weights), _UNITS, random)
+        return cls._descend(weights, head, matrix, targets, schedule(rows, epochs, _RATE, random))
+
+    def continued(self, matrix: Csr, width: int, plan: Continuation) -> "BagMLP":
+        """A copy that has trained on these rows too. Terms past its own start with no weight."""
+        weights, rows = aligned_zeros(width, _UNITS), np.arange(len(plan.changes))
+        weights[: len(self.weights)] = self.weights
+        outputs = np.empty(plan.changes.shape, np.float32)
+        _run(matrix, rows, as_lanes(weights), self.head.lanes, outputs)
+        targets = plan.targets(outputs)
+        new = self._descend(weights, self.head.copy(), matrix, targets, plan.schedule(_RATE))
+        _run(matrix, rows, as_lanes(weights), new.head.lanes, outputs)
+        return replace(new, head=new.head.centred(outputs, targets.values))
+
+    @classmethod
+    def _descend(
+        cls,
+        weights: Floats,
+        head: OutputLayer,
+        matrix: Csr,
+        targets: Targets,
+        epochs: Iterable[Epoch],
+    ) -> "BagMLP":
         longest = int(matrix.lengths().max())
         kept = np.empty(longest, np.uint32), np.empty(longest, np.float32)
-        for epoch in schedule(rows, epochs, _RATE, random):
+        for epoch in epochs:
             _train(matrix, epoch, targets, as_lanes(weights), head.lanes, *kept)
         return cls(weights.astype(np.float16), head)
 

@@ -4,7 +4,7 @@ z is the pre-activation that the rest of the network computes. Text networks min
 (1964) loss of each output, by stochastic gradient descent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -45,6 +45,19 @@ class OutputLayer(State, tag="output_layer"):
         weights = signs * random.normal(1, 0.5, (outputs, units))
         bias = random.normal(0.1, 0.2, (1, units))
         return cls(aligned_copy(bias), aligned_copy(weights), np.zeros(outputs, F))
+
+    def copy(self) -> "OutputLayer":
+        """One that training may change."""
+        return OutputLayer(
+            aligned_copy(self.bias), aligned_copy(self.weights), self.intercepts.copy()
+        )
+
+    def centred(self, outputs: Floats, targets: Floats) -> "OutputLayer":
+        """With intercepts that give these `outputs` the mean of the `targets`.
+
+        Huber's loss does not aim at the mean, and its bias would add up over many updates.
+        """
+        return replace(self, intercepts=self.intercepts + (targets - outputs).mean(axis=0, dtype=F))
 
     @property
     def units(self) -> int:

@@ -11,7 +11,8 @@ and a dense layer maps the pools to the output layer. The recurrence is that of 
 network (Bradbury and others, 2017), with table look-ups for its matrix products, for speed.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,7 +30,7 @@ from aftertaste.learners.neural.rnn_kernels import (
     Layers,
     TokenSequences,
 )
-from aftertaste.learners.neural.sgd import Targets, schedule
+from aftertaste.learners.neural.sgd import Continuation, Epoch, Targets, schedule
 
 _UNITS = 32
 _RATE = 0.5
@@ -80,12 +81,21 @@ class GatedRNN(State, tag="gated_rnn"):
         head = OutputLayer.initial(len(targets.loss_weights), _UNITS, random)
         head.bias[:] = 0
         layers = Layers(as_lanes(flat), as_lanes(shifts), as_lanes(dense), head.lanes)
-        rates = ((1 + shares / _COMMON_SHARE) ** -0.5).astype(np.float32)
-        scratch = _scratch(text.offsets, _UNITS)
-        for epoch in schedule(rows, epochs, _RATE, random):
-            rnn_kernels.train(text, epoch, backward, layers, scratch, targets, rates)
+        _descend(layers, text, shares, targets, schedule(rows, epochs, _RATE, random), backward)
         typical = np.tensordot(shares.astype(np.float32), table, 1)
         return cls(table.astype(np.float16), typical, shifts, dense, head, backward)
+
+    def continued(self, text: TokenSequences, shares: Floats, plan: Continuation) -> "GatedRNN":
+        """A copy that has trained on these rows too. New words start as the unknown one."""
+        flat, rows = aligned_zeros(len(shares) * int(VECTORS), _UNITS), np.arange(len(plan.changes))
+        table, head = flat.reshape(-1, VECTORS, _UNITS), self.head.copy()
+        table[: len(self.table)], table[len(self.table) :] = self.table, self.table[0]
+        shifts, dense = aligned_copy(self.shifts), aligned_copy(self.dense)
+        layers = Layers(as_lanes(flat), as_lanes(shifts), as_lanes(dense), head.lanes)
+        targets = plan.targets(self._run(layers, text, rows))
+        _descend(layers, text, shares, targets, plan.schedule(_RATE), self.backward)
+        head = head.centred(self._run(layers, text, rows), targets.values)
+        return replace(self, table=table.astype(np.float16), shifts=shifts, dense=dense, head=head)
 
     @cached_property
     def _layers(self) -> Layers:
@@ -96,9 +106,12 @@ class GatedRNN(State, tag="gated_rnn"):
         return Layers(as_lanes(flat), as_lanes(self.shifts), as_lanes(self.dense), self.head.lanes)
 
     def run(self, text: TokenSequences, rows: Ints) -> Floats:
+        return self._run(self._layers, text, rows)
+
+    def _run(self, layers: Layers, text: TokenSequences, rows: Ints) -> Floats:
         outputs = np.empty((len(rows), len(self.head.intercepts)), np.float32)
         scratch = _scratch(text.offsets, self.head.units)
-        rnn_kernels.run(text, rows, self.backward, self._layers, scratch, outputs)
+        rnn_kernels.run(text, rows, self.backward, layers, scratch, outputs)
         return outputs
 
     def attribute(self, ids: Ints, output_weights: Floats) -> Floats:
@@ -112,6 +125,20 @@ class GatedRNN(State, tag="gated_rnn"):
             gradient = rnn_kernels.table_gradient(layers, scratch, output_weights)
             contributions += np.einsum("tvu,tvu->t", gradient, change)
         return contributions[order] / _INTEGRATION_STEPS
+
+
+def _descend(
+    layers: Layers,
+    text: TokenSequences,
+    shares: Floats,
+    targets: Targets,
+    epochs: Iterable[Epoch],
+    backward: bool,
+) -> None:
+    rates = ((1 + shares / _COMMON_SHARE) ** -0.5).astype(np.float32)
+    scratch = _scratch(text.offsets, _UNITS)
+    for epoch in epochs:
+        rnn_kernels.train(text, epoch, backward, layers, scratch, targets, rates)
 
 
 def _scratch(offsets: Ints, units: int) -> Activations:

@@ -32,8 +32,12 @@ class Targets(NamedTuple):
         values = np.full((len(features), len(columns)), np.nan, np.float32)
         for position, column in enumerate(columns):
             values[rows, position] = _standardised(column)
-        loss_weights = np.array([1, *[_AUXILIARY_LOSS_WEIGHT] * (len(columns) - 1)], np.float32)
-        return cls(values, loss_weights / loss_weights.sum())
+        return cls(values, cls.weights(len(columns)))
+
+    @staticmethod
+    def weights(outputs: int) -> Floats:
+        weights = np.array([1, *[_AUXILIARY_LOSS_WEIGHT] * (outputs - 1)], np.float32)
+        return np.asarray(weights / weights.sum())
 
 
 def _standardised(values: Floats) -> Floats:
@@ -56,3 +60,23 @@ def schedule(rows: Ints, epochs: int, rate: float, random: np.random.Generator) 
     for epoch in range(epochs):
         seed = random.integers(2**63, dtype=np.uint64)
         yield Epoch(random.permutation(rows), rate * (1 - epoch / epochs), decrement, seed)
+
+
+class Continuation(NamedTuple):
+    """More training of a finished network, on new rows alone."""
+
+    changes: Floats
+    """Shape (rows, outputs): how far each output should move."""
+    epochs: int
+    pace: float
+    """The learning rate, as a share of training's. It is low, so that the old rows are not lost."""
+    seed: int
+
+    def targets(self, outputs: Floats) -> Targets:
+        return Targets(
+            (outputs + self.changes).astype(np.float32), Targets.weights(outputs.shape[1])
+        )
+
+    def schedule(self, rate: float) -> Iterator[Epoch]:
+        random = np.random.default_rng(self.seed)
+        return schedule(np.arange(len(self.changes)), self.epochs, rate * self.pace, random)

@@ -125,8 +125,8 @@ class FlavourProfiles(State, tag="flavour_profiles"):
                 reviews.astype(np.uint8),
                 catalog.facts.labels("style").learned[1],
                 Tally.of(found.items, found.descriptors, found.counts, kept, len(reviews)),
-                _opinions(found, found.praise, found.faults, reviews),
-                _opinions(found, found.faults, found.praise, reviews),
+                agreed_opinions(found, found.praise, found.faults, reviews),
+                agreed_opinions(found, found.faults, found.praise, reviews),
             )
 
     def without_users(self) -> "FlavourProfiles | None":
@@ -255,7 +255,7 @@ class FlavourProfiles(State, tag="flavour_profiles"):
         return Csr.of(tally.starts, tally.descriptors, tally.counts).transposed(len(self.words))
 
 
-def _opinions(found: DescriptorCounts, counts: Ints, opposed: Ints, reviews: Ints) -> Tally:
+def agreed_opinions(found: DescriptorCounts, counts: Ints, opposed: Ints, reviews: Ints) -> Tally:
     """What several reviewers of an item agree on, and more of them than for other items."""
     rates = np.bincount(found.descriptors, counts) / reviews.sum()
     (entries,) = np.nonzero((counts >= _MIN_PEOPLE) & (counts // 2 >= opposed))

@@ -20,12 +20,14 @@ from aftertaste.learners.blend.components.text_model import (
     as_read,
     train_networks,
 )
+from aftertaste.learners.blend.components.text_update import continuation
 from aftertaste.learners.neural.bag_mlp import BagMLP
 from aftertaste.learners.neural.sgd import Targets
 
 MIN_ROWS = 15_000
 """From here on it holds all that ridge would add."""
 _TERMS = TermOptions(ngrams=(1, 3), punctuation=True, min_reviews=5, max_terms=400_000)
+_UPDATE_PACE = 0.6
 _TRIGRAM_TOKENS = 40_000_000
 """Past this, counting trigrams takes more memory than their small gain is worth."""
 
@@ -48,6 +50,14 @@ class FittedBagComponent(FittedTextModel, tag="bag_component"):
         entries = self.vocabulary.transform(row.corpus).joined()
         contributions = self.network.attribute(entries, weights)
         return self.vocabulary.share_among_tokens(row.corpus, entries.columns, contributions)
+
+    def updated(self, data: TrainingSet) -> "FittedBagComponent":
+        corpus = as_read(data.features, self.marks_negation).corpus
+        vocabulary = self.vocabulary.extended(corpus)
+        matrix = vocabulary.transform(corpus).joined()
+        plan = continuation(data, len(self.network.head.intercepts), _UPDATE_PACE)
+        network = self.network.continued(matrix, len(vocabulary), plan)
+        return replace(self, vocabulary=vocabulary, network=network)
 
 
 class BagComponent(TextModel):

@@ -61,6 +61,11 @@ class TrainingSet:
         """The ratings, standardised."""
         return self.standardizer.standardise(self.ratings)
 
+    @property
+    def others(self) -> int:
+        """The rows of the whole that are not here. In an update, those learned before."""
+        return self.file_rows - len(self)
+
     def take(self, rows: Mask) -> "TrainingSet":
         return replace(
             self,
@@ -105,6 +110,14 @@ class FittedComponent(State, ABC):
     def attribute_tokens(self, row: Dataset, slopes: Mapping[ColumnKey, float]) -> Floats | None:
         """Each token's contribution to the columns that "text" owns, weighted by `slopes`."""
         return None
+
+    def updated(self, data: TrainingSet) -> "FittedComponent":
+        """A copy that has learned from these rows too, with the same columns.
+
+        The rows all have its evidence, and their base predictions are the old blend's. The default
+        suits a component whose few parameters have little to gain from more rows.
+        """
+        return self
 
     def without_users(self) -> "FittedComponent":
         return self

@@ -46,6 +46,11 @@ class FittedCorrection(FittedFactorComponent, tag="correction_component"):
     def prior_weight(self, key: ColumnKey, lead: Evidence, inputs: Inputs) -> float:
         return float(lead.label == self.corrects)
 
+    def updated(self, data: TrainingSet) -> "FittedCorrection":
+        base = data.base_predictions[Evidence.named(self.corrects)]
+        features, residuals = _with_covariates(data.features, base), data.scores - base.rating
+        return replace(self, terms=self.terms.updated(features, residuals, data.others))
+
     def without_users(self) -> "FittedCorrection":
         return replace(self, terms=self.terms.without_users())
 

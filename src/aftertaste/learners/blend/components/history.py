@@ -8,7 +8,7 @@ from aftertaste._core.arrays import Floats
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
-from aftertaste.features.ids import Index, Labels
+from aftertaste.features.ids import Index
 from aftertaste.features.keys import MATCH, Key
 from aftertaste.learners.baselines import FittedOffsets, Offsets
 from aftertaste.learners.blend.columns import ColumnKey, Columns
@@ -51,6 +51,9 @@ class FactorTerms(State, tag="factor_terms"):
         log_std = np.log(self.factors.uncertainty(features) / self.unit + 1e-3)
         return Columns(estimates, {ColumnKey(name, "user", "log std"): log_std})
 
+    def updated(self, features: Dataset, target: Floats, learned: int) -> "FactorTerms":
+        return replace(self, factors=self.factors.updated(features, target, learned))
+
     def without_users(self) -> "FactorTerms":
         return replace(self, factors=self.factors.without_users())
 
@@ -71,11 +74,6 @@ class RatingCounts(State, tag="rating_counts"):
     index: Index
     counts: Floats
     """Ratings for each name, then a zero for the unknown."""
-
-    @classmethod
-    def of(cls, labels: Labels) -> "RatingCounts":
-        index, codes = labels.learned
-        return cls(index, np.bincount(codes[codes >= 0], None, len(index) + 1).astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +103,22 @@ class FittedHistoryComponent(FittedFactorComponent, tag="history_component"):
     def prior_weight(self, key: ColumnKey, lead: Evidence, inputs: Inputs) -> float:
         return float(lead == Evidence.HISTORY and key.detail == "factors")
 
+    def updated(self, data: TrainingSet) -> "FittedHistoryComponent":
+        features, counts = data.features, {side: own.counts for side, own in self.counts.items()}
+        offsets = replace(self.offsets, counts=counts).updated(features, data.scores, data.others)
+        return FittedHistoryComponent(
+            self.terms.updated(features, data.ratings, data.others),
+            _counts_of(offsets),
+            _mean_on_items(offsets),
+            float(np.fmax.reduce(features.numbers("time"), initial=self.last_day)),
+        )
+
     def without_users(self) -> "FittedHistoryComponent":
         return replace(
             self,
             terms=self.terms.without_users(),
             offsets=self.offsets.without_users(),
-            counts=self.counts | {"user": RatingCounts.of(Labels.unknown(0))},
+            counts=self.counts | {"user": RatingCounts(Index([]), np.zeros(1, np.float32))},
         )
 
 
@@ -126,15 +134,24 @@ class HistoryComponent(Component):
         # The stacker's intercept is the mean of the rows that it learned from. These rows' may
         # differ, so the items carry the difference.
         centre = terms.centres["item"] - offsets.mean * data.standardizer.deviation
-        items = offsets.offsets["item"] + offsets.mean
         return ComponentFit(
             FittedHistoryComponent(
                 replace(terms, centres=terms.centres | {"item": centre}),
-                {side: RatingCounts.of(features.labels(side)) for side in ("user", "item")},
-                replace(offsets, mean=0.0, offsets=offsets.offsets | {"item": items}),
+                _counts_of(offsets),
+                _mean_on_items(offsets),
                 float(np.fmax.reduce(features.numbers("time"))),
             )
         )
+
+
+def _counts_of(offsets: FittedOffsets) -> dict[str, RatingCounts]:
+    assert offsets.counts is not None
+    return {n: RatingCounts(offsets.indexes[n], offsets.counts[n]) for n in ("user", "item")}
+
+
+def _mean_on_items(offsets: FittedOffsets) -> FittedOffsets:
+    items = offsets.offsets["item"] + offsets.mean
+    return replace(offsets, mean=0.0, offsets=offsets.offsets | {"item": items})
 
 
 def _sweeps(data: TrainingSet) -> int:

@@ -4,19 +4,21 @@ Minimises ‖Xw + b − y‖² + α‖w − w₀‖², where X holds the terms a
 and w₀ is what the priors expect. So the priors answer while there are few rows, and then fade.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats
 from aftertaste.features.csr import Csr, Matrix, row_offsets
 from aftertaste.features.dataset import Dataset
+from aftertaste.features.ids import padded
 from aftertaste.features.negation import with_negation_marked
 from aftertaste.features.vectorizer import TextOptions, TextVectorizer
 from aftertaste.learners.blend.components import bag
 from aftertaste.learners.blend.components.base import ComponentFit, FittedComponent, TrainingSet
 from aftertaste.learners.blend.components.text_model import FittedTextModel, TextModel, as_read
 from aftertaste.learners.blend.components.text_prior import LexiconPrior, TextPrior
+from aftertaste.learners.blend.components.text_update import ridge_changes, text_residuals
 from aftertaste.learners.text.base import LinearText
 from aftertaste.learners.text.ridge import choose_penalty, solve_ridge
 
@@ -56,6 +58,23 @@ class FittedRidgeComponent(FittedTextModel, tag="ridge_component"):
         known = sum(prior.attribute(row, own) for prior, own in self.priors)
         terms = self.fit.explain(as_read(row, self.marks_negation)).tokens
         return np.asarray((terms + known) * weights[0])
+
+    def updated(self, data: TrainingSet) -> "FittedRidgeComponent":
+        """The terms' weights move, and those of the priors stay."""
+        features, fit = as_read(data.features, self.marks_negation), self.fit
+        old = fit.encoder.vocabulary
+        vocabulary = old.extended(features.corpus)
+        encoder, residuals = replace(fit.encoder, vocabulary=vocabulary), text_residuals(data)
+        rows, penalty = (
+            encoder.transform(features).joined(),
+            fit.chosen.get("alpha", _USUAL_PENALTY[0]),
+        )
+        changes = ridge_changes(
+            old, rows, vocabulary.scales[:-1], residuals - residuals.mean(), penalty
+        )
+        weights = padded(fit.weights, len(vocabulary)) + changes.astype(fit.weights.dtype)
+        intercept = fit.intercept + float(residuals.mean())
+        return replace(self, fit=LinearText(encoder, weights, intercept, fit.chosen))
 
 
 @dataclass(frozen=True)

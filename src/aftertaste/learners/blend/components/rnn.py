@@ -1,6 +1,6 @@
 """An ensemble of small recurrent networks, which follow negation and contrast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,14 +21,17 @@ from aftertaste.learners.blend.components.text_model import (
     as_read,
     train_networks,
 )
+from aftertaste.learners.blend.components.text_update import continuation
 from aftertaste.learners.neural.rnn import GatedRNN
 from aftertaste.learners.neural.rnn_kernels import TokenSequences
 from aftertaste.learners.neural.sgd import Targets
+from aftertaste.parallel import parallel_map
 from aftertaste.text.tokens import Corpus, Tokens
 
 _MIN_ROWS = 300
 _MAX_WORDS = 30_000
 _STEM_LETTERS = 5
+_UPDATE_PACE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,10 @@ class TokenVocabulary(State, tag="token_vocabulary"):
             cut = Labels.of([word[:letters] for word in words])
             words, counts = cut.names, np.bincount(cut.codes, counts).astype(np.int64)
         return cls(frequent_words(words, counts, 3, _MAX_WORDS, punctuation=True), letters)
+
+    def extended(self, corpus: Corpus) -> "TokenVocabulary":
+        found = Labels.of(TokenVocabulary.fit(corpus, self.letters).known.names)
+        return TokenVocabulary(self.known.extended(found), self.letters)
 
     def table_rows(self, words: list[str]) -> Ints:
         cut = words if self.letters is None else [word[: self.letters] for word in words]
@@ -72,6 +79,21 @@ class FittedRNNComponent(FittedTextModel, tag="rnn_component"):
         row = as_read(row, self.marks_negation)
         ids = row.corpus.joined().ids
         return _mean([rnn.attribute(rows[ids], weights) for rows, rnn in self._for(row.corpus)])
+
+    def updated(self, data: TrainingSet) -> "FittedRNNComponent":
+        corpus = as_read(data.features, self.marks_negation).corpus
+        tokens, outputs = corpus.joined(), len(self.members[0][1].head.intercepts)
+        plan = continuation(data, outputs, _UPDATE_PACE)
+        grown = {old: old.extended(corpus) for old in dict(self.members)}
+
+        def continued(member: Member) -> Member:
+            vocabulary = grown[member[0]]
+            rows = vocabulary.table_rows(corpus.words)
+            counts = np.bincount(rows, corpus.word_counts, len(vocabulary.known) + 1)
+            text = TokenSequences(tokens.ids, tokens.offsets, rows)
+            return vocabulary, member[1].continued(text, counts / len(tokens.ids), plan)
+
+        return replace(self, members=tuple(parallel_map(continued, self.members)))
 
     def _for(self, corpus: Corpus) -> list[tuple[Ints, GatedRNN]]:
         return [(vocabulary.table_rows(corpus.words), rnn) for vocabulary, rnn in self.members]

@@ -11,7 +11,7 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.serialization import State
 from aftertaste.data.schema import CATEGORY_FACTS, NUMBER_FACTS
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.ids import Index
+from aftertaste.features.ids import Index, grown
 from aftertaste.features.keys import MATCH, Derived, Key
 
 CODE_BITS = 28
@@ -56,6 +56,8 @@ class DesignEncoder(State, tag="bpmf_design"):
     """For each number, shape (2, knots): its quantiles, and their normal scores."""
     first_days: Floats
     """The day of each item's first rating, with a last NaN for a new item."""
+    days_added: float = 0.0
+    """How far updates have moved the present past the end of training."""
 
     def __post_init__(self) -> None:
         self.require(
@@ -110,18 +112,36 @@ class DesignEncoder(State, tag="bpmf_design"):
         if "time" in self.knots:
             # A row with no time is about the present. So is one past the end of training.
             days, now = features.numbers("time"), self.knots["time"][0, -1]
-            present = np.fmin(days, now)
+            present = np.fmin(days, now + self.days_added)
             age = np.fmax(present - self.first_days[codes[at["item"]]], 0)
             values = values | {"time": present, _AGE: age}
             codes[at[_DAY]] = np.fmax(np.minimum(days - self._first_day, 1e8), -1) // 1
             for period in (_MONTH, _YEAR):
-                codes[at[period]] = (now - present) // _DAYS[period]
+                back = (now - present) // _DAYS[period] + self.periods_added(period)
+                codes[at[period]] = np.maximum(back, 0)
         for key, knots in self.knots.items():
             scores[at[key]] = np.interp(values[key], *knots) if key in values else np.nan
         numbers = slice(1 + len(self.labels), 1 + len(self.labels) + len(self.knots))
         codes[numbers] = np.fmax((scores[numbers] + 3) * _BINS_A_DEVIATION, -1)
         scores[np.isnan(scores)] = 0
         return EncodedRows(codes, scores)
+
+    def periods_added(self, column: Key) -> int:
+        """Months and years count back from the present, which updates move by whole periods.
+
+        Rounding keeps the latest period between half and one and a half of its usual length.
+        """
+        return round(self.days_added / _DAYS[column]) if column in (_MONTH, _YEAR) else 0
+
+    def extended(self, features: Dataset) -> "DesignEncoder":
+        """With the rows' new labels, and their latest day as the present. Knots stay."""
+        labels = {n: index.extended(features.labels(n)) for n, index in self.labels.items()}
+        first_days, days = grown(self.first_days, len(labels["item"])), features.numbers("time")
+        np.fmin.at(first_days, labels["item"].encode(features.labels("item")), days)
+        first_days[-1] = np.nan
+        end = self.knots["time"][0, -1] if "time" in self.knots else np.nan
+        days_added = float(np.fmax.reduce(days - end, initial=self.days_added))
+        return DesignEncoder(labels, self.knots, first_days, days_added)
 
     @cached_property
     def _first_day(self) -> float:

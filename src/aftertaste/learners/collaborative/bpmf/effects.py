@@ -13,7 +13,7 @@ from aftertaste.learners.collaborative.bpmf.kernels import NormalPool
 # Variances are in units of the ratings' own. The prior counts for this many well-measured levels.
 _PRIOR_VARIANCE = 0.01
 _PRIOR_WEIGHT = 0.5
-_NOISE_PRIOR_WEIGHT = 20
+NOISE_PRIOR_WEIGHT = 20
 """Each user's or item's noise is shrunk to that of its band as if by this many ratings."""
 _BAND_PRIOR_WEIGHT = 10
 _MIN_NOISE = 0.02
@@ -65,8 +65,14 @@ class KeyedEffect(Effect):
         self.keys = level_keys(seen // span, seen % span)
         self._levels, self._slopes = levels.astype(np.uint32), slopes * known
         super().__init__(len(self.keys))
+        self._weights: Floats = np.ones(1, np.float32)
+
+    def precisions(self) -> Floats:
+        """What the rows added to each level's precision, at the last draw."""
+        return np.asarray(np.bincount(self._levels, self._weights * self._slopes**2), float)
 
     def _draw(self, residuals: Floats, weights: Floats, noise: Floats) -> tuple[float, float]:
+        self._weights = weights
         return _draw_levels(
             self._levels, self._slopes, residuals, weights,
             1 / self.variance, noise, self.values, self.means,
@@ -96,7 +102,7 @@ class NoisePrecision:
     """The users' factor of each rating's precision, or the items'."""
 
     def __init__(self, codes: Ints, counts: Ints, initial: float) -> None:
-        self._codes, self._freedom = codes, (counts + _NOISE_PRIOR_WEIGHT).astype(np.float32)
+        self._codes, self._freedom = codes, (counts + NOISE_PRIOR_WEIGHT).astype(np.float32)
         # Those who rate once are noisier than regulars, so each doubling has its own typical noise.
         self._bands = np.log2(np.maximum(counts, 1)).astype(np.uint32)
         self._band_sizes = np.bincount(self._bands)
@@ -197,7 +203,7 @@ def _draw_precisions(
         squares[codes[row]] += weights[row] * residuals[row] * residuals[row]
     for group in range(len(bands)):
         squares[group] = (
-            squares[group] / precisions[group] + _NOISE_PRIOR_WEIGHT * typical[bands[group]]
+            squares[group] / precisions[group] + NOISE_PRIOR_WEIGHT * typical[bands[group]]
         )
         # Wilson and Hilferty's chi-squared draw, which is close at this many degrees of freedom.
         variance = 2 / (9 * freedom[group])

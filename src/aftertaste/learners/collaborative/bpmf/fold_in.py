@@ -9,7 +9,8 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.keys import Key
 from aftertaste.learners.collaborative.bpmf.design import CODE_BITS, ONE
-from aftertaste.learners.collaborative.bpmf.fitted import TERM_SHIFT, FittedBPMF
+from aftertaste.learners.collaborative.bpmf.fitted import FittedBPMF
+from aftertaste.learners.collaborative.bpmf.posterior import TERM_SHIFT
 
 _PASSES = 4
 _MIN_FACT_VARIANCE = 0.04

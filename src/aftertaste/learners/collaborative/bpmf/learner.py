@@ -11,11 +11,13 @@ from aftertaste._core.progress import track
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
+from aftertaste.features.ids import padded
 from aftertaste.learners.base import Learner
 from aftertaste.learners.collaborative.bpmf.design import DesignEncoder
-from aftertaste.learners.collaborative.bpmf.fitted import MAX_TERMS, TERM_SHIFT, FittedBPMF
+from aftertaste.learners.collaborative.bpmf.fitted import FittedBPMF
 from aftertaste.learners.collaborative.bpmf.gibbs import GibbsSampler
 from aftertaste.learners.collaborative.bpmf.name_words import NameWords
+from aftertaste.learners.collaborative.bpmf.posterior import MAX_TERMS, TERM_SHIFT, Support
 from aftertaste.learners.collaborative.bpmf.priors import ColdStartPrior
 from aftertaste.validation.splits import SMALL_FILE
 
@@ -103,7 +105,14 @@ def _summarise(
         sampler.user_average.covariance * variance,
     )
 
-    keys, coefficients = _levels(sampler, deviation)
+    keys, coefficients, level_shares = _levels(sampler, deviation)
+    units = np.append(deviation, np.ones(items.shape[1] - 1))
+    support = Support(
+        np.append(sampler.users.counts[user_rows[:-1]], 0).astype(np.float32),
+        padded(sampler.items.counts[:known_items], len(items)).astype(np.float32),
+        sampler.item_average.covariance * np.outer(units, units),
+        level_shares,
+    )
     return FittedBPMF(
         mean=mean,
         encoder=encoder,
@@ -119,19 +128,22 @@ def _summarise(
         term_variances=np.array([e.mean_variance for e in sampler.effects.values()]) * variance,
         keys=keys,
         coefficients=coefficients,
+        support=support,
     )
 
 
-def _levels(sampler: GibbsSampler, deviation: float) -> tuple[Ints, Floats]:
-    """The `keys` and `coefficients` of a fit."""
-    keys, coefficients = [], []
+def _levels(sampler: GibbsSampler, deviation: float) -> tuple[Ints, Floats, Floats]:
+    """The `keys` and `coefficients` of a fit, and the `level_shares` of its support."""
+    keys, coefficients, shares = [], [], []
     for tag, effect in enumerate(sampler.effects.values()):
         kept = np.abs(effect.mean_levels) > _NEGLIGIBLE
         keys.append(effect.keys[kept] | tag << TERM_SHIFT)
         coefficients.append(effect.mean_levels[kept] * deviation)
-    no_match = np.iinfo(np.int64).max
-    return np.concatenate([*keys, [no_match]]), np.concatenate(
-        [*coefficients, [0]], dtype=np.float32
+        shares.append(1 / (1 + effect.precisions()[kept] * effect.mean_variance))
+    return (
+        np.concatenate([*keys, [np.iinfo(np.int64).max]]),
+        np.concatenate([*coefficients, [0]], dtype=np.float32),
+        np.concatenate([*shares, [1]], dtype=np.float16),
     )
 
 

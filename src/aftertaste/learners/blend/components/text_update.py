@@ -1,0 +1,45 @@
+"""What the text components share in an update."""
+
+import numpy as np
+
+from aftertaste._core.arrays import Floats
+from aftertaste.features.csr import Csr
+from aftertaste.features.evidence import Evidence
+from aftertaste.features.ids import padded
+from aftertaste.features.vocabulary import Vocabulary
+from aftertaste.learners.blend.components.base import TrainingSet
+from aftertaste.learners.neural.sgd import Continuation
+from aftertaste.learners.solvers.gaussian_update import posterior_mean
+
+_EPOCHS = 2
+_AUXILIARY_SHARE = 0.7
+"""Aspects and the like move by this much of the rating's change: about their correlation."""
+
+
+def text_residuals(data: TrainingSet) -> Floats:
+    """What the old blend's text missed. A common shift counts only by these rows' share of all."""
+    residuals = data.scores - data.base_predictions[Evidence.TEXT].rating
+    return np.asarray(residuals - residuals.mean() * data.others / data.file_rows)
+
+
+def continuation(data: TrainingSet, outputs: int, pace: float) -> Continuation:
+    """Outputs move by what the blend missed, which keeps them in the stackers' units."""
+    shares = np.append(1, np.full(outputs - 1, _AUXILIARY_SHARE))
+    return Continuation(np.outer(text_residuals(data), shares), _EPOCHS, pace, data.seed)
+
+
+def ridge_changes(
+    old: Vocabulary, rows: Csr, scales: Floats, residuals: Floats, penalty: float
+) -> Floats:
+    """Ridge on the residuals, which holds each weight by the penalty and its term's old reviews.
+
+    `rows` are the new reviews over a vocabulary that extends `old`, and has these `scales`.
+    """
+    from scipy.sparse import csr_array, diags_array
+
+    # An entry is about its term's scale over its row's length, in old reviews as in new.
+    unit = np.mean((rows.values / scales[rows.columns]) ** 2) if len(rows.values) else 0.0
+    squares = padded(old.rows_with, len(scales)) * scales**2 * unit
+    deviations = (penalty + squares) ** -0.5
+    design = csr_array(rows.to_scipy(len(scales))) @ diags_array(deviations)
+    return np.asarray(posterior_mean(design, residuals) * deviations)
