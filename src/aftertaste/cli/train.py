@@ -5,6 +5,7 @@ from typer import Option
 
 import aftertaste as at
 from aftertaste.cli import shared
+from aftertaste.cli.evaluate import TestFiles
 from aftertaste.cli.leaderboard import show_evaluation
 from aftertaste.cli.terminal import say, show_json
 from aftertaste.errors import OptionError
@@ -18,6 +19,7 @@ def train(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     model: Annotated[str, Option(metavar="NAME", help="The learner, such as ridge.")] = "blend",
     settings: shared.Settings = None,
+    test: TestFiles = None,
     report: Annotated[Path | None, Option(metavar="OUT.html", help="Write a report too.")] = None,
     no_histories: Annotated[
         bool, Option("--no-histories", help="Save nothing about users, for a model to pass on.")
@@ -43,7 +45,7 @@ def train(
     """
     from aftertaste.io import has_streams
 
-    shared.check_outputs([output, report], files, reading)
+    shared.check_outputs([output, report], [*files, *(test or ())], reading)
     if report:
         from aftertaste.reports.document import check_report_name
 
@@ -58,6 +60,7 @@ def train(
     trained = at.train(
         files if reviews is None else reviews,
         model,
+        test=test or None,
         settings=options,
         split=split,
         holdout=holdout,

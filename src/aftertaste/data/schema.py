@@ -6,6 +6,7 @@ import polars as pl
 
 from aftertaste._core.serialization import State
 from aftertaste.data.scale import Scale
+from aftertaste.errors import InputError
 
 COLUMNS: dict[str, pl.DataType] = {
     "user": pl.String(),
@@ -67,6 +68,8 @@ class Schema(State, tag="schema"):
         For each rating that the file gave in words, such as "good" or "yes", each word's value.
     abv_shares : bool
         The file gave 5% alcohol as 0.05.
+    implicit : bool
+        The rows say who chose what, and have no ratings.
 
     Examples
     --------
@@ -84,3 +87,11 @@ class Schema(State, tag="schema"):
     dates: str | None = None
     rating_words: dict[str, dict[str, float]] = field(default_factory=dict)
     abv_shares: bool = False
+    implicit: bool = False
+
+    def require_ratings(self, job: str) -> None:
+        """Refuse a `job`, such as "predict", that a model with no ratings cannot do."""
+        if self.implicit:
+            raise InputError(
+                f"This model learned from no ratings, so it cannot {job}. It recommends."
+            )

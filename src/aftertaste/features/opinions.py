@@ -19,7 +19,13 @@ from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.jit import kernel
 from aftertaste.features.graded_words import graded_valences
 from aftertaste.text.clauses import CONTRAST, STOP, clause_roles
-from aftertaste.text.sentiment import NEGATOR, negated_tokens, negation_roles, token_valences
+from aftertaste.text.sentiment import (
+    NEGATOR,
+    negated_tokens,
+    negation_roles,
+    token_valences,
+    word_valences,
+)
 from aftertaste.text.tokens import Corpus, Tokens
 from aftertaste.text.word_vectors import word_frequencies, word_vectors
 
@@ -103,7 +109,10 @@ def english_weights(corpus: Corpus) -> Floats:
     """For each text, from 0 for another language or gibberish to 1 for English."""
     frequencies = word_frequencies(corpus.words)
     telling = _telling(corpus.words, frequencies)
-    return np.concatenate(list(corpus.shards.gather(_shown_english, telling, frequencies)))
+    shows = (frequencies > _COMMON) | (np.abs(word_valences(corpus.words)) > 0.5)
+    return np.concatenate(
+        list(corpus.shards.gather(_shown_english, telling, frequencies > 0, shows))
+    )
 
 
 def row_sums(per_token: Floats | Mask, offsets: Ints) -> Floats:
@@ -123,10 +132,10 @@ def _telling(words: list[str], frequencies: Floats) -> Mask:
     return np.asarray((letters > 2) & (is_common | (frequencies == 0)))
 
 
-def _shown_english(tokens: Tokens, telling: Mask, frequencies: Floats) -> Floats:
-    """With no common word at all, as in "lorem ipsum", nothing shows that a text is English."""
-    has_common = row_sums((frequencies > _COMMON).take(tokens.ids), tokens.offsets) > 0
-    return np.asarray(_english(tokens, telling, frequencies > 0) * has_common)
+def _shown_english(tokens: Tokens, telling: Mask, listed: Mask, shows: Mask) -> Floats:
+    """With no common or opinionated word, as in "lorem ipsum", nothing shows English."""
+    has_common = row_sums(shows.take(tokens.ids), tokens.offsets) > 0
+    return np.asarray(_english(tokens, telling, listed) * has_common)
 
 
 def _english(tokens: Tokens, telling: Mask, listed: Mask) -> Floats:

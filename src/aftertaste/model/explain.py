@@ -64,6 +64,7 @@ class Explanation:
 
 
 def explain_row(predictor: CalibratedModel, row: Dataset, text: str, level: float) -> Explanation:
+    row.schema.require_ratings("explain")
     result = predictor.predict(row, level)
     prediction, low, high = (values[0] for values in result[:3])
     attribution = predictor.explain(row)

@@ -43,6 +43,7 @@ class Scorer:
     aspect_scores: bool
 
     def batches(self, rows: Rows, reading: ReadOptions, cluster: Any) -> Iterator[pl.DataFrame]:
+        self.schema.require_ratings("predict")
         # A text may look like a URL, so only the caller's own options make one be opened.
         names_rows = reading.get("table") is not None or reading.get("query") is not None
         is_read = names_rows or (bool(reading) and are_dicts(rows))

@@ -8,6 +8,7 @@ from aftertaste._core.options import with_options
 from aftertaste._core.progress import task
 from aftertaste.evaluation.holdout import Plan, RatedRows, Round, run_evaluation
 from aftertaste.evaluation.latest import checked_on_the_future
+from aftertaste.evaluation.results import Evaluation
 from aftertaste.io import Source
 from aftertaste.learners.base import CrossValidation, Learner
 from aftertaste.learners.calibrated import CalibratedModel
@@ -16,6 +17,7 @@ from aftertaste.learners.fallback import lacking_evidence
 from aftertaste.learners.registry import DEFAULT
 from aftertaste.model.fingerprints import Fingerprints
 from aftertaste.model.given_split import GivenSplit, check_test_plan
+from aftertaste.model.implicit import fit_implicit
 from aftertaste.model.learner_specs import LearnerSpec, ParsedSpec, ready_for
 from aftertaste.model.model import Model
 from aftertaste.model.train_options import TrainOptions, split_options
@@ -98,25 +100,25 @@ def train(
         check_test_plan(plan)
     with limit_threads(threads), ExitStack() as stack:
         placement = choose_placement(reviews, learner, memory, cluster, stack)
-        data, unused = read_rated_rows(reviews, reading, classes, placement)
-        learner, evaluation, rounds = ready_for(learner, data.features, unused), None, list[Round]()
-        if test is not None:
-            given = GivenSplit.of(data, test, reading)
-            evaluation, fits = given.evaluate({spec.name: learner}, plan)
-            data, predictor = given.training, fits[spec.name]
+        implicit = learner.can_rank and test is None
+        data, unused = read_rated_rows(
+            reviews, reading, classes, placement, accept_implicit=implicit
+        )
+        learner, evaluation, recommender = ready_for(learner, data.features, unused), None, None
+        if data.features.schema.implicit:
+            predictor, recommender = fit_implicit(data, seed)
         else:
-            if plan.holdout:
-                evaluation, tried = run_evaluation(data, {spec.name: learner}, plan)
-                rounds = tried[spec.name]
-            with task("Learning from every row"):
-                predictor = _fit_all_rows(data, learner, plan, rounds)
-        if learner.evidence and not any(predictor.router.kinds):
-            raise lacking_evidence(learner.evidence, unused)
-        if evaluation and evaluation.latest:
-            predictor = checked_on_the_future(predictor, evaluation.latest)
-        features, ratings, recommender = data.features, data.ratings, None
-        if learner.can_rank and Recommender.suits(predictor, features):
-            recommender = Recommender.fit(predictor, features, ratings, seed)
+            if test is None:
+                predictor, evaluation = _evaluate_and_fit(data, spec.name, learner, plan)
+            else:
+                given = GivenSplit.of(data, test, reading)
+                evaluation, fits = given.evaluate({spec.name: learner}, plan)
+                data, predictor = given.training, fits[spec.name]
+            if learner.evidence and not any(predictor.router.kinds):
+                raise lacking_evidence(learner.evidence, unused)
+            if learner.can_rank and Recommender.suits(predictor, data.features):
+                recommender = Recommender.fit(predictor, data.features, data.ratings, seed)
+        features, ratings = data.features, data.ratings
         options_given = (settings | spec.options).items()
         return Model(
             name=spec.name,
@@ -130,6 +132,19 @@ def train(
             evaluation=evaluation,
             flavours=FlavourProfiles.fit(features, recommender.catalog) if recommender else None,
         )
+
+
+def _evaluate_and_fit(
+    data: RatedRows, name: str, learner: Learner, plan: Plan
+) -> tuple[CalibratedModel, Evaluation | None]:
+    evaluation, rounds = None, {name: list[Round]()}
+    if plan.holdout:
+        evaluation, rounds = run_evaluation(data, {name: learner}, plan)
+    with task("Learning from every row"):
+        predictor = _fit_all_rows(data, learner, plan, rounds[name])
+    if evaluation and evaluation.latest:
+        predictor = checked_on_the_future(predictor, evaluation.latest)
+    return predictor, evaluation
 
 
 def _fit_all_rows(

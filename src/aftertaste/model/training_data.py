@@ -25,6 +25,7 @@ from aftertaste.io import (
     read_without_text,
 )
 from aftertaste.learners.base import Learner
+from aftertaste.model.implicit import as_implicit
 from aftertaste.parallel import parallel_map
 from aftertaste.parallel.placement import OnThisMachine, Placement, on_workers
 from aftertaste.parallel.spill import memory_budget
@@ -97,17 +98,20 @@ def read_rated_rows(
     reading: ReadOptions,
     classes: Sequence[float] | None,
     placement: Placement | None,
+    *,
+    accept_implicit: bool = False,
 ) -> tuple[RatedRows, list[str]]:
     """The rows, and the names of the source's columns that have no role.
 
     With a `placement`, the text is tokenised as it is read, and only the tokens are kept.
     """
+    prepared = as_implicit if accept_implicit else lambda reviews: reviews
     if placement is None:
         reviews = read(source, **reading)
-        data = rated_rows(reviews if reviews is source else _announced(reviews), classes)
+        data = rated_rows(prepared(reviews if reviews is source else _announced(reviews)), classes)
         return data, reviews.reading.unused
     keep = partial(_keep_tokens, placement.keep)
-    reviews = _announced(read_without_text(source, keep, placement.run, **reading))
+    reviews = prepared(_announced(read_without_text(source, keep, placement.run, **reading)))
     data, wanted = _as_arrays(reviews, classes), reviews.training_rows().to_numpy()
     unused = reviews.reading.unused
     del reviews

@@ -72,10 +72,13 @@ def read_ratings(
         table = clean_rows(given, replace(catalog.schema, scale=scale))
     else:
         reviews = read(given, **reading)
-        if reviews.reading.problems and "rating" not in reviews.table:
+        needed = "item" if catalog.schema.implicit else "rating"
+        if reviews.reading.problems and needed not in reviews.table:
             raise InputError(" ".join(reviews.reading.problems))
         table, scale = reviews.table, reviews.schema.scale or ours
-    if "rating" not in table or not table["rating"].count():
+    if catalog.schema.implicit:
+        table, scale = table.with_columns(rating=pl.lit(None, pl.Float64)), ours
+    elif "rating" not in table or not table["rating"].count():
         raise InputError("There are no ratings to go by. Give at least one item with a rating.")
     if "user" in table and (people := table["user"].drop_nulls().n_unique()) > 1:
         raise InputError(f"These ratings are by {people:,} people. Give those of one person.")

@@ -69,7 +69,7 @@ class RecommendationService:
     def for_person(
         self, person: Person, menu: MatchedItems | None, query: RecommendQuery
     ) -> pl.DataFrame:
-        self._check_aspect(query.aspect)
+        query = self._checked(query)
         if menu is None:
             table = self._from_catalog(person, query)
         else:
@@ -79,7 +79,7 @@ class RecommendationService:
         return table
 
     def for_everyone(self, query: RecommendQuery) -> Iterator[pl.DataFrame]:
-        self._check_aspect(query.aspect)
+        query = self._checked(query)
         recommender, users = self.recommender, self.recommender.histories.users
         if not len(users):
             raise InputError("This model holds no users. Give someone's --ratings instead.")
@@ -99,7 +99,7 @@ class RecommendationService:
             indices = np.concatenate(chosen)
             predictions = self._predict(recommender.catalog.take(indices), user_codes, query.aspect)
             table = recommender.catalog.rows(indices).with_columns(
-                prediction=predictions, reason=pl.Series(texts, dtype=pl.String)
+                prediction=self._shown(predictions), reason=pl.Series(texts, dtype=pl.String)
             )
             if query.order == "rating":
                 table = table[np.lexsort((-predictions, user_codes))]
@@ -120,7 +120,7 @@ class RecommendationService:
         return catalog.rows(indices).hstack(
             [
                 pl.Series("similarity", scores[indices].astype(np.float64)),
-                pl.Series("prediction", self._predict(catalog.take(indices), -1, None)),
+                self._shown(self._predict(catalog.take(indices), -1, None)),
                 pl.Series("flag", [None] * len(indices), pl.String),
             ]
         )
@@ -158,7 +158,7 @@ class RecommendationService:
         flags = [None if person.is_known else "new user"] * len(indices)
         return recommender.catalog.rows(indices).hstack(
             [
-                pl.Series("prediction", predictions),
+                self._shown(predictions),
                 pl.Series("reason", texts, pl.String),
                 pl.Series("flag", flags, pl.String),
             ]
@@ -191,6 +191,7 @@ class RecommendationService:
             for row, text in zip(fitting, steering.reasons(indices[fitting]), strict=True):
                 texts[row] = text or texts[row]
         table = menu_table(person, menu, embeddings, predictions, scores, texts, query.aspect)
+        table = table.with_columns(self._shown(table["prediction"]))
         allowed = query.filters.passed_by(Dataset.of(table, menu.features.schema))
         return table.filter(allowed)
 
@@ -223,6 +224,18 @@ class RecommendationService:
             return overall.clip(self.predictor.scale.low, self.predictor.scale.high)
         scale = rows.schema.aspects[aspect]
         return self.recommender.aspects[aspect].apply(overall, rows).clip(scale.low, scale.high)
+
+    def _shown(self, predictions: Floats | pl.Series) -> pl.Series:
+        """A model with no ratings has no predictions to show."""
+        column = pl.Series("prediction", predictions)
+        return column.clear(len(column)) if self.recommender.catalog.schema.implicit else column
+
+    def _checked(self, query: RecommendQuery) -> RecommendQuery:
+        self._check_aspect(query.aspect)
+        schema = self.recommender.catalog.schema
+        if query.rank_by == "rating":
+            schema.require_ratings("rank by rating")
+        return replace(query, rank_by="pick") if schema.implicit else query
 
     def _check_aspect(self, aspect: str | None) -> None:
         if aspect is not None and aspect not in self.recommender.aspects:

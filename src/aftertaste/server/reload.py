@@ -32,10 +32,11 @@ def warm_up_model(model: Model) -> None:
     """Use the model once, so that no request waits for a kernel or an index."""
     assert model.schema.scale is not None
     known = model.find_items("", n=1)["item"].to_list() if model.can_recommend else []
-    model.predict([{"text": _SAMPLE}, {"text": _SAMPLE, "user": "0", "item": [*known, "0"][0]}])
-    model.predict(_SAMPLE)
-    with suppress(OptionError):  # Not every learner can explain itself.
-        model.explain(_SAMPLE)
+    if not model.schema.implicit:
+        model.predict([{"text": _SAMPLE}, {"text": _SAMPLE, "user": "0", "item": [*known, "0"][0]}])
+        model.predict(_SAMPLE)
+        with suppress(OptionError):  # Not every learner can explain itself.
+            model.explain(_SAMPLE)
     for item in known:
         model.recommend(ratings=[{"item": item, "rating": model.schema.scale.high}], n=1)
 

@@ -79,6 +79,7 @@ def describe_item(
     recommender: Recommender, profiles: FlavourProfiles | None, index: int
 ) -> ItemDescription:
     catalog, one = recommender.catalog, np.array([index])
+    catalog.schema.require_ratings("describe an item")
     facts = catalog.rows(one).row(0, named=True)
     reviews = int(profiles.reviews[index]) if profiles else 0
     flavours = _flavours(profiles, index) if profiles else []

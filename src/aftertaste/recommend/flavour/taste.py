@@ -66,6 +66,7 @@ class Taste:
 
 
 def describe_taste(person: Person, profiles: FlavourProfiles | None) -> Taste:
+    person.recommender.catalog.schema.require_ratings("describe a taste")
     profile, has_crowd = person.profile, len(person.recommender.histories.users) != 1
     (rows,) = np.nonzero(~np.isnan(profile.ratings))
     if not len(rows):
