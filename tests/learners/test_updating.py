@@ -10,6 +10,7 @@ from scipy.sparse import random_array
 import aftertaste as at
 from aftertaste.data.schema import Schema
 from aftertaste.features.dataset import Dataset
+from aftertaste.features.familiarity import TextFamiliarity
 from aftertaste.features.ids import Labels
 from aftertaste.features.vocabulary import TermOptions, Vocabulary
 from aftertaste.learners.baselines import Offsets
@@ -104,3 +105,12 @@ def test_text_components_learn_new_words(component, monkeypatch):
         )
         assert after < before - 0.05, name
     assert "zorblat" in new.predictor.familiarity.words.names
+
+
+def test_a_word_becomes_familiar_at_its_second_use_in_any_update():
+    familiarity, known = TextFamiliarity.of(tokenize(pl.Series(["dark malt"] * 9))), []
+    for text in ("dark rye", "malt", "rye"):
+        familiarity = familiarity.updated(tokenize(pl.Series([text])))
+        known.append("rye" in familiarity.words.names)
+    assert known == [False, False, True]
+    assert familiarity.without_users().met_once is None

@@ -9,6 +9,7 @@ of praise or blame is rare to it.
 """
 
 from dataclasses import dataclass, replace
+from zlib import crc32
 
 import numpy as np
 
@@ -65,6 +66,8 @@ class TextFamiliarity(State, tag="text_familiarity"):
     unknown: ShareLimit
     english: bool = False
     """The model reads English words that training never used."""
+    met_once: Ints | None = None
+    """Hashes of the latest words that updates have met only once."""
 
     @classmethod
     def of(cls, corpus: Corpus, *, english: bool = False) -> "TextFamiliarity | None":
@@ -88,10 +91,19 @@ class TextFamiliarity(State, tag="text_familiarity"):
         )
 
     def updated(self, corpus: Corpus) -> "TextFamiliarity":
-        """Words that these texts repeat become known, as rare ones. The limits stay."""
-        counts = corpus.word_counts * ~_marks(corpus.words)
+        """Words that updates have now met twice become known, as rare ones. The limits stay."""
+        counts = corpus.word_counts * (~_marks(corpus.words) & (self.words.find(corpus.words) < 0))
+        hashes = np.array([crc32(word.encode()) for word in corpus.words], np.uint32)
+        once = np.zeros(0, np.uint32) if self.met_once is None else self.met_once
+        counts += (counts > 0) & np.isin(hashes, once)
         repeated = frequent_words(corpus.words, counts, 2, _MAX_WORDS, punctuation=False)
-        return replace(self, words=self.words.extended(Labels.of(repeated.names)))
+        words = self.words.extended(Labels.of(repeated.names))
+        return replace(
+            self, words=words, met_once=np.append(once, hashes[counts == 1])[-_MAX_WORDS:]
+        )
+
+    def without_users(self) -> "TextFamiliarity":
+        return replace(self, met_once=None)
 
     def weights(self, corpus: Corpus) -> Floats:
         """For each text, from 1 for one like training's down to 0 for one that counts as none."""

@@ -102,7 +102,9 @@ class CalibratedModel(State, tag="calibrated_model"):
     def without_users(self) -> "CalibratedModel":
         labels = {n: Index([]) if n == "user" else ids for n, ids in self.known.labels.items()}
         known = replace(self.known, labels=labels)
-        return replace(self, router=self.router.without_users(), known=known)
+        router, familiarity = self.router.without_users(), self.familiarity
+        familiarity = familiarity and familiarity.without_users()
+        return replace(self, router=router, known=known, familiarity=familiarity)
 
     def predict(self, features: Dataset, level: float = LEVEL) -> Predictions:
         return self.predict_from([~Evidence.NONE], features, level)[0]

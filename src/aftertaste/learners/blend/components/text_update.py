@@ -12,8 +12,8 @@ from aftertaste.learners.neural.sgd import Continuation
 from aftertaste.learners.solvers.gaussian_update import posterior_mean
 
 _EPOCHS = 2
-_AUXILIARY_SHARE = 0.7
-"""Aspects and the like move by this much of the rating's change: about their correlation."""
+_FULL_PACE_SHARE = 0.1
+"""An update with less than this share of all rows learns more slowly: its steps average less."""
 
 
 def text_residuals(data: TrainingSet) -> Floats:
@@ -24,8 +24,9 @@ def text_residuals(data: TrainingSet) -> Floats:
 
 def continuation(data: TrainingSet, outputs: int, pace: float) -> Continuation:
     """Outputs move by what the blend missed, which keeps them in the stackers' units."""
-    shares = np.append(1, np.full(outputs - 1, _AUXILIARY_SHARE))
-    return Continuation(np.outer(text_residuals(data), shares), _EPOCHS, pace, data.seed)
+    changes = np.repeat(text_residuals(data)[:, None], outputs, axis=1)
+    pace *= min(len(data) / data.file_rows / _FULL_PACE_SHARE, 1) ** 0.25
+    return Continuation(changes, _EPOCHS, pace, data.seed)
 
 
 def ridge_changes(
