@@ -1,6 +1,6 @@
 """What training met, and the ways in which a row can differ from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -50,7 +50,7 @@ class KnownIds(State, tag="known_ids"):
     def updated(self, features: Dataset) -> "KnownIds":
         labels = {n: index.extended(features.labels(n)) for n, index in self.labels.items()}
         last_day = float(np.fmax.reduce(features.numbers("time"), initial=self.last_day))
-        return KnownIds(self.items.updated(features), labels, self.numbers, last_day)
+        return replace(self, items=self.items.updated(features), labels=labels, last_day=last_day)
 
     def usable(self, features: Dataset) -> Dataset:
         """The rows without the columns of history, or the time, that training did not have."""

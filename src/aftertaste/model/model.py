@@ -1,35 +1,26 @@
 """The trained model that users hold."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
 from aftertaste._core.files import PathLike
 from aftertaste._core.forks import check_not_forked
 from aftertaste._core.progress import log
-from aftertaste._core.serialization import State
-from aftertaste.data.schema import Schema
-from aftertaste.errors import InputError, OptionError
-from aftertaste.evaluation.results import Evaluation
+from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.io import ReadOptions, Source, clean_rows
-from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
-from aftertaste.model.anonymize import rarely_rated, without_labels
 from aftertaste.model.explain import Explanation, explain_row
-from aftertaste.model.fingerprints import Fingerprints
-from aftertaste.model.newcomer import for_newcomer
 from aftertaste.model.predict_io import Rows, Scorer
+from aftertaste.model.state import ModelState
 from aftertaste.model.storage import load_state, save_state
-from aftertaste.model.update import Learned, updated
+from aftertaste.model.update import updated
 from aftertaste.parallel import limit_threads, use_threads
-from aftertaste.recommend.catalog import Catalog, Filters, Range, Wanted
+from aftertaste.recommend.catalog import Filters, Range, Wanted
 from aftertaste.recommend.flavour.item_description import ItemDescription, describe_item
-from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.flavour.search import Words, joined
 from aftertaste.recommend.flavour.taste import Taste, describe_taste
 from aftertaste.recommend.inputs import Candidates, Ratings, read_candidates
@@ -37,16 +28,15 @@ from aftertaste.recommend.lookup import Id, find_item, search_items, with_item_i
 from aftertaste.recommend.person import Person, nobody
 from aftertaste.recommend.queries import (
     DEFAULT_LENGTH,
-    RecommendationService,
     RecommendQuery,
     check_length,
 )
-from aftertaste.recommend.recommender import RankBy, Recommender
+from aftertaste.recommend.recommender import RankBy
 from aftertaste.recommend.steering import Steering
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(State, tag="model"):
+class Model(ModelState, tag="model"):
     """A trained model, from `train` or `load`.
 
     The examples of its methods use a `model` like this one.
@@ -71,21 +61,6 @@ class Model(State, tag="model"):
     >>> model.name, model.rows, model.can_recommend
     ('blend', 300, True)
     """
-
-    name: str
-    settings: dict[str, Any]
-    rows: int
-    schema: Schema
-    predictor: CalibratedModel
-    fingerprints: Fingerprints
-    recommender: Recommender | None = None
-    evaluation: Evaluation | None = field(default=None, metadata={"saved": False})
-    flavours: FlavourProfiles | None = None
-
-    def __post_init__(self) -> None:
-        if self.flavours is not None:
-            items = len(self.recommender.catalog) if self.recommender else None
-            self.require(len(self.flavours.reviews) == items, "a flavour profile for each item")
 
     def __repr__(self) -> str:
         return f"<aftertaste.Model {self.name}: {self.rows:,} reviews, {', '.join(self.evidence)}>"
@@ -233,9 +208,8 @@ class Model(State, tag="model"):
         1
         """
         check_not_forked()
-        old = Learned(self.rows, self.predictor, self.fingerprints, self.recommender, self.flavours)
         with limit_threads(threads):
-            return replace(self, **updated(old, self.name, self.schema, rows, reading)._asdict())
+            return updated(self, rows, reading)
 
     @property
     def can_recommend(self) -> bool:
@@ -492,54 +466,7 @@ class Model(State, tag="model"):
         >>> model.without_histories().predict({"user": "u1"})["evidence"][0]
         'none (new user)'
         """
-        if self.schema.personal or len(self.predictor.known.labels.get("user", ())) == 1:
-            raise InputError(
-                "All these reviews are one person's, so what the model knows of items is that "
-                "person's history. It cannot be left out."
-            )
-        predictor = self.predictor.without_users()
-        recommender = self.recommender and self.recommender.without_users(predictor)
-        no_rows = Fingerprints(self.fingerprints.hashes[:0].copy())
-        flavours = self.flavours and self.flavours.without_users()
-        shared = replace(
-            self,
-            predictor=predictor,
-            recommender=recommender,
-            fingerprints=no_rows,
-            flavours=flavours,
-        )
-        counts = recommender.catalog.counts if recommender else None
-        return without_labels(shared, rarely_rated(predictor, counts))
-
-    @cached_property
-    def _catalog(self) -> Catalog:
-        """Its items, even if it cannot recommend them."""
-        if self.recommender:
-            return self.recommender.catalog
-        items = self.predictor.known.items
-        return Catalog(items, self.schema, np.ones(len(items.index), np.intp))
-
-    def _predictor_for(self, ratings: "Ratings | None") -> CalibratedModel:
-        if ratings is None:
-            return self.predictor
-        return for_newcomer(self.predictor, self._lists().recommender, ratings, self.rows)
-
-    def _someone(
-        self, user: Id | None, ratings: "Ratings | None", reading: ReadOptions | None
-    ) -> Person:
-        person = Person.of(self._lists().recommender, user, ratings, reading or {})
-        if ratings is None and not person.is_known:
-            raise InputError(f"{nobody(user)}. Give --user or --ratings.")
-        return person
-
-    def _lists(self) -> RecommendationService:
-        check_not_forked()
-        if self.recommender is None:
-            raise InputError(
-                f"This {self.name} model cannot recommend. That takes the default model, or "
-                "--model factors, trained on reviews that say which item each is about (--item)."
-            )
-        return RecommendationService(self.recommender, self.predictor)
+        return self._anonymized()
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file. A failed save leaves any earlier file whole.

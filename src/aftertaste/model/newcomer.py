@@ -27,4 +27,12 @@ def for_newcomer(
         items, label_columns=items.label_columns | {"user": Labels.same(_NEWCOMER, len(items))}
     )
     rated = ~np.isnan(values)
-    return replace(predictor.updated(theirs.take(rated), values[rated], learned), user=_NEWCOMER)
+    try:
+        return replace(
+            predictor.updated(theirs.take(rated), values[rated], learned), user=_NEWCOMER
+        )
+    except InputError:
+        raise InputError(
+            "This model cannot predict from a newcomer's ratings. That takes the default model, "
+            "or --model factors."
+        ) from None

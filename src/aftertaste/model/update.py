@@ -1,7 +1,7 @@
 """Teaching a trained model new rows, without the old ones."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,44 +17,34 @@ from aftertaste.features.evidence import Evidence, has_evidence
 from aftertaste.io import ReadOptions, Source, read
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL
-from aftertaste.model.fingerprints import Fingerprints
+from aftertaste.model.state import ModelState
 from aftertaste.model.training_data import with_contacts_masked
-from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.flavour.update import updated_profiles
 from aftertaste.recommend.recommender import Recommender
 
-
-class Learned(NamedTuple):
-    """The fields of a `Model` that an update replaces."""
-
-    rows: int
-    predictor: CalibratedModel
-    fingerprints: Fingerprints
-    recommender: Recommender | None
-    flavours: FlavourProfiles | None
-    evaluation: Evaluation | None = None
+M = TypeVar("M", bound=ModelState)
 
 
-def updated(old: Learned, name: str, schema: Schema, rows: Source, reading: ReadOptions) -> Learned:
-    """Score the model called `name` on the rows that are new to it, and then learn from them."""
+def updated(old: M, rows: Source, reading: ReadOptions) -> M:
+    """Score the model on the rows that are new to it, and then learn from them."""
     if not len(old.fingerprints.hashes):
         raise InputError(
             "This model was saved without histories. It lacks its users and the record of which "
             "reviews it has learned, so it cannot be updated. Update the full model instead, and "
             "pass on a new copy without histories."
         )
-    given, given_ratings = _read_rated(rows, schema, reading, old.predictor)
+    given, given_ratings = _read_rated(rows, old.schema, reading, old.predictor)
     # A user may rate an item again. Whatever is dated after the latest review must be new.
     is_later = given.numbers("time") > old.predictor.known.last_day
     is_new = is_later | ~old.fingerprints.seen(given, given_ratings)
     if known := int(np.count_nonzero(~is_new)):
         log.info(f"Left out {counted(known, 'review')} that the model had learned already.")
     if not is_new.any():
-        return old
+        return replace(old, evaluation=None)
     features, ratings = given.take(is_new), given_ratings[is_new]
     with task("Learning from the new reviews"):
         predictor = old.predictor.updated(features, ratings, old.rows)
-        evaluation = _scores(name, old.predictor, features, ratings, known)
+        evaluation = _scores(old.name, old.predictor, features, ratings, known)
         if evaluation:
             predictor = _recalibrated(predictor, evaluation, is_later[is_new])
         recommender, flavours = old.recommender, old.flavours
@@ -65,10 +55,16 @@ def updated(old: Learned, name: str, schema: Schema, rows: Source, reading: Read
             predictor = _with_raters_counted(predictor, recommender)
             if flavours:
                 flavours = updated_profiles(flavours, features, recommender.catalog, repeated)
-    # Short rows are known by their neighbours, so the whole file is hashed as it came.
-    fingerprints = old.fingerprints.updated(given, given_ratings)
-    total = old.rows + len(ratings)
-    return Learned(total, predictor, fingerprints, recommender, flavours, evaluation)
+    return replace(
+        old,
+        rows=old.rows + len(ratings),
+        predictor=predictor,
+        # Short rows are known by their neighbours, so the whole file is hashed as it came.
+        fingerprints=old.fingerprints.updated(given, given_ratings),
+        recommender=recommender,
+        flavours=flavours,
+        evaluation=evaluation,
+    )
 
 
 def _read_rated(

@@ -4,7 +4,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Ints, Mask
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.ids import Index, padded
+from aftertaste.features.ids import padded
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.flavour.descriptors import (
     FLAVOURS,
@@ -67,15 +67,16 @@ def _within(room: Ints, items: Ints) -> Ints:
 
 def _descriptors(old: FlavourProfiles, corpus: Corpus) -> Descriptors:
     """The old ones in their places, then new flavours, and other new words while there is room."""
-    words = list(old.words)
+    words, positions = list(old.words), dict(old.positions)
     for word in Descriptors.of(corpus).labels:
-        has_room = base_form(word) in FLAVOURS or len(words) < MAX_DESCRIPTORS
-        if has_room and base_form(word) not in old.positions:
+        base = base_form(word)
+        if base not in positions and (base in FLAVOURS or len(words) < MAX_DESCRIPTORS):
+            positions[base] = len(words)
             words.append(word)
-    of_words = Index(list(map(base_form, words))).find(map(base_form, corpus.words))
+    of_words = np.array([positions.get(base_form(word), -1) for word in corpus.words], np.int16)
     # Where nothing is tasted, every descriptor counts as a flavour.
     is_tasting = not old.is_flavour.all() or old.positions.keys() <= FLAVOURS
-    return Descriptors(words, of_words.astype(np.int16), is_tasting)
+    return Descriptors(words, of_words, is_tasting)
 
 
 def _keys(entries: Tally | DescriptorCounts) -> Ints:
