@@ -1,6 +1,6 @@
 """From a table of reviews to its themes and their mentions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,7 +23,7 @@ SAMPLE_BYTES = 4_000_000
 _FEWEST_REVIEWS = 3
 _MOST_JOINED = 3
 """How many clauses one passage may hold."""
-_SCHEMA = pl.Schema(
+SCHEMA = pl.Schema(
     {
         "row": pl.Int64(),
         "start": pl.Int32(),
@@ -78,16 +78,21 @@ def find_themes(
     sample = table[sampled_rows(table["text"], seed, SAMPLE_BYTES)]
     bags = ClauseBags.of(sample["text"])
     if not len(bags.clauses):
-        return Themes(_SCHEMA.to_frame(), {name: [] for name in named or ()})
+        return Themes(SCHEMA.to_frame(), {name: [] for name in named or ()})
     profile = profile_words(bags, sample)
     scorer = grow_themes(profile, named) if named else discover_themes(bags, profile)
     read = partial(_read_shard, scorer, fit_polarity(bags, sample, profile))
-    parts, passed = [_SCHEMA.to_frame()], 0
-    for count, part in parallel_map(read, cut_into_shards([table["text"]])):
+    themes = Themes(read_in_shards(read, table["text"]), scorer.words())
+    return themes if named else themes.without_rare()
+
+
+def read_in_shards(read: Callable[[pl.Series], pl.DataFrame], texts: pl.Series) -> pl.DataFrame:
+    """Join what `read` gives for each shard, with `row` counted from the first text of all."""
+    parts, passed = [], 0
+    for count, part in parallel_map(lambda own: (len(own), read(own)), cut_into_shards([texts])):
         parts.append(part.with_columns(pl.col("row") + passed))
         passed += count
-    themes = Themes(pl.concat(parts), scorer.words())
-    return themes if named else themes.without_rare()
+    return pl.concat(parts)
 
 
 def sampled_rows(texts: pl.Series, seed: int, size: int) -> Ints:
@@ -98,16 +103,14 @@ def sampled_rows(texts: pl.Series, seed: int, size: int) -> Ints:
     return np.sort(order[: np.searchsorted(np.cumsum(sizes[order]), size) + 1])
 
 
-def _read_shard(
-    scorer: ThemeScorer, polarity: PolarityModel, texts: pl.Series
-) -> tuple[int, pl.DataFrame]:
-    """How many texts there are, and their mentions.
+def _read_shard(scorer: ThemeScorer, polarity: PolarityModel, texts: pl.Series) -> pl.DataFrame:
+    """The mentions in some texts.
 
     Clauses of a sentence that go on about one theme, with one polarity, make one passage.
     """
     bags = ClauseBags.of(texts, spans=True)
     if not len(bags.clauses):
-        return len(texts), _SCHEMA.to_frame()
+        return SCHEMA.to_frame()
     clauses, themes, typicality = scorer.mentions(bags)
     strengths = polarity.strengths(bags)[clauses]
     signs = np.sign(strengths)
@@ -126,5 +129,5 @@ def _read_shard(
         np.add.reduceat(strengths, first) / sizes,
         np.add.reduceat(typicality, first) / sizes,
     ]
-    mentions = pl.DataFrame(dict(zip(_SCHEMA, columns, strict=True))).cast(_SCHEMA)
-    return len(texts), mentions[np.argsort(clauses[first], kind="stable")]
+    mentions = pl.DataFrame(dict(zip(SCHEMA, columns, strict=True))).cast(SCHEMA)
+    return mentions[np.argsort(clauses[first], kind="stable")]
