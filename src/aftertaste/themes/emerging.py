@@ -105,7 +105,8 @@ def _complaining_terms(
     bags: ClauseBags, holders: sparse.csr_array, is_sure: Mask, ratings: Floats, worse: Mask
 ) -> list[Ints]:
     """Cluster the terms by what their clauses mean, and give the clusters that are complaints."""
-    rows, tones, found = bags.clauses.rows, _tones(bags), []
+    rows, tones = bags.clauses.rows, _tones(bags)
+    found: list[Ints] = []
     low = np.flatnonzero(holders @ ((ratings - ratings[worse].mean()) * worse)[rows] < 0)
     vectors = unit_rows((holders[low] @ _words(bags)) @ _meanings(bags, np.zeros(1)))
     for cluster in _clusters(vectors):
