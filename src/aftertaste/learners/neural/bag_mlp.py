@@ -4,7 +4,7 @@ It is a deep averaging network with word dropout (Iyyer and others, 2015), with 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -55,9 +55,7 @@ class BagMLP(State, tag="bag_mlp"):
         outputs = np.empty(plan.changes.shape, np.float32)
         _run(matrix, rows, as_lanes(weights), self.head.lanes, outputs)
         targets = plan.targets(outputs)
-        new = self._descend(weights, self.head.copy(), matrix, targets, plan.schedule(_RATE))
-        _run(matrix, rows, as_lanes(weights), new.head.lanes, outputs)
-        return replace(new, head=new.head.centred(outputs, targets.values))
+        return self._descend(weights, self.head.copy(), matrix, targets, plan.schedule(_RATE))
 
     @classmethod
     def _descend(

@@ -4,7 +4,7 @@ z is the pre-activation that the rest of the network computes. Text networks min
 (1964) loss of each output, by stochastic gradient descent.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -51,13 +51,6 @@ class OutputLayer(State, tag="output_layer"):
         return OutputLayer(
             aligned_copy(self.bias), aligned_copy(self.weights), self.intercepts.copy()
         )
-
-    def centred(self, outputs: Floats, targets: Floats) -> "OutputLayer":
-        """With intercepts that give these `outputs` the mean of the `targets`.
-
-        Huber's loss does not aim at the mean, and its bias would add up over many updates.
-        """
-        return replace(self, intercepts=self.intercepts + (targets - outputs).mean(axis=0, dtype=F))
 
     @property
     def units(self) -> int:

@@ -94,7 +94,6 @@ class GatedRNN(State, tag="gated_rnn"):
         layers = Layers(as_lanes(flat), as_lanes(shifts), as_lanes(dense), head.lanes)
         targets = plan.targets(self._run(layers, text, rows))
         _descend(layers, text, shares, targets, plan.schedule(_RATE), self.backward)
-        head = head.centred(self._run(layers, text, rows), targets.values)
         return replace(self, table=table.astype(np.float16), shifts=shifts, dense=dense, head=head)
 
     @cached_property

@@ -14,18 +14,23 @@ from aftertaste.learners.solvers.gaussian_update import posterior_mean
 _EPOCHS = 2
 _FULL_PACE_SHARE = 0.1
 """An update with less than this share of all rows learns more slowly: its steps average less."""
+_LEVEL_PRIOR_ROWS = 250
 
 
 def text_residuals(data: TrainingSet) -> Floats:
-    """What the old blend's text missed. A common shift counts only by these rows' share of all."""
+    """What the old blend's text missed, with their mean shrunk as if by some rows that had none.
+
+    The mean has to count: Huber's loss does not aim at it, so over many updates it would drift.
+    """
     residuals = data.scores - data.base_predictions[Evidence.TEXT].rating
-    return np.asarray(residuals - residuals.mean() * data.others / data.file_rows)
+    prior_rows = min(_LEVEL_PRIOR_ROWS, data.others)
+    return np.asarray(residuals - residuals.mean() * prior_rows / (prior_rows + len(data)))
 
 
 def continuation(data: TrainingSet, outputs: int, pace: float) -> Continuation:
     """Outputs move by what the blend missed, which keeps them in the stackers' units."""
     changes = np.repeat(text_residuals(data)[:, None], outputs, axis=1)
-    pace *= min(len(data) / data.file_rows / _FULL_PACE_SHARE, 1) ** 0.25
+    pace *= min(len(data) / data.file_rows / _FULL_PACE_SHARE, 1) ** 0.5
     return Continuation(changes, _EPOCHS, pace, data.seed)
 
 
