@@ -23,14 +23,16 @@ def text_residuals(data: TrainingSet) -> Floats:
     The mean has to count: Huber's loss does not aim at it, so over many updates it would drift.
     """
     residuals = data.scores - data.base_predictions[Evidence.TEXT].rating
-    prior_rows = min(_LEVEL_PRIOR_ROWS, data.others)
-    return np.asarray(residuals - residuals.mean() * prior_rows / (prior_rows + len(data)))
+    weight = len(data) / (len(data) + _LEVEL_PRIOR_ROWS)
+    # A large update moves the level at one stroke, before the corrections can allow for it.
+    weight = max(weight * (1 - _size(data)), len(data) / data.file_rows)
+    return np.asarray(residuals - residuals.mean() * (1 - weight))
 
 
 def continuation(data: TrainingSet, outputs: int, pace: float) -> Continuation:
     """Outputs move by what the blend missed, which keeps them in the stackers' units."""
     changes = np.repeat(text_residuals(data)[:, None], outputs, axis=1)
-    pace *= min(len(data) / data.file_rows / _FULL_PACE_SHARE, 1) ** 0.5
+    pace *= _size(data) ** 0.5
     return Continuation(changes, _EPOCHS, pace, data.seed)
 
 
@@ -49,3 +51,8 @@ def ridge_changes(
     deviations = (penalty + squares) ** -0.5
     design = csr_array(rows.to_scipy(len(scales))) @ diags_array(deviations)
     return np.asarray(posterior_mean(design, residuals) * deviations)
+
+
+def _size(data: TrainingSet) -> float:
+    """From 0 for a tiny update to 1 for one that gets the full pace."""
+    return min(len(data) / data.file_rows / _FULL_PACE_SHARE, 1)
