@@ -18,7 +18,7 @@ _MOST_GROUPS = 60
 def show_evaluation(evaluation: "Evaluation") -> None:
     _show_errors(evaluation)
     if evaluation.latest:
-        _show_errors(evaluation.latest)
+        _show_errors(evaluation.latest, baselines=False)
         show("Expect these errors on reviews still to come, and the first on others of the past.")
     level = f"{evaluation.level:.0%}"
     show(f"Baselines are in brackets. Covers: how often the {level} interval held the rating.")
@@ -35,13 +35,13 @@ def show_evaluation(evaluation: "Evaluation") -> None:
         _show_ranking(evaluation.ranking)
 
 
-def _show_errors(evaluation: "Evaluation") -> None:
+def _show_errors(evaluation: "Evaluation", *, baselines: bool = True) -> None:
     rows: list[list[object]] = []
     for comparison in evaluation.comparisons:
         lines = [[e.model, *_figures(e.scores), _share(e.coverage)] for e in comparison.entries]
         # Guessing the most common class competes on accuracy alone, so it is in the details.
-        baselines = {k: v for k, v in comparison.baselines.items() if k != "most-common"}
-        lines += [[f"({name})", *_figures(scores), ""] for name, scores in baselines.items()]
+        simple = {k: v for k, v in comparison.baselines.items() if baselines and k != "most-common"}
+        lines += [[f"({name})", *_figures(scores), ""] for name, scores in simple.items()]
         rows += [[comparison.evidence if line is lines[0] else "", *line] for line in lines]
     is_binary = evaluation.comparisons[0].entries[0].scores.auc is not None
     others = ["AUC", "Log loss"] if is_binary else ["RMSE", "MAE"]

@@ -91,6 +91,7 @@ def held_out_rows(features: Dataset, plan: Plan) -> tuple[list[HeldOut], str]:
     none = np.zeros(len(features), bool)
     latest = latest_rows(features, plan.holdout, plan.seed) if plan.split == "random" else none
     if len(splits) == 1:
+        method = method.replace("the rows", "the earlier rows") if latest.any() else method
         return [HeldOut(splits[0] & ~latest, latest)], method
     tests = [HeldOut(held, none) for held in splits]
     return tests + [HeldOut(none, latest)] * bool(latest.any()), method
