@@ -5,8 +5,10 @@ import gc
 import importlib
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from aftertaste._core.files import unwinding_when_stopped
 from aftertaste.cli.terminal import logging_to_stderr, progress_bars, say, standard_output
@@ -29,8 +31,22 @@ COMMANDS = (
 )
 
 
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A usage error quotes the misplaced argument, which may be a URL with a password."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if isinstance(message := vars(error).get("message"), str):
+                from aftertaste.io.databases.url import without_secrets
+
+                vars(error)["message"] = without_secrets(message)
+            raise
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_Commands,
         help="Turn a file of reviews into a model that predicts ratings, explains them and "
         "recommends items.",
         no_args_is_help=True,

@@ -56,6 +56,7 @@ def predict(
     """
     from aftertaste.io import check_destination
     from aftertaste.io.databases.url import is_url, parse_url
+    from aftertaste.model.novelty import NoveltyTally
 
     target = shared.destination(output, output_table)
     # In Python a plain string is a text, so each name says what it is.
@@ -71,6 +72,8 @@ def predict(
         batches = trained.predict_batches(
             rows, level, probabilities, aspect_scores, cluster, ratings, **reading if files else {}
         )
+        tally = NoveltyTally(trained)
+        batches = map(tally.add, batches)
         if files or output:
             at.write_table(
                 batches, target, format="json" if json and not output else None, if_exists=if_exists
@@ -79,6 +82,8 @@ def predict(
             show_json(next(batches).row(0, named=True))
         else:
             _show_answer(next(batches).row(0, named=True), level)
+    if files and (news := tally.describe()):
+        say(news)
     if target:
         say(f"Wrote {target}.")
 

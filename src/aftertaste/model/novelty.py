@@ -66,7 +66,7 @@ class NoveltyTally:
 def _in_training(model: Model) -> dict[str, float | None]:
     shares: dict[str, float | None] = {}
     if model.predictor.familiarity:
-        shares["unfamiliar text"] = None
+        shares["unfamiliar text"] = model.predictor.familiarity.unfamiliar
     histories = model.recommender.histories if model.recommender else None
     for name in ("user", "item"):
         if not len(model.predictor.known.labels.get(name, ())):
