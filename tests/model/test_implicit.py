@@ -49,6 +49,7 @@ def test_it_predicts_no_rating_and_says_why(model, purchases):
         lambda: model.explain(user="u2"),
         lambda: model.recommend("u2", rank_by="rating"),
         lambda: model.describe(user="u2"),
+        lambda: model.update(purchases),
     ):
         with pytest.raises(at.AftertasteError, match="no ratings"):
             ask()

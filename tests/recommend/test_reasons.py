@@ -8,7 +8,7 @@ import pytest
 import aftertaste as at
 from aftertaste.data.schema import Schema
 from aftertaste.features.dataset import Dataset
-from aftertaste.recommend import drivers
+from aftertaste.recommend import attribution as drivers
 from aftertaste.recommend.catalog import Filters
 from aftertaste.recommend.person import Person
 from aftertaste.recommend.queries import RecommendQuery

@@ -24,7 +24,7 @@ from aftertaste.analysis.results import Insights
 from aftertaste.analysis.scope import Scope, Where, conditions, read_with_groups
 from aftertaste.analysis.suspicious import find_suspicious, scale_cautions
 from aftertaste.analysis.theme_groups import recent_trends, trends_table
-from aftertaste.analysis.words import MIN_TEXTS, with_words
+from aftertaste.analysis.word_effects import MIN_TEXTS, with_words
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.errors import InputError, OptionError

@@ -10,8 +10,8 @@ from aftertaste.analysis.findings import Contrast, GroupComparison, Standings
 from aftertaste.analysis.group_summary import group_names, item_series, shifts_of
 from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.mentions import Mentions
+from aftertaste.analysis.row_selection import rows_with, spelled
 from aftertaste.analysis.scope import Scope
-from aftertaste.analysis.values import rows_with, spelled
 from aftertaste.errors import OptionError
 
 _LEAST_IN_A_VERSION, _YARDSTICK = 20, 200

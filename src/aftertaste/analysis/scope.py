@@ -10,7 +10,7 @@ import polars as pl
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.progress import log
 from aftertaste.analysis.groupings import PERIODS, Grouping, grouping, listed, version_column
-from aftertaste.analysis.values import rows_with
+from aftertaste.analysis.row_selection import rows_with
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.schema import COLUMNS, Schema
 from aftertaste.errors import InputError

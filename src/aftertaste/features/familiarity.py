@@ -16,8 +16,8 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.features.ids import Index, Labels
-from aftertaste.features.opinions import english_weights
 from aftertaste.features.vocabulary import frequent_words
+from aftertaste.features.word_knowledge import english_weights
 from aftertaste.text.characters import is_punctuation
 from aftertaste.text.sentiment import word_valences
 from aftertaste.text.tokens import Corpus, Tokens
@@ -68,6 +68,8 @@ class TextFamiliarity(State, tag="text_familiarity"):
     """The model reads English words that training never used."""
     met_once: Ints | None = None
     """Hashes of the latest words that updates have met only once."""
+    unfamiliar: float | None = None
+    """The share of training rows whose text would count for less, had it been left out."""
 
     @classmethod
     def of(cls, corpus: Corpus, *, english: bool = False) -> "TextFamiliarity | None":
@@ -82,13 +84,15 @@ class TextFamiliarity(State, tag="text_familiarity"):
         words, rare, unknown = _count_kinds(corpus, kinds)
         known = frequent_words(corpus.words, counts * is_word, 2, _MAX_WORDS, punctuation=False)
         common = int(np.count_nonzero(known.find(corpus.words)[counts >= least] >= 0))
-        return cls(
+        fitted = cls(
             known,
             common,
             ShareLimit.of(rare, words, 25, 0.13),
             ShareLimit.of(unknown, words, 4, 0.22),
             english and bool(english_weights(corpus).mean() > 0.5),
         )
+        faded = (fitted._weights(corpus, kinds) < 1) & (corpus.lengths > 0)
+        return replace(fitted, unfamiliar=float(faded.mean()))
 
     def updated(self, corpus: Corpus) -> "TextFamiliarity":
         """Words that updates have now met twice become known, as rare ones. The limits stay."""
@@ -110,6 +114,9 @@ class TextFamiliarity(State, tag="text_familiarity"):
         ranks = self.words.find(corpus.words)
         kinds = np.where(ranks < 0, _UNKNOWN, _COMMON + (ranks >= self.common))
         kinds[_marks(corpus.words)] = _MARK
+        return self._weights(corpus, kinds)
+
+    def _weights(self, corpus: Corpus, kinds: Ints) -> Floats:
         words, rare, unknown = _count_kinds(corpus, kinds)
         known = (1 - unknown / np.maximum(words, 1)) / max(1 - self.unknown.usual, 1e-9)
         by_known = np.interp(known, _KNOWN_SHARES, (0, 1))

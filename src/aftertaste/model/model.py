@@ -14,7 +14,7 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.io import ReadOptions, Source, clean_rows
 from aftertaste.learners.conformal import LEVEL, check_level
 from aftertaste.model.explain import Explanation, explain_row
-from aftertaste.model.predict_io import Rows, Scorer
+from aftertaste.model.predict_io import BatchPredictor, Rows
 from aftertaste.model.state import ModelState
 from aftertaste.model.storage import load_state, save_state
 from aftertaste.model.update import updated
@@ -144,7 +144,7 @@ class Model(ModelState, tag="model"):
         2
         """
         check_level(level)
-        scorer = Scorer(
+        scorer = BatchPredictor(
             self._predictor_for(ratings), self.schema, level, probabilities, aspect_scores
         )
         return scorer.batches(rows, reading, cluster)

@@ -35,7 +35,7 @@ _FILE_NAME = re.compile(r"\S{1,300}\.(csv|tsv|jsonl?|parquet|xlsx?|gz|zip)")
 
 
 @dataclass(frozen=True)
-class Scorer:
+class BatchPredictor:
     predictor: CalibratedModel
     schema: Schema
     level: float
@@ -109,7 +109,9 @@ class Scorer:
         return _EVIDENCE_LABELS.gather(codes)
 
 
-def _score_file(reader: Callable[[], Iterator[Batch]], scorer: Scorer) -> list[pl.DataFrame]:
+def _score_file(
+    reader: Callable[[], Iterator[Batch]], scorer: BatchPredictor
+) -> list[pl.DataFrame]:
     return [scorer.scored_table(batch) for batch in reader()]
 
 

@@ -74,7 +74,7 @@ class ModelState(State):
                 f"This {self.name} model cannot recommend. That takes the default model, or "
                 "--model factors, trained on reviews that say which item each is about (--item)."
             )
-        return RecommendationService(self.recommender, self.predictor)
+        return RecommendationService(self.recommender, self.predictor, self.flavours)
 
     def _anonymized(self) -> Self:
         if self.schema.personal or len(self.predictor.known.labels.get("user", ())) == 1:

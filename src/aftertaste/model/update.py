@@ -27,6 +27,7 @@ M = TypeVar("M", bound=ModelState)
 
 def updated(old: M, rows: Source, reading: ReadOptions) -> M:
     """Score the model on the rows that are new to it, and then learn from them."""
+    old.schema.require_ratings("be updated")
     if not len(old.fingerprints.hashes):
         raise InputError(
             "This model was saved without histories. It lacks its users and the record of which "

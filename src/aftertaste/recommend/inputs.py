@@ -18,7 +18,7 @@ from aftertaste.io.read_options import check_options
 from aftertaste.recommend.catalog import Catalog, facts_table
 from aftertaste.recommend.matching import Match
 from aftertaste.recommend.menus import read_menu
-from aftertaste.recommend.remarks import remark
+from aftertaste.recommend.request_notes import remark
 
 Ratings: TypeAlias = "Mapping[Any, Any] | Sequence[Mapping[str, object]] | Source"
 Candidates: TypeAlias = "Sequence[str | int] | Sequence[Mapping[str, object]] | Source"

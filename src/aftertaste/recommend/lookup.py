@@ -13,7 +13,7 @@ from aftertaste.io import clean_rows
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.matching import Match
 from aftertaste.recommend.names.typed import folded, reads_as_name
-from aftertaste.recommend.remarks import remark
+from aftertaste.recommend.request_notes import remark
 
 Id = str | int
 

@@ -16,15 +16,16 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Labels
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings
+from aftertaste.recommend.attribution import Listed
 from aftertaste.recommend.catalog import Filters
-from aftertaste.recommend.drivers import Listed
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.inputs import MatchedItems
 from aftertaste.recommend.lookup import Id, find_item
 from aftertaste.recommend.menu_table import menu_table
 from aftertaste.recommend.person import Person, find_user
 from aftertaste.recommend.reasons import Reasons
-from aftertaste.recommend.recommender import RankBy, Recommender, UserProfile, top_k
+from aftertaste.recommend.recommender import RankBy, Recommender, UserProfile
+from aftertaste.recommend.selection import top_k
 from aftertaste.recommend.steering import Steering, similarity_to
 
 DEFAULT_LENGTH = 10
@@ -64,7 +65,7 @@ def check_length(n: int) -> None:
 class RecommendationService:
     recommender: Recommender
     predictor: CalibratedModel
-    flavours: FlavourProfiles | None = None
+    flavours: FlavourProfiles | None
 
     def for_person(
         self, person: Person, menu: MatchedItems | None, query: RecommendQuery

@@ -11,7 +11,7 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.wording import counted, points, series
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings
-from aftertaste.recommend.drivers import Listed, drivers
+from aftertaste.recommend.attribution import Listed, drivers
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.person import Person
 from aftertaste.recommend.recommender import RankBy, Recommender

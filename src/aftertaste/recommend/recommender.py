@@ -26,8 +26,7 @@ from aftertaste.recommend.aspect_shift import AspectShift
 from aftertaste.recommend.baseline_lists import Baseline, BaselineLists, ScoreTable
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.mixture import Mixture
-from aftertaste.recommend.selection import top_k as top_k
-from aftertaste.recommend.selection import top_k_each
+from aftertaste.recommend.selection import top_k, top_k_each
 from aftertaste.recommend.signals import FACTS, History, Signals, UserBatch
 from aftertaste.recommend.similarity import Audiences
 from aftertaste.recommend.timeline import Timeline

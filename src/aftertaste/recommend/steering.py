@@ -12,7 +12,8 @@ from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.flavour.search import Wish, Words
 from aftertaste.recommend.lookup import Id, find_item
 from aftertaste.recommend.reasons import shared_flavours
-from aftertaste.recommend.recommender import Recommender, top_k
+from aftertaste.recommend.recommender import Recommender
+from aftertaste.recommend.selection import top_k
 
 _LIKE_ITEMS, _RERANKED = 200, 100
 _LIKENESS_WEIGHT, _FLAVOUR_WEIGHT = 1.5, 3.0

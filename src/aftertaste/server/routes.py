@@ -23,7 +23,7 @@ from aftertaste.model.model import Model
 from aftertaste.recommend.flavour.item_description import ItemDescription
 from aftertaste.recommend.flavour.taste import Taste
 from aftertaste.recommend.lookup import UnknownItemError
-from aftertaste.recommend.remarks import collected_remarks
+from aftertaste.recommend.request_notes import collected_remarks
 from aftertaste.server import schemas
 from aftertaste.server.batching import (
     MicroBatcher,

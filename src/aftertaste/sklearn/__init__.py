@@ -1,6 +1,6 @@
 """Estimators for scikit-learn pipelines, and a model's vectors for use as features."""
 
-from aftertaste.model.vectors import item_vectors, text_vectors, user_vectors
+from aftertaste.model.embeddings import item_vectors, text_vectors, user_vectors
 from aftertaste.sklearn.regressor import RatingRegressor
 from aftertaste.sklearn.vectorizer import ReviewVectorizer
 

@@ -8,7 +8,7 @@ import polars as pl
 from sklearn.base import BaseEstimator
 
 from aftertaste._core.wording import quoted
-from aftertaste.sklearn.inputs import DataError, as_rows, is_table
+from aftertaste.sklearn.arguments import DataError, as_rows, is_table
 
 _NESTED = "options__"
 

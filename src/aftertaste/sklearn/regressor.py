@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from aftertaste._core.arrays import Floats
 from aftertaste.learners.registry import DEFAULT
 from aftertaste.model.train import train
+from aftertaste.sklearn.arguments import as_ratings, as_weights
 from aftertaste.sklearn.base import ReviewEstimator
-from aftertaste.sklearn.inputs import as_ratings, as_weights
 from aftertaste.sklearn.weights import needs_weighting, train_weighted
 
 _TARGET = "target of fit"

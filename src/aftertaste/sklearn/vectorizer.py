@@ -14,8 +14,8 @@ from aftertaste.data.schema import Schema
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.vectorizer import TextOptions, TextVectorizer
 from aftertaste.io import clean_text
+from aftertaste.sklearn.arguments import DataError, text_column
 from aftertaste.sklearn.base import ReviewEstimator
-from aftertaste.sklearn.inputs import DataError, text_column
 from aftertaste.text.privacy import mask_contacts
 
 

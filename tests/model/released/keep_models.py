@@ -30,6 +30,8 @@ def keep(label, name, rows, **options):
     if path.exists():
         return
     table = at.generate(rows, users=30, items=25 if rows < 500 else 100, words=12).labelled()
+    if "features" in options:
+        table = table.with_columns(served=pl.when(pl.col("abv") > 6).then(pl.lit("bottle")))
     stating = pl.when(pl.int_range(pl.len()) % 10 == 0).then(pl.format("{} {}/5", "text", "rating"))
     model = at.train(table.with_columns(text=stating.otherwise("text")), name, holdout=0, **options)
     model.save(path)
@@ -41,9 +43,10 @@ def keep(label, name, rows, **options):
 
 
 if __name__ == "__main__":
-    for name in LEARNERS.keys() - {"encoder"}:
+    for name in LEARNERS.keys() - {"encoder", "pretrained"}:
         keep(name, name, 100)
     keep("text-options", "ridge", 100, lemmas=True, stop_words=True, length=True, experience=True)
+    keep("blend-features", "blend", 200, features=["served"])
     keep("svm-rbf", "svm", 100, kernel="rbf")
     keep("svr-rbf", "svr", 100, kernel="rbf")
     with mock.patch.object(bag, "MIN_ROWS", 0):

@@ -83,7 +83,7 @@ class Stacker(State, tag="stacker"):
         self, matrix: Floats, samples: Samples, summed: Floats, seed: int
     ) -> tuple["Stacker", PredictionWithScale, Mask]:
         """Each network leaves out one fold, on which it is then judged."""
-        inputs, errors = self._inputs(matrix)[1], samples.truth - summed
+        inputs, errors = self.network_inputs(matrix)[1], samples.truth - summed
         error_size = errors.std() or 1.0
         target, outputs = (errors / error_size).astype(np.float32), np.zeros((len(errors), 2))
         folds = np.unique(samples.folds)[: 5 if len(errors) < 30_000 else 2]
@@ -102,7 +102,7 @@ class Stacker(State, tag="stacker"):
         return stacker, stacker._answer(summed, outputs), np.isin(samples.folds, folds)
 
     def predict(self, columns: Columns) -> PredictionWithScale:
-        summed, inputs = self._inputs(columns.matrix(self.keys))
+        summed, inputs = self.network_inputs(columns.matrix(self.keys))
         if not self.networks:
             return PredictionWithScale(summed, np.ones(len(summed)))
         outputs = sum(network.run(inputs) for network in self.networks) / len(self.networks)
@@ -114,7 +114,7 @@ class Stacker(State, tag="stacker"):
         The prediction is the base plus each distance times its slope (integrated gradients).
         """
         matrix = row.matrix(self.keys)
-        summed, inputs = self._inputs(matrix)
+        summed, inputs = self.network_inputs(matrix)
         distances = np.append(matrix[0] - self.centres, summed - self.intercept)
         base, credits = self.intercept, np.zeros(len(distances))
         for network in self.networks:
@@ -124,7 +124,7 @@ class Stacker(State, tag="stacker"):
         slopes = np.divide(credits, distances, out=np.zeros_like(credits), where=distances != 0)
         return base, distances[:-1], slopes[:-1] + self.weights * (1 + slopes[-1])
 
-    def _inputs(self, matrix: Floats) -> tuple[Floats, Floats]:
+    def network_inputs(self, matrix: Floats) -> tuple[Floats, Floats]:
         centred = matrix - self.centres
         summed = np.einsum("rc,c->r", centred, self.weights)
         inputs = np.empty((len(matrix), len(self.scales)), np.float32)

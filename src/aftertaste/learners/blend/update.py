@@ -53,7 +53,7 @@ def _refitted(stacker: Stacker, columns: Columns, scores: Floats, learned: int) 
     The new rows are what a stacker had the fewest of: later than all that the components knew, and
     with real newcomers. Their own covariance stands in for that of the earlier rows.
     """
-    inputs, networks = stacker._inputs(columns.matrix(stacker.keys))[1], []
+    inputs, networks = stacker.network_inputs(columns.matrix(stacker.keys))[1], []
     errors = scores - stacker.predict(columns).prediction
     errors *= stacker.gain / max(stacker.gain, _LEAST_GAIN) ** 2
     for network in stacker.networks:

@@ -13,7 +13,7 @@ from aftertaste.errors import InputError
 from aftertaste.recommend.flavour.descriptors import FLAVOURS, base_form, is_filler
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.names.drink_words import KIND_WORDS, word_set
-from aftertaste.recommend.remarks import remark
+from aftertaste.recommend.request_notes import remark
 from aftertaste.text.characters import normal_form
 from aftertaste.text.sentiment import PLAIN, negated_tokens, negation_roles
 from aftertaste.text.tokens import Tokens

@@ -3,7 +3,7 @@
 from aftertaste._core.figures import Chart, Series, Table
 from aftertaste._core.wording import counted, percent, points, series, shortened
 from aftertaste.analysis.findings import Profile
-from aftertaste.analysis.values import spelled
+from aftertaste.analysis.row_selection import spelled
 from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.reports.sections.report_section import ReportSection
 

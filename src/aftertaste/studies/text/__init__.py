@@ -8,7 +8,7 @@ from aftertaste.studies.text import (
     comparison,
     descriptive,
     regressions,
-    sentiment,
+    strongest_words,
     subjects,
     typical,
 )
@@ -26,7 +26,7 @@ STUDIES = [
     _study("svm", "Support vectors", classifiers.support_vectors, "Sections 6.2 and 6.4"),
     _study("classes", "Regression as classes", classifiers.classes, "Figures 19 to 21"),
     _study("balanced", "Balanced classes", classifiers.balanced, "Section 7.3"),
-    _study("words", "Positive and negative words", sentiment.words, "Figures 15 to 18"),
+    _study("words", "Positive and negative words", strongest_words.words, "Figures 15 to 18"),
     _study("class-words", "The words of each class", typical.class_words, "Section 7.1.1"),
     _study("parts-of-speech", "Parts of speech", regressions.parts_of_speech, "Figure 22"),
     _study("seasons", "Season from text", subjects.seasons, "Section 7.5", ("text", "time")),

@@ -9,7 +9,7 @@ from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment
 from aftertaste.studies.text.classifiers import BASELINE, run_bayes_variants
-from aftertaste.studies.text.sentiment import SHOWN, strongest_words
+from aftertaste.studies.text.strongest_words import SHOWN, strongest_words
 
 _COMPARED = 100
 

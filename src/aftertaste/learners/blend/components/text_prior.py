@@ -10,7 +10,7 @@ import polars as pl
 from aftertaste._core.arrays import Floats
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset, Derivation
-from aftertaste.features.opinions import DIMENSIONS, WordKnowledge, row_sums
+from aftertaste.features.word_knowledge import DIMENSIONS, WordKnowledge, row_sums
 from aftertaste.text.tokens import Corpus, Tokens
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste.features.graded_words import graded_valences
-from aftertaste.features.opinions import WIDTH, WordKnowledge, english_weights, row_sums
+from aftertaste.features.word_knowledge import WIDTH, WordKnowledge, english_weights, row_sums
 from aftertaste.text.tokens import tokenize
 from aftertaste.text.word_vectors import _column
 
