@@ -6,6 +6,7 @@ import pytest
 
 import aftertaste as at
 from aftertaste.parallel import spill
+from aftertaste.parallel.memory import memory_budget
 from aftertaste.text import tokens
 
 
@@ -53,4 +54,4 @@ def test_pieces_come_back_from_disk_as_they_went():
     ("given", "size"), [("4GB", 4 << 30), ("1.5 gib", 3 << 29), (1 << 21, 1 << 21)]
 )
 def test_sizes(given, size):
-    assert spill.memory_budget(given) == size
+    assert memory_budget(given) == size

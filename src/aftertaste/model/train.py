@@ -23,6 +23,7 @@ from aftertaste.model.model import Model
 from aftertaste.model.train_options import TrainOptions, split_options
 from aftertaste.model.training_data import choose_placement, read_rated_rows
 from aftertaste.parallel import limit_threads
+from aftertaste.parallel.memory import use_budget
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.recommender import Recommender
 from aftertaste.validation.splits import Split
@@ -98,7 +99,7 @@ def train(
     learner = spec.learner(seed, settings)
     if test is not None:
         check_test_plan(plan)
-    with limit_threads(threads), ExitStack() as stack:
+    with limit_threads(threads), use_budget(memory), ExitStack() as stack:
         placement = choose_placement(reviews, learner, memory, cluster, stack)
         implicit = learner.can_rank and test is None
         data, unused = read_rated_rows(

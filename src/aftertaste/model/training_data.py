@@ -27,8 +27,8 @@ from aftertaste.io import (
 from aftertaste.learners.base import Learner
 from aftertaste.model.implicit import as_implicit
 from aftertaste.parallel import parallel_map
+from aftertaste.parallel.memory import memory_budget
 from aftertaste.parallel.placement import OnThisMachine, Placement, on_workers
-from aftertaste.parallel.spill import memory_budget
 from aftertaste.text.privacy import mask_contacts
 from aftertaste.text.tokens import cut_into_shards, merge_shards, tokenize_shard
 from aftertaste.validation.classes import Classes

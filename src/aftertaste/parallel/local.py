@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from aftertaste._core.arrays import Floats
+from aftertaste.parallel.memory import return_freed_memory
 from aftertaste.parallel.shards import Shards
-from aftertaste.parallel.spill import Spilling, return_freed_memory
+from aftertaste.parallel.spill import Spilling
 from aftertaste.parallel.threads import parallel_map
 
 T = TypeVar("T")

@@ -1,51 +1,23 @@
 """A list that moves to disk when the process outgrows its memory budget."""
 
-import ctypes
 import pickle
-import re
-import sys
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 import psutil
 
-from aftertaste.errors import OptionError, OutputError
+from aftertaste.errors import OutputError
+from aftertaste.parallel.memory import return_freed_memory
 
 T = TypeVar("T")
 
 _RESIDENT_SHARE = 0.3
 """Shards stay in memory while the process is under this share. Solvers need the rest."""
 _TRIM_SHARE = 0.5
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_LEAST_BUDGET = 1 << 20
-
-
-def memory_budget(given: int | str | None) -> int:
-    """Bytes, from a number of them or a size such as "4GB". By default, 70% of what is free."""
-    if given is None:
-        limits = [psutil.virtual_memory().available]
-        for path in _CONTAINER_LIMITS:
-            with suppress(OSError, ValueError):
-                limits.append(int(Path(path).read_text()))
-        return int(min(limits) * 0.7)
-    size = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", str(given).strip().upper())
-    budget = int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " ")) if size else 0
-    if budget < _LEAST_BUDGET:
-        raise OptionError(
-            f"memory must be a size with a unit, such as 4GB or 800MB, not {given!r}."
-        )
-    return budget
-
-
-def return_freed_memory() -> None:
-    """glibc keeps the holes between live arrays, which can be a third of all that we hold."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 class _OnDisk(NamedTuple):
