@@ -90,16 +90,23 @@ def test_an_application_made_before_a_fork_answers_after_it(served_file):
     assert subprocess.run([sys.executable, "-c", FORK_AFTER_LOADING, served_file]).returncode == 0
 
 
-def test_workers_answer_and_do_not_outlive_a_killed_supervisor(served_file, served_model):
+def test_workers_answer_count_together_and_do_not_outlive_a_killed_supervisor(
+    served_file, served_model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     command = [sys.executable, "-m", "aftertaste", "serve", served_file, "--port=0", "--workers=2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(found[0] for line in server.stderr if (found := re.search(r"http\S+", line)))
-            answer = httpx.post(f"{url}/predict", json={"text": "a"}, timeout=60, trust_env=False)
+            with httpx.Client(timeout=60, trust_env=False, headers={"Connection": "close"}) as web:
+                answers = [web.post(f"{url}/predict", json={"text": "a"}) for _ in range(20)]
+                pages = [web.get(f"{url}/metrics").text for _ in range(5)]
             children = psutil.Process(server.pid).children()
             workers = [child for child in children if "--multiprocessing-fork" in child.cmdline()]
         finally:
             server.kill()
         server.communicate(timeout=60)  # The pipe stays open for as long as any worker lives.
     assert len(workers) == 2
-    assert answer.json()["prediction"] == served_model.predict("a")["prediction"][0]
+    assert answers[0].json()["prediction"] == served_model.predict("a")["prediction"][0]
+    assert all('requests_total{route="/predict",status="200"} 20.0' in page for page in pages)
+    assert len(list(tmp_path.glob("aftertaste-*/counter_*"))) > 1

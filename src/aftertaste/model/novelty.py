@@ -1,6 +1,7 @@
 """How much of what a model is asked about is new to it. This needs no ratings."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,8 +42,12 @@ class NoveltyTally:
 
     def add(self, predictions: pl.DataFrame) -> pl.DataFrame:
         """Count what `predict` returned, and hand it back."""
-        self._labels.update(predictions["evidence"].to_list())
+        self.count(predictions["evidence"].to_list())
         return predictions
+
+    def count(self, labels: Iterable[str]) -> None:
+        """Count predictions by their `evidence`."""
+        self._labels.update(labels)
 
     def shares(self) -> dict[str, NewShare]:
         """For those of "unfamiliar text", "new user" and "new item" that the model can tell."""

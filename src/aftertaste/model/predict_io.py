@@ -26,10 +26,11 @@ from aftertaste.parallel.placement import map_on_workers
 Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
 Rows: TypeAlias = "str | Mapping[str, object] | Values | Source"
 
-_REMARKS = ("new user", "new item", "unfamiliar text")
-_FLAGS = [", ".join(r for bit, r in enumerate(_REMARKS) if n >> bit & 1) for n in range(8)]
+FLAGS = ("new user", "new item", "unfamiliar text")
+"""What `evidence` may say of a row, in brackets."""
+_REMARKS = [", ".join(flag for bit, flag in enumerate(FLAGS) if n >> bit & 1) for n in range(8)]
 _EVIDENCE_LABELS = pl.Series(
-    "evidence", [Evidence(k).label + (f and f" ({f})") for f in _FLAGS for k in range(8)]
+    "evidence", [Evidence(k).label + (f and f" ({f})") for f in _REMARKS for k in range(8)]
 )
 _FILE_NAME = re.compile(r"\S{1,300}\.(csv|tsv|jsonl?|parquet|xlsx?|gz|zip)")
 

@@ -16,6 +16,7 @@ from aftertaste.server import schemas
 from aftertaste.server.body import body_refusal
 from aftertaste.server.error_responses import HANDLED, handle_error
 from aftertaste.server.guard import Guard
+from aftertaste.server.metrics import Measured, Metrics
 from aftertaste.server.reload import LiveModel, warm_up_model
 from aftertaste.server.routes import Endpoints
 
@@ -68,7 +69,7 @@ def create_app(
             "A token is 16 or more ASCII characters, with no spaces. "
             "`openssl rand -hex 24` makes a good one."
         )
-    live = LiveModel(Path(model_path).absolute())
+    live = LiveModel(Path(model_path).absolute(), Metrics())
 
     @asynccontextmanager
     async def following_the_file(app: FastAPI) -> AsyncIterator[None]:
@@ -89,10 +90,11 @@ def create_app(
         exception_handlers=dict.fromkeys(HANDLED, handle_error),
     )
     app.state.live = live
-    Endpoints(live).add_to(app.router)
+    routes = Endpoints(live).add_to(app.router)
     open_paths = {"/openapi.json", *_add_pages(app)}
     hosts = [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts
     app.add_middleware(Guard, token=token, hosts=hosts, open_paths=open_paths)
+    app.add_middleware(Measured, metrics=live.metrics, routes=routes)
     return app
 
 

@@ -22,6 +22,7 @@ from aftertaste.errors import AftertasteError, OptionError
 from aftertaste.server.app import create_app, warm_up
 from aftertaste.server.connections import MAX_CONNECTIONS, TimedConnection
 from aftertaste.server.guard import is_loopback
+from aftertaste.server.metrics import shared_by_workers
 
 
 def serve(
@@ -109,7 +110,8 @@ def _supervise(config: uvicorn.Config, listener: socket.socket) -> None:
     handlers = {number: signal.getsignal(number) for number in SIGNALS}
     supervisor = Multiprocess(config, [listener])
     try:
-        supervisor.run()
+        with shared_by_workers():
+            supervisor.run()
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -10,6 +10,8 @@ from pathlib import Path
 from aftertaste._core.progress import log
 from aftertaste.errors import OptionError
 from aftertaste.model.model import Model, load
+from aftertaste.model.novelty import NoveltyTally
+from aftertaste.server.metrics import Metrics
 
 CHECK_SECONDS = 0.5
 _SAMPLE = "A short review, to warm up."
@@ -21,11 +23,14 @@ class LoadedModel:
     time: datetime
     version: str
     """Changes with the file, and is the same in every worker."""
+    tally: NoveltyTally
+    """Of this model's predictions alone: what was new to the last one may be known to it."""
 
     @classmethod
     def of(cls, path: Path) -> "LoadedModel":
         version = hashlib.sha256(repr(_stamp(path)).encode()).hexdigest()[:16]
-        return cls(load(path), datetime.now(UTC), version)
+        model = load(path)
+        return cls(model, datetime.now(UTC), version, NoveltyTally(model))
 
 
 def warm_up_model(model: Model) -> None:
@@ -44,9 +49,13 @@ def warm_up_model(model: Model) -> None:
 class LiveModel:
     """A request takes `current` once, so a swap never changes the model under it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._seen = path, _stamp(path)
-        self.current = LoadedModel.of(path)
+    def __init__(self, path: Path, metrics: Metrics) -> None:
+        self.path, self.metrics, self._seen = path, metrics, _stamp(path)
+        self._take_up(LoadedModel.of(path))
+
+    def _take_up(self, loaded: LoadedModel) -> None:
+        self.metrics.describe_model(loaded.model.rows, loaded.tally)
+        self.current = loaded
         self.reload_error: str | None = None
 
     async def follow(self) -> None:
@@ -61,9 +70,10 @@ class LiveModel:
         try:
             loaded = LoadedModel.of(self.path)
             warm_up_model(loaded.model)
-            self.current, self.reload_error = loaded, None
+            self._take_up(loaded)
             log.warning(f"Loaded the new {self.path.name}.")
         except Exception as error:  # Whatever is wrong with the new file, the old model serves on.
+            self.metrics.reload_failed.set(1)
             self.reload_error = str(error).replace(str(self.path), self.path.name)
             log.warning(f"Still serving the earlier model: {error}")
 

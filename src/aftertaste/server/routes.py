@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 import orjson
 import polars as pl
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.routing import APIRoute
 
 from aftertaste._core.json import to_json
@@ -28,12 +29,14 @@ from aftertaste.server import schemas
 from aftertaste.server.batching import (
     MicroBatcher,
     PredictOptions,
+    Values,
     predict_slice,
     row_values,
     slices,
 )
 from aftertaste.server.error_responses import FieldError
-from aftertaste.server.reload import LiveModel
+from aftertaste.server.metrics import MEDIA_TYPE
+from aftertaste.server.reload import LiveModel, LoadedModel
 
 T = TypeVar("T")
 
@@ -83,10 +86,11 @@ class Endpoints:
         self._live, self._batcher = live, MicroBatcher()
         self._batches, self._others = _SerialRunner(), _SerialRunner()
 
-    def add_to(self, router: APIRouter) -> None:
+    def add_to(self, router: APIRouter) -> set[str]:
+        """Add the endpoints, and return their paths."""
         refused: Any = {"4XX": {"model": schemas.Problem, "description": "The request is refused."}}
         unknown: Any = {404: {"model": schemas.NoSuchItem, "description": "No such item."}}
-        for method, path, endpoint, response in (
+        endpoints = (
             ("POST", "/predict", self.predict, schemas.Prediction),
             ("POST", "/predict/batch", self.predict_batch, schemas.BatchResponse),
             ("POST", "/explain", self.explain, Explanation),
@@ -97,29 +101,42 @@ class Endpoints:
             ("POST", "/taste", self.taste, Taste),
             ("POST", "/matches", self.matches, schemas.MatchedRatings),
             ("GET", "/health", self.health, schemas.Health),
-        ):
+            ("GET", "/metrics", self.metrics, None),
+        )
+        for method, path, endpoint, response in endpoints:
             router.add_api_route(
                 path,
                 endpoint,
                 methods=[method],
                 response_model=response,
+                response_class=JSONResponse if response else PlainTextResponse,
                 responses=refused | (unknown if path in _NAMING_AN_ITEM else {}),
                 operation_id=endpoint.__name__,
                 route_class_override=_StrictRoute,
             )
+        return {path for _, path, *_ in endpoints}
 
     async def predict(self, request: schemas.PredictRequest) -> Response:
         """A rating and its interval, from whatever the row carries."""
-        options = PredictOptions(self._live.current.model, request.level, request.probabilities)
-        return _json(await self._batcher.predict(options, row_values(request, options.model)))
+        current = self._live.current
+        options = PredictOptions(current.model, request.level, request.probabilities)
+        prediction = await self._batcher.predict(options, row_values(request, options.model))
+        self._count(current, [prediction])
+        return _json(prediction)
 
     async def predict_batch(self, request: schemas.BatchRequest) -> Response:
         """The same for many rows, in their order."""
-        options = PredictOptions(self._live.current.model, request.level, request.probabilities)
-        predictions = []
+        current, predictions = self._live.current, []
+        options = PredictOptions(current.model, request.level, request.probabilities)
         for indices in slices(request.rows):
             predictions += await self._batches.run(predict_slice, options, request.rows, indices)
+        self._count(current, predictions)
         return _json({"predictions": predictions})
+
+    def _count(self, loaded: LoadedModel, predictions: list[Values]) -> None:
+        labels = [each["evidence"] for each in predictions]
+        loaded.tally.count(labels)
+        self._live.metrics.count_predictions(labels)
 
     async def explain(self, request: schemas.ExplainRequest) -> Response:
         """One prediction, split into what each word and each other part adds.
@@ -200,7 +217,7 @@ class Endpoints:
             raise FieldError(field, str(error)) from error
 
     async def health(self) -> Response:
-        """Which model is being served, and what it can answer."""
+        """Which model is being served, what it can answer, and how much of its input is new."""
         live, current = self._live, self._live.current
         model, schema = current.model, current.model.schema
         users = model.recommender.histories.users.names if model.recommender else []
@@ -222,8 +239,19 @@ class Endpoints:
                 sole_user=users[0] if len(users) == 1 else None,
                 synthetic=schema.synthetic,
                 reload_error=live.reload_error,
+                predictions=current.tally.rows,
+                novelty={
+                    flag: schemas.Novelty(
+                        share=each.share if current.tally.rows else None, training=each.training
+                    )
+                    for flag, each in current.tally.shares().items()
+                },
             ).model_dump()
         )
+
+    async def metrics(self) -> Response:
+        """Requests, their times, and predictions of what is new, in Prometheus' text format."""
+        return Response(self._live.metrics.exposition(), media_type=MEDIA_TYPE)
 
 
 def _one_person(request: schemas.TasteRequest) -> dict[str, Any]:

@@ -234,6 +234,11 @@ class Range(BaseModel):
     step: float | None
 
 
+class Novelty(BaseModel):
+    share: Annotated[float | None, Field(description="Of `predictions`; null if there are none.")]
+    training: Annotated[float | None, Field(description="Of training's rows, if it is known.")]
+
+
 class Health(BaseModel):
     status: str
     model: Annotated[str, Field(description="The file's name.")]
@@ -252,6 +257,10 @@ class Health(BaseModel):
     sole_user: Annotated[str | None, Field(description="Set for a model of one person's ratings.")]
     synthetic: bool
     reload_error: Annotated[str | None, Field(description="Why a newer file was not taken up.")]
+    predictions: Annotated[int, Field(description="Rows this worker predicted since `loaded`.")]
+    novelty: Annotated[
+        dict[str, Novelty], Field(description="For unfamiliar text, new user and new item.")
+    ]
 
 
 class Problem(BaseModel):

@@ -64,7 +64,7 @@ function endpoint(path, method, { description, parameters = [], requestBody, res
     required: parameters.filter((each) => each.required).map((each) => each.name),
   };
   const seen = new Set();
-  const answer = (title, status) => (responses[status] ? fields(title, responses[status].content[JSON_TYPE].schema, seen) : []);
+  const answer = (title, status) => fields(title, responses[status]?.content[JSON_TYPE]?.schema ?? {}, seen);
   const shapes = [...fields(body ? "Request" : "Query", body ?? query), ...answer("Answer", 200), ...answer("404", 404)];
   return element(
     "section",
