@@ -1,4 +1,6 @@
 import errno
+import subprocess
+import sys
 
 import numba
 import pytest
@@ -35,3 +37,12 @@ def test_a_full_disk_fails_no_call(cache, monkeypatch):
 
     monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", full)
     assert kernel(double)(2) == 4
+
+
+def test_a_new_process_runs_cached_kernels_without_importing_the_compiler():
+    script = (
+        "import sys, polars; from aftertaste.text.tokens import tokenize\n"
+        "print(tokenize(polars.Series(['Not bad.'])).lengths, 'numba.np.linalg' in sys.modules)"
+    )
+    subprocess.check_output([sys.executable, "-c", script])
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[3] False\n"

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from aftertaste._core.progress import log
 
@@ -47,8 +48,11 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache fails the call when a file of it is empty, damaged or unwritable."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, and SciPy with it: a quarter of a short
+        # command. Code that is already compiled needs only the runtime.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
             self._forget()
             return None
