@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from aftertaste.evaluation.results import Evaluation
     from aftertaste.io import ReadOptions, convert, read, write_table
     from aftertaste.model.evaluate import evaluate
-    from aftertaste.model.model import Model, load
+    from aftertaste.model.loading import load
+    from aftertaste.model.model import Model
     from aftertaste.model.train import train
     from aftertaste.parallel import use_threads
     from aftertaste.reports import report
@@ -52,7 +53,8 @@ __all__ = [
 _MODULES = {
     "analysis": ["insights"],
     "model.evaluate": ["evaluate"],
-    "model.model": ["Model", "load"],
+    "model.loading": ["load"],
+    "model.model": ["Model"],
     "evaluation.results": ["Evaluation"],
     "model.train": ["train"],
     "_core.json": ["to_json"],

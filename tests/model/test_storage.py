@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
 import aftertaste as at
 from aftertaste._core.serialization import State
@@ -60,12 +59,10 @@ def test_a_newer_format_asks_for_an_upgrade(ridge, saved, monkeypatch):
     [(lambda a: a[:-1], "a weight for each column"), (lambda a: a.astype("u1"), "wrong kind")],
 )
 def test_arrays_that_do_not_fit_are_refused_even_with_a_right_checksum(saved, tamper, cause):
-    tensors = safetensors.numpy.load_file(saved)
-    del tensors["header"]
-    weights = next(name for name, tensor in tensors.items() if tensor.dtype == np.float32)
+    tensors, _ = storage.read_tensors(saved)
+    weights = min((name for name in tensors if tensors[name].dtype == np.float32), key=int)
     tensors[weights] = tamper(tensors[weights])
-    header = {"aftertaste": storage.FORMAT, "sha256": storage._checksum(tensors)}
-    safetensors.numpy.save_file(tensors | {"header": storage._json_tensor(header)}, saved)
+    storage.write_tensors(tensors, saved)
     with pytest.raises(at.ModelFileError, match=cause):
         at.load(saved)
 
@@ -96,11 +93,9 @@ def test_a_killed_save_leaves_the_old_file(saved):
 
 def retold(path, old, new):
     """Edit the stored tree, and keep the checksum right."""
-    tensors = safetensors.numpy.load_file(path)
-    del tensors["header"]
+    tensors, _ = storage.read_tensors(path)
     tensors["state"] = np.frombuffer(tensors["state"].tobytes().replace(old, new), np.uint8)
-    header = {"aftertaste": storage.FORMAT, "sha256": storage._checksum(tensors)}
-    safetensors.numpy.save_file(tensors | {"header": storage._json_tensor(header)}, path)
+    storage.write_tensors(tensors, path)
 
 
 @pytest.mark.parametrize(
@@ -115,15 +110,16 @@ def test_a_class_or_field_of_a_newer_release_asks_for_an_upgrade(saved, old, new
 
 def test_a_file_holds_no_class_name(blend, tmp_path):
     blend.save(tmp_path / "blend.model")
-    tree = safetensors.numpy.load_file(tmp_path / "blend.model")["state"].tobytes().decode()
+    tree = storage.read_tensors(tmp_path / "blend.model")[0]["state"].tobytes().decode()
     assert not [kind for kind in State.by_tag.values() if f'"state","{kind.__name__}"' in tree]
 
 
-def test_a_fresh_process_can_find_every_tag():
+def test_a_fresh_process_can_find_every_tag(saved):
     source = "".join(path.read_text("utf-8") for path in Path(at.__file__).parent.rglob("*.py"))
     script = (
-        "from aftertaste import load; from aftertaste.model.storage import *\n"
+        "import sys, aftertaste; aftertaste.load(sys.argv[1])\n"
+        "from aftertaste.learners.registry import *; from aftertaste.model.storage import State\n"
         "list(map(learner_class, LEARNERS)); print(*State.by_tag)"
     )
-    found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    found = subprocess.check_output([sys.executable, "-c", script, saved], text=True)
     assert set(found.split()) == set(re.findall(r'(?m)^class .*tag="(\w+)"', source))

@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -54,6 +55,8 @@ def predict(
     With no FILE, --text, --user, --item, --time and --aspect NAME=VALUE give one row's values.
     For a model of several text columns, repeat --text, as in --text pros=Light --text cons=Loud.
     """
+    trained = load_briskly(model)
+
     from aftertaste.io import check_destination
     from aftertaste.io.databases.url import is_url, parse_url
     from aftertaste.model.novelty import NoveltyTally
@@ -61,7 +64,6 @@ def predict(
     target = shared.destination(output, output_table)
     # In Python a plain string is a text, so each name says what it is.
     sources = [parse_url(name) if is_url(name) else Path(name) for name in files or ()]
-    trained = at.load(model)
     check_destination(
         target, [*sources, model, *filter(None, [ratings])], reading, if_exists=if_exists
     )
@@ -86,6 +88,16 @@ def predict(
         say(news)
     if target:
         say(f"Wrote {target}.")
+
+
+def load_briskly(path: Path) -> "at.Model":
+    """`load`, with no search for garbage: its imports and the model last as long as the command."""
+    gc.disable()
+    try:
+        return at.load(path)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def one_row(reading: "at.ReadOptions", schema: "Schema | None" = None) -> dict[str, object]:

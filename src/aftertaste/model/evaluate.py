@@ -24,7 +24,8 @@ from aftertaste.learners.conformal import LEVEL
 from aftertaste.learners.registry import DEFAULT
 from aftertaste.model.given_split import GivenSplit, check_test_plan, write_splits
 from aftertaste.model.learner_specs import LearnerSpec, make_learners, named_specs, ready_for
-from aftertaste.model.model import Model, load
+from aftertaste.model.loading import load
+from aftertaste.model.model import Model
 from aftertaste.model.train_options import TrainOptions, split_options
 from aftertaste.model.training_data import rated_rows
 from aftertaste.parallel import limit_threads

@@ -16,7 +16,7 @@ from aftertaste.learners.conformal import LEVEL, check_level
 from aftertaste.model.explain import Explanation, explain_row
 from aftertaste.model.predict_io import BatchPredictor, Rows
 from aftertaste.model.state import ModelState
-from aftertaste.model.storage import load_state, save_state
+from aftertaste.model.storage import save_state
 from aftertaste.model.update import updated
 from aftertaste.parallel import limit_threads, use_threads
 from aftertaste.recommend.catalog import Filters, Range, Wanted
@@ -480,25 +480,3 @@ class Model(ModelState, tag="model"):
         >>> model.save("beer.model")
         """
         save_state(self, path)
-
-
-def load(path: PathLike) -> Model:
-    """Open a model that `Model.save` or `aftertaste train` wrote. This never runs code.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Returns
-    -------
-    Model
-
-    Examples
-    --------
-    >>> import aftertaste as at
-    >>> at.train(at.generate(100), "mean").save("mean.model")
-    >>> at.load("mean.model").name
-    'mean'
-    """
-    model: Model = load_state(path, Model)
-    return model

@@ -1,9 +1,12 @@
 """The model file: arrays and JSON in a safetensors container. Loading it never runs code.
 
 The tensor `header` holds the format version and a checksum of the rest. `state` holds a tree of
-JSON, whose leaves name the other tensors.
+JSON, whose leaves name the other tensors. `compressed` gives the type and shape of those that are
+stored as `compression.py` describes.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,22 +17,14 @@ import safetensors.numpy
 
 from aftertaste._core.arrays import Array
 from aftertaste._core.files import PathLike, replacing
-from aftertaste._core.serialization import (
-    Node,
-    State,
-    UnknownNameError,
-    build,
-    decode,
-    encode,
-    needs_pickle,
-    rewrite,
-)
-from aftertaste.errors import ModelFileError
-from aftertaste.learners import fallback  # noqa: F401  Defines a state that no learner imports.
-from aftertaste.learners.registry import LEARNERS, learner_class
-from aftertaste.model.migrations import migrate
+from aftertaste._core.serialization import State, UnknownNameError, encode, needs_pickle
+from aftertaste.errors import AftertasteError, ModelFileError
+from aftertaste.model.compression import compress, decompress
+from aftertaste.parallel import parallel_map
 
 FORMAT = 2
+
+Tensors = dict[str, Array]
 
 
 def save_state(state: State, path: PathLike) -> None:
@@ -38,20 +33,34 @@ def save_state(state: State, path: PathLike) -> None:
         tensors = {**arrays, "state": _json_tensor(tree)}
     except orjson.JSONEncodeError as error:  # `encode` does not look inside lists.
         raise needs_pickle([]) from error
-    tensors["header"] = _json_tensor({"aftertaste": FORMAT, "sha256": _checksum(tensors)})
+    write_tensors(tensors, path)
+
+
+def write_tensors(tensors: Tensors, path: PathLike) -> None:
+    stored, layouts = dict(tensors), {}
+    # `state` stays plain, so that a search of the file shows which names and words it holds.
+    names = [name for name in tensors if name != "state"]
+    compressed = parallel_map(lambda name: compress(tensors[name]), names, len(names))
+    for name, smaller in zip(names, compressed, strict=True):
+        if smaller is not None:
+            stored[name], layouts[name] = smaller, (tensors[name].dtype.str, tensors[name].shape)
+    stored["compressed"] = _json_tensor(layouts)
+    stored["header"] = _json_tensor({"aftertaste": FORMAT, "sha256": _checksum(stored)})
     with replacing(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(tensors))
+        scratch.write_bytes(safetensors.numpy.save(stored))
 
 
-def load_state(path: PathLike, kind: type[State]) -> Any:
+def read_tensors(path: PathLike) -> tuple[Tensors, int]:
+    """What `write_tensors` was given, and the file's format."""
     try:
         data = Path(path).read_bytes()
     except OSError as error:
         raise ModelFileError(
             f"Cannot open the model {path}: {error.strerror}. Make one with `aftertaste train`."
         ) from error
-    try:
+    with blaming_the_file(path):
         tensors = safetensors.numpy.load(data)
+        del data
         header = orjson.loads(tensors.pop("header").tobytes())
         if header["aftertaste"] > FORMAT:
             raise ModelFileError(
@@ -60,39 +69,35 @@ def load_state(path: PathLike, kind: type[State]) -> Any:
             )
         if header["sha256"] != _checksum(tensors):
             raise ValueError("its checksum does not match")
-        tree = decode(orjson.loads(tensors["state"].tobytes()), tensors)
-        state = rewrite(migrate(tree, header["aftertaste"]), _build)
-        if not isinstance(state, kind):
-            raise TypeError(f"it holds a {type(state).__name__}")
-    except ModelFileError:
+        layouts = orjson.loads(tensors.pop("compressed", _json_tensor({})).tobytes())
+        whole = parallel_map(lambda n: decompress(tensors[n], *layouts[n]), layouts, len(layouts))
+        return tensors | dict(zip(layouts, whole, strict=True)), header["aftertaste"]
+
+
+@contextmanager
+def blaming_the_file(path: PathLike) -> Iterator[None]:
+    """Whatever fails in this block, the cause is the file."""
+    try:
+        yield
+    except (AftertasteError, MemoryError):
         raise
     except UnknownNameError as error:
         raise ModelFileError(
             f"{path} is from a newer release: it holds {error}, which this one does not know. "
             "Upgrade Aftertaste to open it."
         ) from error
-    except Exception as error:  # Whatever failed, the cause is the file.
+    except Exception as error:
         raise ModelFileError(
             f"{path} is damaged, or is not an Aftertaste model ({error}). "
             "Copy it again, or train a new one."
         ) from error
-    return state
-
-
-def _build(node: Node) -> State:
-    # Importing a learner defines its states. The default's comes first, and usually suffices.
-    for learner in LEARNERS:
-        if node.tag in State.by_tag:
-            break
-        learner_class(learner)
-    return build(node)
 
 
 def _json_tensor(value: Any) -> Array:
     return np.frombuffer(orjson.dumps(value), np.uint8)
 
 
-def _checksum(tensors: dict[str, Array]) -> str:
+def _checksum(tensors: Tensors) -> str:
     digest = sha256()
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype.name} {tensor.shape}".encode())

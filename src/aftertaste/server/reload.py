@@ -9,7 +9,8 @@ from pathlib import Path
 
 from aftertaste._core.progress import log
 from aftertaste.errors import OptionError
-from aftertaste.model.model import Model, load
+from aftertaste.model.loading import load
+from aftertaste.model.model import Model
 from aftertaste.model.novelty import NoveltyTally
 from aftertaste.server.metrics import Metrics
 
