@@ -16,6 +16,7 @@ from aftertaste.text.tokens import Corpus, tokenize
 LABELS = ("user", "item", *LABEL_FACTS)
 NUMBERS = (*NUMBER_FACTS, "time")
 _MICROSECONDS_A_DAY = 86_400e6
+_MANY_ROWS = 200_000
 
 T = TypeVar("T")
 Derivation = Callable[[Corpus, pl.Series], T]
@@ -46,6 +47,13 @@ class Texts:
         return cast(T, self._derived[derive])
 
 
+def _narrowed(ratings: Floats) -> Floats:
+    """In a quarter of the memory where that loses nothing, as with whole and half stars."""
+    with np.errstate(over="ignore"):
+        halves = ratings.astype(np.float16)
+    return halves if np.array_equal(halves, ratings, equal_nan=True) else ratings.astype(float)
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Rows, column by column. A column that is absent reads as unknown in every row."""
@@ -70,6 +78,8 @@ class Dataset:
                 labels[name] = Labels.of_column(column)
             elif name == "time":
                 numbers[name] = column.to_physical().to_numpy() / _MICROSECONDS_A_DAY
+            elif name in schema.aspects and table.height > _MANY_ROWS:
+                numbers[name] = _narrowed(column.to_numpy())
             elif name in NUMBERS or name in schema.aspects or name in schema.features:
                 numbers[name] = column.to_numpy().astype(np.float64)
         return cls(table.height, schema, labels, numbers, texts)
@@ -83,7 +93,7 @@ class Dataset:
     def numbers(self, name: str) -> Floats:
         """A column with NaN where it is unknown. `time` counts days since 1970."""
         column = self.number_columns.get(name)
-        return np.full(self.size, np.nan) if column is None else column
+        return np.full(self.size, np.nan) if column is None else np.asarray(column, float)
 
     def matrix(self, names: Collection[str]) -> Floats:
         """Numeric columns side by side."""
@@ -98,7 +108,8 @@ class Dataset:
             return self.corpus.lengths > 0 if self.texts else np.zeros(self.size, bool)
         if name in self.label_columns:
             return self.label_columns[name].codes >= 0
-        return ~np.isnan(self.numbers(name))
+        column = self.number_columns.get(name)
+        return np.zeros(self.size, bool) if column is None else ~np.isnan(column)
 
     def has_column(self, name: str) -> bool:
         """Whether there is such a column at all."""

@@ -62,7 +62,15 @@ class Labels:
         """The same as `of`. Polars takes longer to start, and then a third of the time."""
         if len(column) < 2000:
             return cls.of(column)
-        names = column.drop_nulls().unique(maintain_order=True).cast(pl.String)
+        names = column.drop_nulls().unique(maintain_order=True)
+        if column.dtype == pl.Categorical and len(names):
+            # Its own codes are renumbered, which spares hashing every row's string again.
+            used = names.to_physical().to_numpy()
+            positions = np.full(int(used.max()) + 2, UNKNOWN, np.int32)
+            positions[used] = np.arange(len(used))
+            own = column.to_physical().fill_null(len(positions) - 1).to_numpy()
+            return cls(names.to_list(), positions[own])
+        names = names.cast(pl.String)
         codes = column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(UNKNOWN)
         return cls(names.to_list(), codes.to_numpy(writable=True))
 

@@ -27,7 +27,7 @@ from aftertaste.io import (
 from aftertaste.learners.base import Learner
 from aftertaste.model.implicit import as_implicit
 from aftertaste.parallel import parallel_map
-from aftertaste.parallel.memory import memory_budget
+from aftertaste.parallel.memory import memory_budget, return_freed_memory
 from aftertaste.parallel.placement import OnThisMachine, Placement, on_workers
 from aftertaste.text.privacy import mask_contacts
 from aftertaste.text.tokens import cut_into_shards, merge_shards, tokenize_shard
@@ -115,6 +115,7 @@ def read_rated_rows(
     data, wanted = _as_arrays(reviews, classes), reviews.training_rows().to_numpy()
     unused = reviews.reading.unused
     del reviews
+    return_freed_memory()
     corpus = merge_shards(placement.shards())
     texts = Texts.tokenised(corpus if wanted.all() else corpus.take(np.array(wanted)))
     data = replace(data, features=replace(data.features, texts=texts))

@@ -36,7 +36,9 @@ def memory_budget(given: int | str | None) -> int:
 
 
 def return_freed_memory() -> None:
-    """glibc keeps the holes between live arrays, which can be a third of all that we hold."""
+    """Allocators keep the holes between live arrays, which can be a third of all that we hold."""
+    if pyarrow := sys.modules.get("pyarrow"):
+        pyarrow.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 

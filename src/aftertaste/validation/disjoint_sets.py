@@ -1,4 +1,4 @@
-"""Union-find over rows. `parents` starts as `arange(rows)`, and a set's root is its first row."""
+"""Union-find over rows. `parents` starts as `singletons`, and a set's root is its first row."""
 
 import numpy as np
 
@@ -6,11 +6,18 @@ from aftertaste._core.arrays import Ints
 from aftertaste._core.jit import inline, kernel
 
 
+def singletons(rows: int) -> Ints:
+    """Each row in a set of its own."""
+    return np.arange(rows, dtype=np.int32 if rows < 1 << 31 else np.int64)
+
+
 def join_equal(parents: Ints, keys: Ints, rows: Ints) -> None:
     """Join those of `rows` that have the same key."""
-    in_order = rows[np.argsort(keys[rows])]
-    same = keys[in_order[1:]] == keys[in_order[:-1]]
-    _join(parents, in_order[1:][same], in_order[:-1][same])
+    keys = keys[rows]
+    order = np.argsort(keys)
+    keys = keys[order]
+    same = np.flatnonzero(keys[1:] == keys[:-1])
+    _join(parents, rows[order[same + 1]], rows[order[same]])
 
 
 def roots(parents: Ints) -> Ints:

@@ -5,16 +5,19 @@ Sorting by a key brings candidates together (the sorted-neighbourhood method), a
 whether nearly all of the shorter text is in the longer.
 """
 
+from collections.abc import Iterator
 from zlib import crc32
 
 import numpy as np
+import polars as pl
 
-from aftertaste._core.arrays import Ints
+from aftertaste._core.arrays import Ints, Mask
 from aftertaste._core.jit import inline, kernel
 from aftertaste.parallel import Shards
-from aftertaste.text.characters import is_punctuation
+from aftertaste.parallel.threads import prefetch
+from aftertaste.text.characters import MARKS
 from aftertaste.text.tokens import Corpus, Tokens
-from aftertaste.validation.disjoint_sets import join_equal, root, roots
+from aftertaste.validation.disjoint_sets import join_equal, root, roots, singletons
 
 LONG_TEXT = 10
 """Tokens. Different people do write the same short text, such as "Great beer!"."""
@@ -49,20 +52,16 @@ def copy_groups(corpus: Corpus) -> Ints:
     -------
     array of int
     """
-    first, is_long = np.arange(len(corpus)), corpus.lengths >= LONG_TEXT
+    first, is_long = singletons(len(corpus)), corpus.lengths >= LONG_TEXT
     if not is_long.any():
         return first
     join_equal(first, corpus.digests, np.flatnonzero(is_long))
-    is_distinct = is_long & (first == np.arange(len(corpus)))
+    is_distinct = is_long & (first == singletons(len(corpus)))
     sketches = _sketches(corpus)
-    filters = np.concatenate(list(sketches.gather(_filters)))
+    filters = _joined(sketches.gather(_filters), len(corpus), _FILTER_WORDS)
     sizes, most = np.ones(len(corpus), np.uint8), int(np.clip(len(corpus) // 50, 4, 64))
-    for kind in _KEYS:
-        keys = _all_keys(sketches, kind)
-        rows = np.flatnonzero(is_distinct & (keys != 0))
-        _join_similar(
-            first, sizes, most, rows[np.argsort(keys[rows], kind="stable")], keys, filters
-        )
+    for in_order, prefixes in prefetch(_sorted_by(sketches, k, is_distinct) for k in _KEYS):
+        _join_similar(first, sizes, most, in_order, prefixes, filters)
     return roots(first)
 
 
@@ -72,12 +71,13 @@ def end_hashes(corpus: Corpus) -> list[Ints]:
     They depend on spelling alone, so they can be saved and compared with another corpus's.
     """
     sketches = _sketches(corpus)
-    return [_all_keys(sketches, kind) for kind in (_HEAD, _TAIL)]
+    return [_joined(sketches.gather(_keys, kind), len(corpus)) for kind in (_HEAD, _TAIL)]
 
 
 def _sketches(corpus: Corpus) -> Shards[tuple[Ints, Ints]]:
-    hashes = (0 if is_punctuation(word) else crc32(word.encode()) + 1 for word in corpus.words)
-    return corpus.shards.map(_sketch_shard, np.fromiter(hashes, U, len(corpus.words)))
+    hashes = np.fromiter(map(crc32, map(str.encode, corpus.words)), U, len(corpus.words)) + U(1)
+    hashes[np.isin(np.array(corpus.words, "U1"), ["", *MARKS])] = 0
+    return corpus.shards.map(_sketch_shard, hashes)
 
 
 def _sketch_shard(tokens: Tokens, word_hashes: Ints) -> tuple[Ints, Ints]:
@@ -87,8 +87,22 @@ def _sketch_shard(tokens: Tokens, word_hashes: Ints) -> tuple[Ints, Ints]:
     return keys, filters
 
 
-def _all_keys(sketches: Shards[tuple[Ints, Ints]], kind: int) -> Ints:
-    return np.concatenate(list(sketches.gather(_keys, kind)))
+def _sorted_by(sketches: Shards[tuple[Ints, Ints]], kind: int, chosen: Mask) -> tuple[Ints, Ints]:
+    """The chosen rows in the order of one key, and the part of it that candidates must share."""
+    keys = _joined(sketches.gather(_keys, kind), len(chosen))
+    rows = singletons(len(chosen))[chosen & (keys != 0)]
+    keys = keys[rows]
+    order = pl.Series(keys).arg_sort().to_numpy()  # Stable, and several times quicker than NumPy.
+    keys >>= U(40)
+    return rows[order], keys.astype(np.uint32)[order]
+
+
+def _joined(pieces: Iterator[Ints], *shape: int) -> Ints:
+    """As `np.concatenate`, without holding every piece beside the whole."""
+    whole, start = np.empty(shape, U), 0
+    for piece in pieces:
+        whole[start : (start := start + len(piece))] = piece
+    return whole
 
 
 def _keys(sketch: tuple[Ints, Ints], kind: int) -> Ints:
@@ -180,15 +194,15 @@ def _are_similar(filters: Ints, one: int, other: int) -> bool:
 
 @kernel
 def _join_similar(
-    parents: Ints, sizes: Ints, most: int, in_order: Ints, keys: Ints, filters: Ints
+    parents: Ints, sizes: Ints, most: int, in_order: Ints, prefixes: Ints, filters: Ints
 ) -> None:
     """Join similar rows that lie close `in_order`, into sets of at most `most` different texts."""
     for at in range(1, len(in_order)):
         row = in_order[at]
         for before in range(at - 1, max(at - _NEIGHBOURS, 0) - 1, -1):
-            neighbour = in_order[before]
-            if (keys[row] ^ keys[neighbour]) >> U(40):
+            if prefixes[at] != prefixes[before]:
                 break
+            neighbour = in_order[before]
             if _are_similar(filters, row, neighbour):
                 one, other = root(parents, row), root(parents, neighbour)
                 size = sizes[one] + sizes[other]

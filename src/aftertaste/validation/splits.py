@@ -3,10 +3,12 @@
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from aftertaste._core.arrays import Ints, Mask
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
+from aftertaste.validation.disjoint_sets import singletons
 from aftertaste.validation.groups import related_rows
 
 Split = Literal["random", "time", "user", "item"]
@@ -24,24 +26,23 @@ def check_seed(seed: int) -> None:
 
 def assign_folds(features: Dataset, count: int, seed: int, split: Split = "random") -> Ints:
     """A fold for each row. Where groups are few or huge, there may be fewer folds than `count`."""
-    folds = np.unique((_positions(features, split, seed) * count).astype(int), return_inverse=True)[
-        1
-    ]
+    ranks, sizes = _line_up(features, split, seed)
+    middles = (np.cumsum(sizes) - sizes / 2) / len(features)
+    folds = np.cumsum(np.diff((middles * count).astype(np.int32), prepend=-1) > 0) - 1
     if folds.max(initial=0) == 0:
         raise _inseparable(features, split)
-    return folds.astype(np.int8 if count < 128 else np.int32)
+    return (folds.astype(np.int8) if count < 128 else folds.astype(np.int32))[ranks]
 
 
 def hold_out(features: Dataset, fraction: float, seed: int, split: Split = "random") -> Mask:
     """About `fraction` of the rows: the latest ones, or whole groups drawn at random."""
-    positions = _positions(features, split, seed)
+    ranks, sizes = _line_up(features, split, seed)
     # Cut between groups, at the place that comes nearest to the fraction.
-    places, sizes = np.unique(positions, return_counts=True)
     shares = np.cumsum(sizes[::-1])[::-1] / len(features)
     cut = np.argmin(np.abs(np.log(shares / fraction)))
     if not fraction / 10 <= shares[cut] <= (1 + fraction) / 2:
         raise _inseparable(features, split)
-    held: Mask = positions >= places[cut]
+    held: Mask = ranks >= cut
     return held
 
 
@@ -63,8 +64,8 @@ def evaluation_splits(
     return masks, method + (f", repeated {repeats} times" if repeats > 1 else "")
 
 
-def _positions(features: Dataset, split: Split, seed: int) -> np.ndarray:
-    """Line the groups up between 0 and 1, and give each row the middle of its group's stretch."""
+def _line_up(features: Dataset, split: Split, seed: int) -> tuple[Ints, Ints]:
+    """Put the groups in order. Returns each row's place in it, and the rows at each place."""
     if split != "random" and not features.any_present(split):
         raise InputError(f"A split by {split} needs a {split} column. Name it with --{split}.")
     groups = related_rows(features, split if split in ("user", "item") else None)
@@ -72,11 +73,13 @@ def _positions(features: Dataset, split: Split, seed: int) -> np.ndarray:
         # A group counts as its latest row, so that training never sees the future.
         latest = np.full(len(features), -np.inf)
         np.fmax.at(latest, groups, features.numbers("time"))
-        rank = np.unique(latest[groups], return_inverse=True)[1]
+        ranks = pl.Series(latest[groups]).rank("dense").to_numpy() - 1
     else:
-        rank = np.random.default_rng(seed).permutation(len(features))[groups]
-    sizes = np.bincount(rank)
-    return np.asarray(((np.cumsum(sizes) - sizes / 2) / len(features))[rank])
+        draws = np.random.default_rng(seed).permutation(singletons(len(features)))[groups]
+        is_drawn = np.zeros(len(features), bool)
+        is_drawn[draws] = True
+        ranks = np.cumsum(is_drawn, dtype=draws.dtype)[draws] - 1
+    return ranks, np.bincount(ranks)
 
 
 def _inseparable(features: Dataset, split: Split) -> InputError:

@@ -41,7 +41,8 @@ def _chunks(file: File, source: Path | bytes) -> Iterator[Chunk]:
     opened, line = io.BytesIO(source) if isinstance(source, bytes) else source, 1
     with _blaming(file), pq.ParquetFile(opened, buffer_size=2**20, pre_buffer=False) as parquet:
         limits.check_columns(file.name, len(parquet.schema_arrow))
-        for batch in parquet.iter_batches(BATCH_ROWS):
+        # One thread keeps up with what follows, and each would hold on to memory of its own.
+        for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
             yield numbered(frame_of_batch(batch), line)
             line += batch.num_rows
         if line == 1:
