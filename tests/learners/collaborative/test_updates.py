@@ -9,9 +9,11 @@ from aftertaste.features.csr import Csr, row_offsets
 from aftertaste.features.dataset import Dataset
 from aftertaste.learners.collaborative import implicit_als
 from aftertaste.learners.collaborative.bpmf import BPMF, effects, fold_in
+from aftertaste.learners.collaborative.bpmf.columns import SCORE_STEP
 from aftertaste.learners.collaborative.bpmf.design import DesignEncoder
 from aftertaste.learners.collaborative.bpmf.gibbs import GibbsSampler
 from aftertaste.learners.collaborative.bpmf.kernels import BATCH, Block, NormalPool
+from aftertaste.learners.collaborative.bpmf.noise import NOISE_PRIOR_WEIGHT, NoisePrecision
 from aftertaste.learners.collaborative.bpmf.priors import SideInformation, VectorPrior
 
 
@@ -93,9 +95,9 @@ def test_vectors_are_drawn_from_their_conditional(sampler, which):
 
 
 def keyed_effect(random):
-    codes, slopes = random.integers(-1, 6, size=200), random.normal(size=200).astype(np.float32)
-    design = (codes[:, None] == np.arange(6)) * slopes[:, None]
-    return effects.KeyedEffect(codes, np.zeros(200, int), slopes), design.astype(float)
+    codes, slopes = random.integers(-1, 6, 200, np.int8), random.integers(-2e4, 2e4, 200, np.int16)
+    design = (codes[:, None] == np.arange(6)) * slopes[:, None] * SCORE_STEP
+    return effects.KeyedEffect(codes, np.zeros(200, np.int8), slopes), design
 
 
 def word_effect(random):
@@ -115,14 +117,14 @@ def test_effects_are_drawn_from_their_conditional(make):
 
     # Words share rows, so their levels reach the joint mode only in turns.
     for noise in [0] * 30 + [1]:
-        effect.variance, mode = 0.1, effect.means.copy()
-        effect.draw(residuals, weights, ConstantNoise(noise), keep=False)
+        effect.variance, mode = 0.1, effect.values.copy()
+        effect.draw(residuals, weights, ConstantNoise(noise), keep=noise == 1)
     assert_minimum(loss, mode)
     np.testing.assert_allclose(residuals, target - design @ effect.values, atol=1e-4)
     precisions = np.diag(hessian(loss, mode))
-    np.testing.assert_allclose(effect.values - effect.means, precisions**-0.5, rtol=1e-3)
+    np.testing.assert_allclose(effect.values - effect.mean_levels, precisions**-0.5, rtol=1e-3)
     freedom, prior = np.sum(1 - 10 / precisions), effects._PRIOR_WEIGHT
-    squares = effect.means @ effect.means + prior * effects._PRIOR_VARIANCE
+    squares = effect.mean_levels @ effect.mean_levels + prior * effects._PRIOR_VARIANCE
     assert effect.variance == pytest.approx(squares / (freedom + prior), rel=1e-3)
 
 
@@ -135,9 +137,9 @@ def test_noise_precisions_follow_their_gamma_conditional():
     counts, weights, prior = (
         np.bincount(codes),
         others / np.float32(0.6),
-        effects.NOISE_PRIOR_WEIGHT,
+        NOISE_PRIOR_WEIGHT,
     )
-    effects.NoisePrecision(codes, counts, 0.6).draw(residuals, weights, ConstantNoise(1), False)
+    NoisePrecision(codes, counts, 0.6).draw(residuals, weights, ConstantNoise(1), False)
     rates = (np.bincount(codes, others * residuals**2) + prior * 0.6) / 2
     expected = gamma.ppf(norm.cdf(1), (counts + prior) / 2, scale=1 / rates)
     np.testing.assert_allclose(weights / others, expected[codes], rtol=1e-3)

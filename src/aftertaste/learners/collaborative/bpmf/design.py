@@ -102,29 +102,49 @@ class DesignEncoder(State, tag="bpmf_design"):
         return [name for name in self.knots if isinstance(name, str) and name != "time"]
 
     def encode(self, features: Dataset) -> EncodedRows:
-        shape, at = (len(self.columns), len(features)), self.columns
+        labels = {
+            name: index.encode(features.labels(name))
+            for name, index in self.labels.items()
+            if name in features.label_columns
+        }
+        return self.encode_columns(labels, features.number_columns, len(features))
+
+    def encode_columns(
+        self, labels: dict[str, Ints], numbers: dict[str, Floats], rows: int
+    ) -> EncodedRows:
+        """As `encode`, where the labels are codes already. Any column may be absent."""
+        shape, at = (len(self.columns), rows), self.columns
         codes, scores = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
         codes[0], scores[0] = 0, 1
-        for name, index in self.labels.items():
-            if name in features.label_columns:
-                codes[at[name]] = index.encode(features.labels(name))
-        values: dict[Any, Floats] = features.number_columns
+        for name, column in labels.items():
+            codes[at[name]] = column
+        values: dict[Any, Floats] = numbers
         if "time" in self.knots:
             # A row with no time is about the present. So is one past the end of training.
-            days, now = features.numbers("time"), self.knots["time"][0, -1]
+            days = numbers["time"] if "time" in numbers else np.full(rows, np.nan)
+            now = self.knots["time"][0, -1]
             present = np.fmin(days, now + self.days_added)
             age = np.fmax(present - self.first_days[codes[at["item"]]], 0)
             values = values | {"time": present, _AGE: age}
-            codes[at[_DAY]] = np.fmax(np.minimum(days - self._first_day, 1e8), -1) // 1
+            codes[at[_DAY]] = np.fmax(np.minimum(np.floor(days - self._first_day), 1e8), -1)
             for period in (_MONTH, _YEAR):
-                back = (now - present) // _DAYS[period] + self.periods_added(period)
+                back = np.floor((now - present) / _DAYS[period]) + self.periods_added(period)
                 codes[at[period]] = np.maximum(back, 0)
         for key, knots in self.knots.items():
             scores[at[key]] = np.interp(values[key], *knots) if key in values else np.nan
-        numbers = slice(1 + len(self.labels), 1 + len(self.labels) + len(self.knots))
-        codes[numbers] = np.fmax((scores[numbers] + 3) * _BINS_A_DEVIATION, -1)
+        binned = slice(1 + len(self.labels), 1 + len(self.labels) + len(self.knots))
+        codes[binned] = np.fmax((scores[binned] + 3) * _BINS_A_DEVIATION, -1)
         scores[np.isnan(scores)] = 0
         return EncodedRows(codes, scores)
+
+    def code_counts(self) -> dict[Key, float]:
+        """For each column, a number above all the codes of the rows that this was made from."""
+        counts: dict[Key, float] = {name: len(index) for name, index in self.labels.items()}
+        counts |= dict.fromkeys(self.knots, 6 * _BINS_A_DEVIATION)
+        if "time" in self.knots:
+            span = self.knots["time"][0, -1] - self._first_day
+            counts |= {period: span / days + 1 for period, days in _DAYS.items()}
+        return counts | {ONE: 1}
 
     def periods_added(self, column: Key) -> int:
         """Months and years count back from the present, which updates move by whole periods.
@@ -172,6 +192,9 @@ def level_keys(first: Ints, second: Ints) -> Ints:
 
 
 def _knots(values: Floats) -> Floats:
-    quantiles = np.nanquantile(values, np.linspace(0, 1, _KNOTS))
+    ordered = np.sort(values)  # Far quicker than the partitions of `nanquantile`. NaN goes last.
+    places = np.linspace(0, ordered.searchsorted(np.nan) - 1, _KNOTS)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    quantiles = below + (above - below) * (places % 1)
     distinct, ties = np.unique(quantiles, return_inverse=True)
     return np.stack([distinct, np.bincount(ties, _NORMAL_SCORES) / np.bincount(ties)])

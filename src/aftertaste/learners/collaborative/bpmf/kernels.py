@@ -15,6 +15,8 @@ from aftertaste.features.csr import Csr
 
 BATCH = 16
 """This many regressions are solved at once, one in each lane."""
+IN_ORDER = np.zeros(0, np.uint32)
+"""As `positions`: entry k is rating k."""
 _CHUNK = 64
 _DIAGONAL_LIFT = 1.0001
 """Keeps pivots positive in float32, however alike the regressors of one vector are."""
@@ -144,10 +146,12 @@ def draw_changes(
                 for entry in range(taken):
                     at = np.uint64(start + entry)
                     regressor = load(regressors, columns[at])
-                    scaled = regressor * weights[positions[at]]
+                    if len(positions):
+                        at = np.uint64(positions[at])
+                    scaled = regressor * weights[at]
                     store(plain.lanes, entry, regressor)
                     store(weighted.lanes, entry, scaled)
-                    gradient += scaled * residuals[positions[at]]
+                    gradient += scaled * residuals[at]
                 _add_cross(plain.numbers, weighted.lanes, taken, size, gram.lanes)
                 start += taken
             store(gram.lanes, last, gradient)

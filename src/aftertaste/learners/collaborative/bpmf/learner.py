@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.options import require_positive
 from aftertaste._core.progress import track
 from aftertaste.errors import InputError, OptionError
@@ -23,7 +23,9 @@ from aftertaste.validation.splits import SMALL_FILE
 
 _MAX_RANK = 63
 _FULL_SWEEPS = 60
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE, _SLIGHT = 5e-5, 1e-3
+"""What a level takes off the squared error of all its rows, in units of one row's noise."""
+_MANY_LEVELS = 200_000
 _SHORT_CHAIN = 25
 
 
@@ -55,10 +57,11 @@ class BPMF(Learner):
         if len(encoder.terms()) > MAX_TERMS:
             raise InputError("The factor model takes up to 30 columns named with --feature.")
         mean, deviation = float(target.mean()), float(target.std())
-        standard = (target - mean) / (deviation or 1)
+        standard = ((target - mean) / (deviation or 1)).astype(np.float32)
         sweeps = self.sweeps or _sweeps_for(len(target))
         has_pairs = min(len(encoder.labels["user"]), len(encoder.labels["item"])) > 1
         sampler = GibbsSampler(encoder, features, standard, self.rank * has_pairs, self.seed)
+        del standard
         for sweep in track(range(sweeps), "Learning tastes", sweeps):
             # Terms and noise settle fast, so a long chain redraws them only now and then.
             full = (sweeps - 1 - sweep) % (1 + sweeps // _FULL_SWEEPS) == 0
@@ -136,15 +139,25 @@ def _levels(sampler: GibbsSampler, deviation: float) -> tuple[Ints, Floats, Floa
     """The `keys` and `coefficients` of a fit, and the `level_shares` of its support."""
     keys, coefficients, shares = [], [], []
     for tag, effect in enumerate(sampler.effects.values()):
-        kept = np.abs(effect.mean_levels) > _NEGLIGIBLE
-        keys.append(effect.keys[kept] | tag << TERM_SHIFT)
-        coefficients.append(effect.mean_levels[kept] * deviation)
-        shares.append(1 / (1 + effect.precisions()[kept] * effect.mean_variance))
+        means, precisions = effect.mean_levels, sampler.precisions(effect)
+        kept = _worth_keeping(means**2 * precisions)
+        order = np.argsort(own := effect.keys(kept))
+        keys.append(own[order] | tag << TERM_SHIFT)
+        coefficients.append(means[kept][order] * deviation)
+        shares.append(1 / (1 + precisions[kept][order] * effect.mean_variance))
     return (
         np.concatenate([*keys, [np.iinfo(np.int64).max]]),
         np.concatenate([*coefficients, [0]], dtype=np.float32),
         np.concatenate([*shares, [1]], dtype=np.float16),
     )
+
+
+def _worth_keeping(gains: Floats) -> Mask:
+    """Most levels of a large file have one row and say next to nothing, yet fill the model."""
+    if len(gains) <= _MANY_LEVELS:
+        return gains > _NEGLIGIBLE
+    bar = np.partition(gains, -_MANY_LEVELS)[-_MANY_LEVELS]
+    return np.asarray(gains > np.clip(bar, _NEGLIGIBLE, _SLIGHT))
 
 
 def _style_means(factors: Floats, styles: Ints, count: int) -> Floats:

@@ -15,8 +15,8 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import count_codes
 from aftertaste.learners.collaborative.bpmf.design import EncodedRows
-from aftertaste.learners.collaborative.bpmf.effects import NOISE_PRIOR_WEIGHT
 from aftertaste.learners.collaborative.bpmf.growth import P, with_room_for
+from aftertaste.learners.collaborative.bpmf.noise import NOISE_PRIOR_WEIGHT
 from aftertaste.learners.collaborative.bpmf.posterior import BPMFPosterior, Support
 from aftertaste.learners.solvers.gaussian_update import posterior_mean
 

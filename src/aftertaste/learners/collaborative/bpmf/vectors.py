@@ -41,21 +41,25 @@ class _Shard(NamedTuple):
 
 
 class LatentVectors:
-    """`codes` has the user (or item) of each rating, and `ratings` a row for each of them."""
+    """`codes` has the user (or item) of each rating, and `ratings` a row for each of them.
+
+    `positions` says which rating each entry of `ratings` is, as for `draw_changes`.
+    """
 
     def __init__(
         self,
         codes: Ints,
         ratings: Csr,
+        positions: Ints,
         side_information: SideInformation,
         rank: int,
         random: np.random.Generator,
     ) -> None:
         self.codes, self.counts, self.size = codes, ratings.lengths(), rank + 1
-        self._ratings, self._positions = ratings, np.argsort(codes, kind="stable").astype(np.uint32)
+        self._ratings, self._positions = ratings, positions
         self.prior = VectorPrior(side_information, self.size)
         count, self.width = len(side_information.matrix), -(-self.size // 16) * 16
-        self.vectors, self.design, self.means, self._changes = (
+        self.vectors, self.design, self.means, self.changes = (
             Block.zeros(count, self.width) for _ in range(4)
         )
         # As regressors they are `design`, which has 1 for the offset. `means` are those of the last
@@ -70,7 +74,7 @@ class LatentVectors:
         self._random = random
 
     def _shard(self, start: int, stop: int) -> _Shard:
-        rows, blocks = slice(start, stop), (self.vectors, self.design, self.means, self._changes)
+        rows, blocks = slice(start, stop), (self.vectors, self.design, self.means, self.changes)
         vectors, design, means, changes = (Block(b.numbers[rows], b.lanes[rows]) for b in blocks)
         ratings = self._ratings._replace(offsets=self._ratings.offsets[start : stop + 1])
         sums = Block.zeros(len(self.prior.side_information.groups) + self.width, self.width)
@@ -116,7 +120,7 @@ class LatentVectors:
         sums = np.sum(
             list(parallel_map(draw_shard, zip(self._shards, noises, strict=True))), axis=0
         )
-        changes, design = self._changes.lanes, other.design.lanes
+        changes, design = self.changes.lanes, other.design.lanes
         map_ranges(
             lambda a, b: subtract_products(
                 changes, self.codes[a:b], design, other.codes[a:b], residuals[a:b]
