@@ -14,12 +14,15 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.serialization import State
+from aftertaste.parallel import map_ranges
 from aftertaste.recommend.signals import CONTEXTS, MULTIPLIERS, SIGNALS, Features
 
 _GATES = len(SIGNALS), 1 + len(CONTEXTS)
 _PRIOR_POWER = 1.5
 _PRIOR_PRECISION = 2.0
 _STEPS = 6
+_USERS_AT_ONCE = 64
+"""Their slopes stay in the processor's cache."""
 _TINY = np.float32(1e-12)
 
 
@@ -117,33 +120,47 @@ class ConditionalLogit:
         return best
 
     def loss(self, parameters: Floats) -> float:
-        misfit = -np.sum(self._chosen * self._forward(parameters)[2], dtype=np.float64)
-        return float(misfit + _PRIOR_PRECISION / 2 * parameters @ parameters)
+        def misfit(start: int, stop: int) -> float:
+            log_chances = self._forward(parameters, slice(start, stop))[2]
+            return -float(np.sum(self._chosen[start:stop] * log_chances, dtype=np.float64))
+
+        misfits = map_ranges(misfit, len(self._chosen), 4 * _USERS_AT_ONCE)
+        return float(sum(misfits) + _PRIOR_PRECISION / 2 * parameters @ parameters)
 
     def derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The gradient of `loss`, and Fisher's information in place of its Hessian."""
-        terms, total, log_chances = self._forward(parameters)
+        parts = map_ranges(
+            lambda start, stop: self._derivatives(parameters, slice(start, stop)),
+            len(self._chosen),
+            _USERS_AT_ONCE,
+        )
+        gradient, information = (np.sum(each, 0, float) for each in zip(*parts, strict=True))
+        information += _PRIOR_PRECISION * np.eye(self.size)
+        return gradient + _PRIOR_PRECISION * parameters, information
+
+    def _derivatives(self, parameters: Floats, users: slice) -> tuple[Floats, Floats]:
+        terms, total, log_chances = self._forward(parameters, users)
         slopes = np.empty((self.size, *total.shape), np.float32)
         by_gate = slopes[: _GATES[0] * _GATES[1]].reshape(*_GATES, *total.shape)
         np.multiply(terms, _unpack(parameters)[2] / total, out=by_gate[:, 0])
-        np.multiply(by_gate[:, :1], self._features.contexts, out=by_gate[:, 1:])
-        slopes[-1 - len(MULTIPLIERS) : -1], slopes[-1] = self._features.multipliers, np.log(total)
+        np.multiply(by_gate[:, :1], self._features.contexts[:, users], out=by_gate[:, 1:])
+        slopes[-1 - len(MULTIPLIERS) : -1] = self._features.multipliers[:, users]
+        slopes[-1] = np.log(total)
         chances = np.exp(np.maximum(log_chances, -30))
         slopes -= np.einsum("puc,uc->pu", slopes, chances)[..., None]
         flat = slopes.reshape(self.size, -1)
-        gradient = _PRIOR_PRECISION * parameters - flat @ self._chosen.ravel()
-        slopes *= np.sqrt(chances * self._totals)
-        return gradient, flat @ flat.T + _PRIOR_PRECISION * np.eye(self.size)
+        gradient = -(flat @ self._chosen[users].ravel())
+        slopes *= np.sqrt(chances * self._totals[users])
+        return gradient, flat @ flat.T
 
-    def _forward(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+    def _forward(self, parameters: Floats, users: slice) -> tuple[Floats, Floats, Floats]:
         """Each gated signal, their sum, and the logarithm of each candidate's chance."""
-        (gates, exponents, power), (signals, contexts, multipliers) = (
-            _unpack(parameters),
-            self._features,
-        )
+        gates, exponents, power = _unpack(parameters)
+        signals, contexts, multipliers = (each[:, users] for each in self._features)
         terms = signals * _gate(gates, contexts)
         total = terms.sum(axis=0) + _TINY
-        scores = power * np.log(total) + np.tensordot(exponents, multipliers, 1) + self._barred
+        scores = power * np.log(total) + np.tensordot(exponents, multipliers, 1)
+        scores += self._barred[users]
         scores -= scores.max(axis=1, keepdims=True)
         return terms, total, scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
+from aftertaste.learners.collaborative.ordering import even_quantiles
 
 NOW = 65_535
 ERAS = 16
@@ -39,11 +40,12 @@ class Timeline(State, tag="timeline"):
     @classmethod
     def of(cls, days: Floats, items: Ints, item_count: int) -> "Timeline":
         """From the day, which may be NaN, and the item of each rating."""
-        dated = ~np.isnan(days)
-        known, position, counts = np.unique(days[dated], return_inverse=True, return_counts=True)
-        ticks = np.full(len(days), NOW // 2 if len(known) else NOW, np.uint16)
-        ticks[dated] = (np.cumsum(counts) * NOW // max(counts.sum(), 1))[position]
-        knots = np.quantile(days[dated], np.linspace(0, 1, _KNOTS)) if len(known) else known
+        order = np.argsort(days)[: np.count_nonzero(~np.isnan(days))]
+        ordered = days[order]
+        ticks = np.full(len(days), NOW // 2 if len(order) else NOW, np.uint16)
+        ticks[order] = ordered.searchsorted(ordered, "right") * NOW // max(len(order), 1)
+        knots = even_quantiles(ordered, _KNOTS) if len(order) else ordered
+        del order, ordered
         return cls.of_ticks(knots, ticks, items, item_count)
 
     @classmethod

@@ -15,7 +15,7 @@ from aftertaste.features.interactions import Histories
 from aftertaste.learners.collaborative.ease import HeadEASE
 from aftertaste.learners.collaborative.implicit_als import ImplicitALS
 from aftertaste.learners.collaborative.item_graph import ItemGraph
-from aftertaste.parallel import map_ranges
+from aftertaste.parallel import map_ranges, parallel_map
 from aftertaste.recommend.mixture import Mixture
 from aftertaste.recommend.selection import top_k_each
 from aftertaste.recommend.signals import SIGNALS, Features, History, Signals
@@ -59,17 +59,19 @@ def fit_ranking(
     )
     rest, ticks, kinds = holdout = _hold_out(by_user, timeline.ticks, item_count, random)
     als = ImplicitALS.tune(rest, kinds[0], item_count, liked_from, random)
+    ease, ease_of_all = parallel_map(lambda each: HeadEASE.fit(each, item_count), (rest, by_user))
     signals = Signals(
         als,
-        HeadEASE.fit(rest, item_count),
+        ease,
         ItemGraph.fit(rest, ticks, item_count),
         Timeline.of_ticks(timeline.days, ticks, rest.columns, item_count),
         np.bincount(rest.columns, minlength=item_count),
         labels,
     )
     mixture = _fit_mixture(signals, holdout, random)
+    del signals, holdout, rest, ticks
     graph = ItemGraph.fit(by_user, timeline.ticks, item_count)
-    return als.refit(by_user), HeadEASE.fit(by_user, item_count), graph, mixture
+    return als.refit(by_user), ease_of_all, graph, mixture
 
 
 def _hold_out(by_user: Csr, ticks: Ints, item_count: int, random: np.random.Generator) -> _Holdout:

@@ -12,7 +12,7 @@ from aftertaste.learners.collaborative.bpmf import BPMF, effects, fold_in
 from aftertaste.learners.collaborative.bpmf.columns import SCORE_STEP
 from aftertaste.learners.collaborative.bpmf.design import DesignEncoder
 from aftertaste.learners.collaborative.bpmf.gibbs import GibbsSampler
-from aftertaste.learners.collaborative.bpmf.kernels import BATCH, Block, NormalPool
+from aftertaste.learners.collaborative.bpmf.kernels import BATCH, NormalPool
 from aftertaste.learners.collaborative.bpmf.noise import NOISE_PRIOR_WEIGHT, NoisePrecision
 from aftertaste.learners.collaborative.bpmf.priors import SideInformation, VectorPrior
 
@@ -208,15 +208,16 @@ def test_als_minimises_its_objective_over_all_pairs():
     random, rank, penalty = np.random.default_rng(0), implicit_als._RANK, 2.0
     rated, ratings = random.random((BATCH + 3, 40)) < 0.3, random.integers(1, 6, (BATCH + 3, 40))
     extra = rated * np.where(ratings >= 3, implicit_als._LIKED, implicit_als._TRIED)
-    users, items = Block.zeros(len(rated), rank), Block.zeros(40, rank)
-    items.numbers[:] = random.normal(0, 0.3, (40, rank))
+    users = np.zeros((len(rated), rank), np.float32)
+    items = random.normal(0, 0.3, (40, rank)).astype(np.float32)
 
     def loss(vectors):
-        errors = rated - vectors @ items.numbers.T
+        errors = rated - vectors @ items.T
         return np.sum((1 + extra) * errors**2) + penalty * np.sum(vectors**2)
 
     confidences = Csr.of(row_offsets(rated.sum(axis=1)), rated.nonzero()[1], extra[rated])
-    implicit_als._solve_vectors(users, confidences, items, penalty)
-    assert_minimum(loss, users.numbers)
-    model = implicit_als.ImplicitALS(items.numbers, penalty, liked_from=3)
+    for _ in range(5):
+        implicit_als._solve_vectors(users, confidences, items, penalty)
+    assert_minimum(loss, users)
+    model = implicit_als.ImplicitALS(items, penalty, liked_from=3)
     assert_minimum(loss, model.fold_in_each(*rated.nonzero(), ratings[rated], len(rated)))

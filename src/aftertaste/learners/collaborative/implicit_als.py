@@ -2,27 +2,24 @@
 
 Minimises Σ c_ui (p_ui - x_u·y_i)² + λ(‖X‖² + ‖Y‖²) over all pairs, where p_ui is 1 if u rated i and
 0 otherwise. The confidence c_ui is 1 for an unrated pair, and more for a rated or a liked one.
-λ is tuned on held-out pairs.
+λ is tuned on held-out pairs. Each vector takes a few steps of conjugate gradients in each round.
 
 Hu, Koren and Volinsky, "Collaborative filtering for implicit feedback datasets" (ICDM 2008).
+Takács, Pilászy and Tikk, "Applications of the conjugate gradient method for implicit feedback
+collaborative filtering" (RecSys 2011).
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.arrays import Array, Floats, Ints, Mask
+from aftertaste._core.jit import kernel
 from aftertaste._core.serialization import State
-from aftertaste._core.simd import as_lanes
+from aftertaste._core.simd import aligned_copy, aligned_zeros, as_lanes, load, store, total
 from aftertaste.features.csr import Csr
-from aftertaste.learners.collaborative.bpmf.kernels import (
-    BATCH,
-    Block,
-    Workspace,
-    add_cross,
-    draw_changes,
-)
 from aftertaste.parallel import map_ranges
 
 _RANK = 32
@@ -31,6 +28,7 @@ _LIKED, _TRIED = 7.0, 2.0
 _PENALTIES = (4.0, 12.0, 35.0, 100.0, 300.0, 900.0)
 _TUNING_SCORES = 20_000_000
 _ROUNDS = 2
+_STEPS = 3
 _SHARD = 2048
 
 
@@ -55,27 +53,26 @@ class ImplicitALS(State, tag="implicit_als"):
         random: np.random.Generator,
     ) -> "ImplicitALS":
         """Fit on `by_user`, and raise the penalty while the items of `held` rank better."""
-        users, items = Block.zeros(len(by_user.lengths()), _RANK), Block.zeros(item_count, _RANK)
-        items.numbers[:] = random.normal(0, 0.1, items.numbers.shape)
-        best, best_gain = cls(items.numbers, _PENALTIES[0], liked_from), -1.0
+        users = aligned_zeros(len(by_user.lengths()), _RANK)
+        items = aligned_copy(random.normal(0, 0.1, (item_count, _RANK)))
+        best, best_gain = cls(items, _PENALTIES[0], liked_from), -1.0
         by_user = by_user._replace(values=best._confidence(by_user.values))
         by_item = by_user.transposed(item_count)
         pairs = _sample_pairs(held, item_count, random)
         for penalty in _PENALTIES:
             _alternate(users, items, by_user, by_item, penalty)
-            if (gain := _gain(users.numbers, items.numbers, by_user, *pairs)) > best_gain:
-                best, best_gain = cls(items.numbers.copy(), penalty, liked_from), gain
+            if (gain := _gain(users, items, by_user, *pairs)) > best_gain:
+                best, best_gain = cls(items.copy(), penalty, liked_from), gain
             elif gain <= 0.98 * best_gain:
                 break
         return best
 
     def refit(self, by_user: Csr) -> "ImplicitALS":
         """Carry on from these vectors, with more ratings."""
-        users, items = Block.zeros(len(by_user.lengths()), _RANK), Block.zeros(*self.vectors.shape)
-        items.numbers[:] = self.vectors
+        users, items = aligned_zeros(len(by_user.lengths()), _RANK), aligned_copy(self.vectors)
         by_user = by_user._replace(values=self._confidence(by_user.values))
         _alternate(users, items, by_user, by_user.transposed(len(self.vectors)), self.penalty)
-        return replace(self, vectors=items.numbers)
+        return replace(self, vectors=items)
 
     def without_items(self, hidden: Mask) -> "ImplicitALS":
         """An item that one user rated has that user's vector, scaled by whether they liked it."""
@@ -147,30 +144,52 @@ def _gain(users: Floats, items: Floats, rated: Csr, tested: Ints, wanted: Ints) 
     return sum(map_ranges(gain, len(tested), 64))
 
 
-def _alternate(users: Block, items: Block, by_user: Csr, by_item: Csr, penalty: float) -> None:
+def _alternate(users: Floats, items: Floats, by_user: Csr, by_item: Csr, penalty: float) -> None:
     for _ in range(_ROUNDS):
         _solve_vectors(users, by_user, items, penalty)
         _solve_vectors(items, by_item, users, penalty)
 
 
-def _solve_vectors(own: Block, confidences: Csr, fixed: Block, penalty: float) -> None:
-    gram = Block.zeros(_RANK, _RANK)
-    gram.numbers[:] = penalty * np.eye(_RANK)
-    add_cross(fixed.numbers, fixed.lanes, gram.lanes)
-    # The factor model's draw, given no noise, is a weighted least-squares fit.
-    positions, targets = (
-        np.arange(len(confidences.columns), dtype=np.uint32),
-        1 + 1 / confidences.values,
-    )
-    no_noise = as_lanes(np.zeros((_SHARD // BATCH * _RANK, BATCH), np.float32))
-    own.numbers[:] = 0
+def _solve_vectors(own: Floats, confidences: Csr, fixed: Floats, penalty: float) -> None:
+    """Improve `own` in place.
+
+    The work is in coordinates where the term that all share, YᵀY + λI, is the identity. What is
+    left of a row's system is well conditioned, and a step costs no more than a pass over its pairs.
+    """
+    root = np.linalg.cholesky(fixed.T @ fixed + penalty * np.eye(_RANK))
+    inverse, whitened = np.linalg.inv(root).astype(np.float32), aligned_zeros(*fixed.shape)
+    np.matmul(fixed, inverse.T, out=whitened)
 
     def solve(start: int, stop: int) -> None:
         shard = confidences._replace(offsets=confidences.offsets[start : stop + 1])
-        solved = Block(own.numbers[start:stop], own.lanes[start:stop])
-        draw_changes(
-            shard, positions, targets, confidences.values, fixed.lanes, gram.lanes,
-            _RANK, no_noise, Workspace.of(_RANK), solved, solved.numbers,
-        )  # fmt: skip
+        vectors = own[start:stop] @ root.astype(np.float32)
+        _conjugate_gradients(shard, as_lanes(whitened), _STEPS, as_lanes(vectors))
+        own[start:stop] = vectors @ inverse
 
-    map_ranges(solve, len(own.numbers), _SHARD)
+    map_ranges(solve, len(own), min(max(len(own) // 16, 64), _SHARD))
+
+
+@kernel
+def _conjugate_gradients(confidences: Csr, fixed: Array, steps: int, vectors: Array) -> None:
+    """Move each vector x towards the solution of x + Σ c (x·y) y = Σ (1 + c) y."""
+    offsets, columns, weights = confidences
+    for row in range(len(vectors)):
+        vector: Any = load(vectors, row)
+        residual = vector * np.float32(-1)
+        for at in range(offsets[row], offsets[row + 1]):
+            other = load(fixed, columns[at])
+            residual += other * (np.float32(1) + weights[at] - weights[at] * total(other * vector))
+        direction, size = residual, total(residual * residual)
+        for _ in range(steps):
+            if size < 1e-10:
+                break
+            product = direction
+            for at in range(offsets[row], offsets[row + 1]):
+                other = load(fixed, columns[at])
+                product += other * (weights[at] * total(other * direction))
+            length = size / total(direction * product)
+            vector += direction * length
+            residual -= product * length
+            before, size = size, total(residual * residual)
+            direction = residual + direction * (size / before)
+        store(vectors, row, vector)

@@ -19,9 +19,10 @@ from typing import NamedTuple
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
-from aftertaste._core.jit import kernel
+from aftertaste._core.jit import inline, kernel
 from aftertaste._core.serialization import State
 from aftertaste.features.csr import Csr, row_offsets
+from aftertaste.learners.collaborative.ordering import stable_order
 from aftertaste.parallel import map_ranges
 
 WALK, CLOSENESS = 0, 1
@@ -67,25 +68,26 @@ class ItemGraph(State, tag="item_graph"):
         counts = np.diff(sequences.item_starts)
         damping = np.maximum(counts, 1).astype(np.float32) ** np.float32(-0.4)
         links = np.clip(_LINKS_PER_RATING * len(ticks) // item_count, _FEWEST_LINKS, _MOST_LINKS)
-        neighbors = np.zeros((item_count, min(links, item_count)), np.int32)
-        weights = np.zeros((item_count, 2, neighbors.shape[1]), np.float32)
+        links = min(links, item_count)
+        neighbors = np.empty((item_count, links), np.min_scalar_type(item_count))
+        levels = np.empty((item_count, 2, links), np.uint8)
+        highest = np.empty((item_count, 2), np.float32)
 
         def link(start: int, stop: int) -> None:
-            sums, met = np.zeros((item_count, 3), np.float32), np.zeros(item_count + 1, np.int32)
-            strengths, part = np.zeros(neighbors.shape[1], np.float32), slice(start, stop)
+            sums, met = np.zeros((item_count, 4), np.float32), np.zeros(item_count + 1, np.int32)
+            strengths, part = np.zeros(links, np.float32), slice(start, stop)
+            found = np.zeros((stop - start, links), np.int32)
+            weights = np.zeros((stop - start, 2, links), np.float32)
             _link(
-                sequences, start, damping, min_raters, sums, met, strengths,
-                neighbors[part], weights[part],
+                sequences, start, damping, min_raters, sums, met,
+                np.zeros(2 * _WINDOW + 1, np.float32), strengths, found, weights,
             )  # fmt: skip
+            neighbors[part], highest[part] = found, weights.max(axis=2, initial=0)
+            weights /= np.maximum(highest[part, :, None], 1e-30)
+            levels[part] = np.rint(_LEVELS * np.sqrt(weights))
 
         map_ranges(link, item_count, max(item_count // 32, 64))
-        highest = weights.max(axis=2, initial=0)
-        levels = np.rint(_LEVELS * np.sqrt(weights / np.maximum(highest, 1e-30)[..., None]))
-        return cls(
-            neighbors.astype(np.min_scalar_type(item_count)),
-            levels.astype(np.uint8),
-            (highest / (counts[:, None] + 2) ** 0.6).astype(np.float32),
-        )
+        return cls(neighbors, levels, (highest / (counts[:, None] + 2) ** 0.6).astype(np.float32))
 
     def weights(self, items: Ints) -> Floats:
         """Shape (items, 2, links): the weight of each kind to each of `neighbors[items]`."""
@@ -108,15 +110,19 @@ class _Sequences(NamedTuple):
 
     @classmethod
     def of(cls, by_user: Csr, ticks: Ints, item_count: int) -> "_Sequences":
-        users = by_user.entry_rows()
-        order, tie_starts, tie_stops = time_order(users, ticks)
-        items = by_user.columns[order]
-        by_item = np.argsort(items.astype(np.min_scalar_type(item_count)), kind="stable")
-        arrays = (
-            items, ticks[order], users, by_user.offsets, tie_starts, tie_stops,
-            by_item, row_offsets(np.bincount(items, minlength=item_count)),
-        )  # fmt: skip
-        return cls(*(each.astype(np.int32) for each in arrays))
+        users, starts = by_user.entry_rows().view(np.int32), by_user.offsets.astype(np.int32)
+        items, times, tie_starts, tie_stops = np.empty((4, len(users)), np.int32)
+
+        def fill(first_user: int, stop_user: int) -> None:
+            own = slice(starts[first_user], starts[stop_user])
+            order, *ties = time_order(users[own], ticks[own])
+            items[own], times[own] = by_user.columns[own][order], ticks[own][order]
+            tie_starts[own], tie_stops[own] = (each + own.start for each in ties)
+
+        map_ranges(fill, len(starts) - 1, max(len(starts) // 32, 1024))
+        item_starts = row_offsets(np.bincount(items, minlength=item_count)).astype(np.int32)
+        by_item = stable_order(items).view(np.int32)
+        return cls(items, times, users, starts, tie_starts, tie_stops, by_item, item_starts)
 
 
 def time_order(users: Ints, ticks: Ints) -> tuple[Ints, Ints, Ints]:
@@ -127,6 +133,18 @@ def time_order(users: Ints, ticks: Ints) -> tuple[Ints, Ints, Ints]:
     return order, keys.searchsorted(keys), keys.searchsorted(keys, "right")
 
 
+@inline
+def _fill_closeness(rated: _Sequences, own: int, start: int, stop: int, out: Floats) -> None:
+    """Of entry `own` to each from `start` to `stop`. As a loop of its own, this vectorises."""
+    one, tick = np.float32(1), rated.ticks[own]
+    tie_start, tie_stop = rated.tie_starts[own], rated.tie_stops[own]
+    for place in range(np.uint64(stop - start)):
+        entry = np.uint64(start) + place
+        span = max(rated.tie_stops[entry], tie_stop) - min(rated.tie_starts[entry], tie_start)
+        gap = np.float32(np.int32(abs(rated.ticks[entry] - tick))) / np.float32(_SAME_TIME)
+        out[place] = one / (np.float32(np.int32(span)) * np.sqrt(np.sqrt(one + gap)))
+
+
 @kernel
 def _link(
     rated: _Sequences,
@@ -135,6 +153,7 @@ def _link(
     min_raters: int,
     sums: Floats,
     met: Ints,
+    closeness: Floats,
     strengths: Floats,
     neighbors: Ints,
     weights: Floats,
@@ -150,19 +169,16 @@ def _link(
                 rated.user_starts[rated.users[own] + 1],
             )
             walk = one / np.sqrt(np.float32(stop - start))
-            for entry in range(max(start, own - _WINDOW), min(stop, own + _WINDOW + 1)):
-                if entry != own:
-                    earlier, later = np.uint32(min(own, entry)), np.uint32(max(own, entry))
-                    span = np.float32(rated.tie_stops[later] - rated.tie_starts[earlier])
-                    gap = np.float32(rated.ticks[later] - rated.ticks[earlier])
-                    other = np.uint32(rated.items[entry])
-                    met[count] = other
-                    count += sums[other, 2] == 0
-                    sums[other, WALK] += walk
-                    sums[other, CLOSENESS] += one / (
-                        span * np.sqrt(np.sqrt(one + gap / np.float32(_SAME_TIME)))
-                    )
-                    sums[other, 2] += one
+            start, stop = max(start, own - _WINDOW), min(stop, own + _WINDOW + 1)
+            _fill_closeness(rated, own, start, stop, closeness)
+            for place in range(np.uint64(stop - start)):
+                other = np.uint32(rated.items[np.uint64(start) + place])
+                met[np.uint64(count)] = other
+                count += sums[other, 2] == 0
+                sums[other, WALK] += walk
+                sums[other, CLOSENESS] += closeness[place]
+                sums[other, 2] += one
+        sums[item, 2] = 0  # An item has no link to itself.
         kept = 0
         for index in range(count):
             other = met[index]

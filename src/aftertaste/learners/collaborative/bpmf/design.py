@@ -13,6 +13,7 @@ from aftertaste.data.schema import CATEGORY_FACTS, NUMBER_FACTS
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Index, grown
 from aftertaste.features.keys import MATCH, Derived, Key
+from aftertaste.learners.collaborative.ordering import even_quantiles
 
 CODE_BITS = 28
 ONE = Derived("one")
@@ -192,9 +193,6 @@ def level_keys(first: Ints, second: Ints) -> Ints:
 
 
 def _knots(values: Floats) -> Floats:
-    ordered = np.sort(values)  # Far quicker than the partitions of `nanquantile`. NaN goes last.
-    places = np.linspace(0, ordered.searchsorted(np.nan) - 1, _KNOTS)
-    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
-    quantiles = below + (above - below) * (places % 1)
+    quantiles = even_quantiles(np.sort(values), _KNOTS)
     distinct, ties = np.unique(quantiles, return_inverse=True)
     return np.stack([distinct, np.bincount(ties, _NORMAL_SCORES) / np.bincount(ties)])
