@@ -15,7 +15,7 @@ import aftertaste as at
 from aftertaste.analysis.changes import compare_groups
 from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.mentions import Mentions
-from aftertaste.analysis.scope import Scope
+from aftertaste.analysis.scope import Excerpt, Scope
 from aftertaste.themes import find_themes
 from aftertaste.themes.emerging import with_new_complaints
 
@@ -115,7 +115,7 @@ def find_planted(reviews: at.Reviews, name: str, rng: np.random.Generator) -> bo
 
 def false_alarms(reviews: at.Reviews, splits: int, rng: np.random.Generator) -> int:
     """Only new complaints are found with the versions, so one set of themes serves every split."""
-    scope = Scope.of(reviews, {})
+    scope = Scope.of(Excerpt.of(reviews, {}))
     themes, alarms = find_themes(scope.table), 0
     for _ in range(splits):
         second = rng.random(len(scope)) < rng.choice([0.5, 0.2, 0.05])

@@ -7,7 +7,7 @@ from aftertaste.analysis import analyze
 from aftertaste.analysis.changes import compare_groups
 from aftertaste.analysis.groupings import Grouping
 from aftertaste.analysis.mentions import Mentions
-from aftertaste.analysis.scope import Scope
+from aftertaste.analysis.scope import Excerpt, Scope
 from aftertaste.analysis.shifts import find_shifts
 from aftertaste.reports.sections.changes import describe_comparison
 
@@ -53,7 +53,7 @@ def test_new_complaints_may_cost_more_than_the_old_ones_did(app_reviews):
 
 
 def test_random_splits_are_called_noise(app_reviews):
-    scope = Scope.of(at.read(app_reviews(600)), {})
+    scope = Scope.of(Excerpt.of(at.read(app_reviews(600)), {}))
     themes, random = analyze.find_themes(scope.table), np.random.default_rng(0)
     mentions, alarms = Mentions.of(themes.mentions, themes.words, 600), 0
     for share in [0.5, 0.1] * 50:

@@ -1,16 +1,19 @@
 """`insights`: from reviews to every finding."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste._core.figures import Skipped
-from aftertaste._core.progress import track
+from aftertaste._core.progress import log, track
 from aftertaste.analysis import groupings
+from aftertaste.analysis.budget import BudgetedReader, memory_held
 from aftertaste.analysis.changes import compare_groups
 from aftertaste.analysis.comparisons import named_sides, usual_comparisons, usual_sides
 from aftertaste.analysis.costs import themes_table, what_to_fix_first
@@ -21,7 +24,7 @@ from aftertaste.analysis.mentions import Mentions, Named, parse_themes
 from aftertaste.analysis.passages import typical_quotes
 from aftertaste.analysis.profile import profile
 from aftertaste.analysis.results import Insights
-from aftertaste.analysis.scope import Scope, Where, conditions, read_with_groups
+from aftertaste.analysis.scope import Excerpt, Scope, Where, conditions, read_with_groups
 from aftertaste.analysis.suspicious import find_suspicious, scale_cautions
 from aftertaste.analysis.theme_groups import recent_trends, trends_table
 from aftertaste.analysis.word_effects import MIN_TEXTS, with_words
@@ -30,6 +33,7 @@ from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.errors import InputError, OptionError
 from aftertaste.io import ReadOptions, Source
 from aftertaste.parallel import limit_threads
+from aftertaste.parallel.memory import return_freed_memory
 from aftertaste.themes import find_themes
 from aftertaste.themes.emerging import with_new_complaints
 from aftertaste.validation.splits import check_seed
@@ -47,6 +51,7 @@ def insights(
     themes: Named | None = None,
     seed: int = 0,
     threads: int | None = None,
+    memory: int | str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Insights:
     """Find what people praise and complain of, what it costs, and why the rating changed.
@@ -70,6 +75,9 @@ def insights(
         Fixes the random choices.
     threads
         How many threads to use; by default, one for each core.
+    memory
+        A budget such as "2GB". If the reviews do not fit in it, a random sample of them is
+        analysed, and `profile.sampled_from` says so.
     **reading
         See `ReadOptions`.
 
@@ -89,21 +97,49 @@ def insights(
     named, asked = parse_themes(themes), groupings.listed(by)
     if compare is not None and (isinstance(compare, str) or len(compare) != 2 or len(asked) != 1):
         raise OptionError("--compare takes two values of one --by, as in --by month --compare A B.")
+    values, chosen = list(map(str, compare or ())), conditions(where)
     with limit_threads(threads):
-        whole = read_with_groups(reviews, by, where, reading)
-        return _analyse(whole, asked, compare, conditions(where), named, seed)
+        if memory is None:
+            excerpt = Excerpt.of(read_with_groups(reviews, by, where, reading), chosen)
+        else:
+            with ExitStack() as stack:
+                reader = BudgetedReader(memory, stack)
+                whole = read_with_groups(reviews, by, where, reading, reader.read)
+                excerpt = reader.excerpt(
+                    whole, chosen, seed, (asked[0], values) if values else None
+                )
+            del whole
+            return_freed_memory()
+        for line in () if isinstance(reviews, Reviews) else excerpt.reviews.reading.summary():
+            log.info(line)
+        return _analyse(excerpt, asked, values, chosen, named, seed)
+
+
+def insights_beside_a_model(
+    source: Source, memory: int | str, reading: ReadOptions
+) -> tuple[Insights, Reviews]:
+    """What `insights` finds in what is left of a budget, and every review's ids and rating."""
+    with limit_threads(None):
+        with ExitStack() as stack:
+            reader = BudgetedReader(memory, stack, memory_held())
+            whole = reader.read(source, reading)
+            excerpt = reader.excerpt(whole, {}, 0)
+        outline = whole.table.select(cs.by_name("user", "item", "rating", require_all=False))
+        whole = replace(whole, table=outline)
+        return_freed_memory()
+        return _analyse(excerpt, [], [], {}, {}, 0), whole
 
 
 def _analyse(
-    whole: Reviews,
+    excerpt: Excerpt,
     asked: list[str],
-    compare: Sequence[object] | None,
+    compare: list[str],
     where: dict[str, list[str]],
     named: dict[str, list[str]],
     seed: int,
 ) -> Insights:
     """Themes are found in every review. All else rests on the rated ones, if there are any."""
-    everything = Scope.of(whole, where)
+    everything = Scope.of(excerpt)
     is_rated = everything.has("rating")
     in_scope = is_rated if is_rated.any() else ~is_rated
     scope = everything.take(in_scope)
@@ -114,21 +150,25 @@ def _analyse(
     chosen, skipped = _groupings(scope, asked)
     if compare:
         compared = groupings.grouping(scope.reviews, asked[0], bands=False)
-        sides = named_sides(scope, compared, list(map(str, compare)))
+        sides = named_sides(scope, compared, compare)
         successive = sides if compared.is_version or compared.calendar else None
     else:
         successive = usual_sides(scope, chosen)
 
     summary = profile(scope, len(everything) - len(scope), where)
-    found = Insights(summary, {}, skipped, whole.schema.synthetic)
-    found, mentions = _with_themes(found, everything, len(whole), named, successive, seed)
+    summary = replace(summary, sampled_from=excerpt.sampled_from)
+    found = Insights(summary, {}, skipped, scope.reviews.schema.synthetic)
+    found, mentions = _with_themes(found, everything, excerpt.whole_rows, named, successive, seed)
     mentions = mentions.take(in_scope)
+    return_freed_memory()
     standings = {g.by: summarise(scope, g, mentions) for g in track(chosen, "Ranking", len(chosen))}
     if compare:
         comparisons = [compare_groups(scope, mentions, compared, sides)]
     else:
         comparisons = usual_comparisons(scope, mentions, [(g, standings[g.by]) for g in chosen])
     found = replace(found, standings=standings, comparisons=comparisons)
+    del mentions
+    return_freed_memory()
     return _with_checks(found, scope, chosen, seed)
 
 

@@ -30,6 +30,14 @@ class Profile:
     """What the reader guessed or left out."""
     where: dict[str, list[str]]
     """The conditions that the reviews were chosen by."""
+    sampled_from: int | None = None
+    """Where a memory budget allowed only a random sample, the reviews that it was drawn from."""
+
+    @property
+    def sample_share(self) -> float:
+        """The share of the reviews that was analysed."""
+        analysed = self.rows + self.counts.get("unrated", 0)
+        return analysed / (self.sampled_from or analysed)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LEARNED_BYTES = 30_000_000
 """A sample of this much text is learned from. The rest is only scored, which is far cheaper."""
-_BATCH_BYTES = 60_000_000
+_BATCH_BYTES, _MOST_BATCHES = 16_000_000, 16
 _PHRASES_A_SIDE = 2000
 _LEAST_CLEAR = 10
 _LARGE, _LARGE_PENALTY = 20_000, 1.0
@@ -82,7 +82,8 @@ class PhraseModel:
     def read(self, rated: Scope) -> Iterator[tuple[slice, Floats, "csr_matrix"]]:
         """For each run of rows: what its texts suggest, and which `phrases` each one holds."""
         table = rated.table
-        batch_of_row = np.cumsum(_text_sizes(table) + 32) // _BATCH_BYTES
+        ends = np.cumsum(_text_sizes(table) + 32)
+        batch_of_row = ends // max(_BATCH_BYTES, ends[-1] // _MOST_BATCHES + 1)
         starts = np.flatnonzero(np.diff(batch_of_row, prepend=-1)).tolist()
         held_out = np.zeros(table.height)
         held_out[self.learned] = self.held_out

@@ -137,7 +137,8 @@ class Insights:
         )
         tables |= {"suspicious": self.suspicious, "words": self.words}
         tables["contradictions"] = self.contradictions
-        label = {"synthetic": True} if self.synthetic else {}
+        label: dict[str, float] = {"synthetic": True} if self.synthetic else {}
+        label |= {"sample": self.profile.sample_share} if self.profile.sampled_from else {}
         return {name: t.with_columns(**label) for name, t in tables.items() if t is not None}
 
     def export_paths(self, folder: PathLike, format: str = "csv") -> list[Path]:

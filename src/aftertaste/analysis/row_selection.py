@@ -45,7 +45,7 @@ def _matches(keys: pl.Series, value: str) -> Ints:
 
 
 def _named_item(table: pl.DataFrame, items: Grouping, name: str) -> Ints:
-    codes = np.unique(items.codes[_matches(table["item_name"], name)])
+    codes = np.unique(items.codes[_matches(table["item_name"].cast(pl.String), name)])
     codes = codes[codes >= 0]
     if len(codes) > 1:
         ids = quoted(items.keys.gather(codes).to_list(), _NAMED)

@@ -1,6 +1,6 @@
 """The reviews that an analysis covers, and where each stands in the whole clean table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,6 +28,36 @@ _LACK_OF_RATINGS = ("has no rating column", "has a rating in")
 
 
 @dataclass(frozen=True, eq=False)
+class Excerpt:
+    """The part of a clean table that is to be analysed."""
+
+    reviews: Reviews
+    rows: Ints
+    """Each review's row in the whole table."""
+    whole_rows: int
+    sampled_from: int | None = None
+    """Where these are a random sample, the number of reviews that it was drawn from."""
+
+    @classmethod
+    def of(cls, whole: Reviews, where: dict[str, list[str]]) -> "Excerpt":
+        kept = rows_to_analyse(whole, where)
+        reviews = replace(whole, table=whole.table.filter(kept), repeats=None)
+        return cls(reviews, np.flatnonzero(kept), len(whole))
+
+
+def rows_to_analyse(whole: Reviews, where: dict[str, list[str]]) -> Mask:
+    """Each review once, if it meets every condition."""
+    _check_problems(whole)
+    kept = np.ones(len(whole), bool) if whole.repeats is None else ~whole.repeats.to_numpy()
+    for column, values in where.items():
+        groups = grouping(whole, column, bands=False)
+        kept &= np.any([rows_with(whole.table, groups, value) for value in values], axis=0)
+    if where and not kept.any():
+        raise InputError("No review meets all the conditions of --where.")
+    return kept
+
+
+@dataclass(frozen=True, eq=False)
 class Scope:
     reviews: Reviews
     rows: Ints
@@ -38,16 +68,9 @@ class Scope:
     """The users, items and texts, which are tokenised once."""
 
     @classmethod
-    def of(cls, whole: Reviews, where: dict[str, list[str]]) -> "Scope":
-        """Each review once, if it meets every condition, with contacts masked and no stock text."""
-        _check_problems(whole)
-        kept = np.ones(len(whole), bool) if whole.repeats is None else ~whole.repeats.to_numpy()
-        for column, values in where.items():
-            groups = grouping(whole, column, bands=False)
-            kept &= np.any([rows_with(whole.table, groups, value) for value in values], axis=0)
-        if where and not kept.any():
-            raise InputError("No review meets all the conditions of --where.")
-        table, reading = whole.table.filter(kept), whole.reading
+    def of(cls, excerpt: Excerpt) -> "Scope":
+        """With contacts masked and no stock text."""
+        table, reading = excerpt.reviews.table, excerpt.reviews.reading
         features = Dataset(table.height, Schema())
         copies: Ints = np.arange(table.height)
         if "text" in table.columns and table["text"].count():
@@ -56,8 +79,8 @@ class Scope:
             if note:
                 log.info(note)
                 reading = replace(reading, notes=[*reading.notes, note])
-        reviews = replace(whole, table=table, reading=reading, repeats=None)
-        return cls(reviews, np.flatnonzero(kept), copies, features)
+        reviews = replace(excerpt.reviews, table=table, reading=reading)
+        return cls(reviews, excerpt.rows, copies, features)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -104,7 +127,11 @@ def conditions(where: Where | None) -> dict[str, list[str]]:
 
 
 def read_with_groups(
-    source: Source, by: str | Sequence[str] | None, where: Where | None, reading: ReadOptions
+    source: Source,
+    by: str | Sequence[str] | None,
+    where: Where | None,
+    reading: ReadOptions,
+    reader: Callable[[Source, ReadOptions], Reviews] = lambda source, how: read(source, **how),
 ) -> Reviews:
     """Read reviews, keeping the columns to group and filter by.
 
@@ -112,11 +139,11 @@ def read_with_groups(
     file is read again.
     """
     if isinstance(source, Reviews):
-        return read(source, **reading)
+        return reader(source, reading)
     names = [*listed(by), *(where or ())]
     keep = [*listed(reading.get("keep")), *(n for n in names if n not in (*COLUMNS, *PERIODS))]
     try:
-        reviews = read(source, **reading | {"keep": keep})
+        reviews = reader(source, reading | {"keep": keep})
     except InputError as error:
         # The reader takes every kept column for a group.
         for name in set(where or ()) - set(listed(by)):
@@ -129,7 +156,7 @@ def read_with_groups(
     if not by and not version_column(reviews.table.columns):
         more += listed(version_column(unused))
     if more and not _is_piped(source):
-        return read(source, **reading | {"keep": [*keep, *more]})
+        return reader(source, reading | {"keep": [*keep, *more]})
     return reviews
 
 
@@ -161,7 +188,8 @@ def _is_piped(source: Source) -> bool:
 
 def _check_problems(whole: Reviews) -> None:
     """Unlike training, this can do with text alone or ratings alone, but not with misread ones."""
-    has_text = "text" in whole.table.columns and whole.table["text"].count() > 0
+    texts = whole.table.get_column("text", default=None)
+    has_text = bool(whole.reading.counts.get("texts") if texts is None else texts.count())
     harmless = (_LACK_OF_EVIDENCE, *(_LACK_OF_RATINGS if has_text else ()))
     problems = [each for each in whole.reading.problems if not any(m in each for m in harmless)]
     if problems or not has_text:

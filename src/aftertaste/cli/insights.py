@@ -43,24 +43,31 @@ def insights(
     ] = 5,
     seed: shared.Seed = 0,
     threads: shared.Threads = None,
+    memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="Use a random sample past this budget, such as 2GB."),
+    ] = None,
     json: shared.Json = False,
     *,
     reading: "at.ReadOptions",
 ) -> None:
     """Show what people praise and complain of, what it costs, and why the rating changed."""
-    from aftertaste.analysis.scope import read_with_groups
     from aftertaste.cli.findings import show_insights
     from aftertaste.reports.document import check_report_name
 
     shared.check_outputs([output], files, reading)
     if output:
         check_report_name(output)
-    conditions = _conditions(where or [])
-    reviews = read_with_groups(files, by, conditions, reading)
-    for line in reviews.reading.summary():
-        say(line)
     found = at.insights(
-        reviews, by, compare=compare, where=conditions, themes=theme, seed=seed, threads=threads
+        files,
+        by,
+        compare=compare,
+        where=_conditions(where or []),
+        themes=theme,
+        seed=seed,
+        threads=threads,
+        memory=memory,
+        **reading,
     )
     if json:
         show_json(found)

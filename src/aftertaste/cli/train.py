@@ -51,11 +51,11 @@ def train(
 
         check_report_name(report)
     options = shared.parse_settings(settings)
-    if report and (memory or cluster):
-        raise OptionError("--report holds every text in memory. Leave out --memory and --cluster.")
     # Training lets go of the text, so the report reads it again, unless it can be read just once.
     piped = "-" in files or any(Path(name).is_fifo() for name in files if len(name) < 250)
     piped = piped or has_streams(files)
+    if report and (memory or cluster):
+        _check_room_for_a_report(memory, piped)
     reviews = shared.read_and_summarise(files, reading) if report and piped else None
     trained = at.train(
         files if reviews is None else reviews,
@@ -85,7 +85,22 @@ def train(
     if model == "blend" and "text" in trained.evidence and trained.rows < _FEW_REVIEWS:
         say("With so few reviews, --model pretrained usually predicts better from English text.")
     if report:
-        at.report(
-            trained, report, reviews=at.read(files, **reading) if reviews is None else reviews
-        )
+        if reviews is None:
+            at.report(trained, report, reviews=files, memory=memory, **reading)
+        else:
+            at.report(trained, report, reviews=reviews)
         say(f"Wrote {report}.")
+
+
+def _check_room_for_a_report(memory: str | None, piped: bool) -> None:
+    from aftertaste.analysis.budget import LEAST_BUDGET
+    from aftertaste.parallel.memory import require_budget
+
+    if piped:
+        raise OptionError(
+            "With --memory or --cluster, --report reads the reviews a second time, so they must "
+            "be in a file. `aftertaste convert` makes one."
+        )
+    if memory is None:
+        raise OptionError("--report analyses the reviews on this machine. Give it a --memory.")
+    require_budget(memory, LEAST_BUDGET, "--report")

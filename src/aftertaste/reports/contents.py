@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from aftertaste import analysis
 from aftertaste._core.figures import Section, Skipped
 from aftertaste._core.files import PathLike, check_output
 from aftertaste._core.wording import evidence_words, points, shortened
 from aftertaste.analysis import GroupComparison, Insights
+from aftertaste.analysis.analyze import insights_beside_a_model
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import OptionError
 from aftertaste.evaluation.results import Evaluation, other_reviews
-from aftertaste.io import Source, read
+from aftertaste.io import ReadOptions, Source, read
 from aftertaste.model.model import Model
 from aftertaste.reports.document import KeyFigure, Report, check_report_name
 from aftertaste.reports.sections import (
@@ -45,6 +46,8 @@ def report(
     *,
     reviews: "Source | None" = None,
     insights: Insights | None = None,
+    memory: int | str | None = None,
+    **reading: Unpack[ReadOptions],
 ) -> Report:
     """Make a report: one page that needs no other file.
 
@@ -58,6 +61,11 @@ def report(
         For a model or an evaluation, the reviews behind it. They add the sections of `insights`.
     insights
         What `insights` found in those reviews, if it has been run already.
+    memory
+        A budget such as "2GB" for the whole process, while those reviews are read and analysed. If
+        they do not fit in it, a random sample of them is analysed.
+    **reading
+        How to read them. See `ReadOptions`.
 
     Returns
     -------
@@ -75,10 +83,15 @@ def report(
         check_output(path)
         check_report_name(path)
     match result:
-        case Model():
-            made = _of_model(result, result.evaluation, reviews, insights)
-        case Evaluation():
-            made = _of_model(None, result, reviews, insights)
+        case Model() | Evaluation():
+            if reviews is not None and memory is not None and insights is None:
+                insights, reviews = insights_beside_a_model(reviews, memory, reading)
+            elif reviews is not None:
+                reviews = read(reviews, **reading)
+            if isinstance(result, Model):
+                made = _of_model(result, result.evaluation, reviews, insights)
+            else:
+                made = _of_model(None, result, reviews, insights)
         case Insights():
             made = _of_insights(result)
         case _:
@@ -105,10 +118,9 @@ def _of_insights(found: Insights) -> Report:
 def _of_model(
     model: Model | None,
     evaluation: Evaluation | None,
-    source: "Source | None",
+    reviews: Reviews | None,
     found: Insights | None,
 ) -> Report:
-    reviews = None if source is None else read(source)
     table = None if reviews is None else _table_behind(model, evaluation, reviews)
     found = found or (None if reviews is None else analysis.insights(reviews))
     summary, key_figures = [], []

@@ -1,7 +1,6 @@
 """A report as one HTML page. Jinja escapes every value; only our own SVG is marked as markup."""
 
 import functools
-import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +14,7 @@ from aftertaste._core.version import __version__
 from aftertaste._core.wording import percent, points, shortened
 from aftertaste.analysis import Quote
 from aftertaste.model.explain import Span
+from aftertaste.reports.export import spelled
 from aftertaste.reports.sections.report_section import RankingTable
 
 _MOST_ROWS = 150
@@ -92,7 +92,10 @@ class TableLayout:
 
 
 def laid_out(table: Table) -> TableLayout:
-    columns = [_spelled(cells) for cells in zip(*table.rows[:_MOST_ROWS], strict=True)]
+    columns = [
+        [shortened(cell, _LONGEST_CELL) for cell in spelled(cells)]
+        for cells in zip(*table.rows[:_MOST_ROWS], strict=True)
+    ]
     lengths = [max(map(len, cells)) for cells in columns]
     kinds = [
         "number"
@@ -105,22 +108,6 @@ def laid_out(table: Table) -> TableLayout:
     return TableLayout(
         rows, kinds or ["name"] * len(table.columns), wide, len(table.rows) - len(rows)
     )
-
-
-def _spelled(cells: tuple[Cell, ...]) -> list[str]:
-    """A column's fractions share their number of decimals, so that the points line up."""
-    fractions = [abs(cell) for cell in cells if isinstance(cell, float) and cell % 1 > 0]
-    largest = max(fractions, default=math.inf)
-    decimals = 0 if largest >= 1000 else 1 if largest >= 100 else 2 if largest >= 10 else 3
-
-    def spell(cell: Cell) -> str:
-        if isinstance(cell, str):
-            return shortened(cell, _LONGEST_CELL)
-        if cell is None or math.isnan(cell):
-            return ""
-        return f"{cell:,.{decimals if isinstance(cell, float) else 0}f}"
-
-    return [spell(cell) for cell in cells]
 
 
 def highlighted(quote: Quote) -> list[tuple[str, str, float]]:

@@ -55,10 +55,17 @@ class Themes:
 
     def without_rare(self) -> "Themes":
         """Only the themes that at least three reviews mention."""
-        support = self.mentions.group_by("theme").agg(pl.col("row").n_unique())
-        common = set(support.filter(pl.col("row") >= _FEWEST_REVIEWS)["theme"])
+        # The first mentions of a large file nearly always settle it.
+        if _common(self.mentions.head(100_000)) >= self.words.keys():
+            return self
+        common = _common(self.mentions)
         words = {name: own for name, own in self.words.items() if name in common}
         return Themes(self.mentions.filter(pl.col("theme").is_in(list(words))), words)
+
+
+def _common(mentions: pl.DataFrame) -> set[str]:
+    support = mentions.group_by("theme").agg(pl.col("row").n_unique())
+    return set(support.filter(pl.col("row") >= _FEWEST_REVIEWS)["theme"])
 
 
 def find_themes(

@@ -18,7 +18,7 @@ from aftertaste.io.formats.raw import Chunk, RawTable, conform, from_arrow, numb
 from aftertaste.io.streams import scratch_folder
 
 BATCH_ROWS = 32_768
-_BATCH_BYTES = 16_000_000
+BATCH_BYTES = 16_000_000
 _DAYS = -719_162, 2_932_896
 """From the year 1 to 9999, counted from 1970."""
 _NAME = "the Arrow stream"
@@ -73,7 +73,7 @@ def frames_of(reader: Any, name: str) -> Iterator[pl.DataFrame]:
     for batch in reader:
         held.append(batch)
         rows, size = rows + batch.num_rows, size + batch.nbytes
-        if rows >= BATCH_ROWS or size >= _BATCH_BYTES:
+        if rows >= BATCH_ROWS or size >= BATCH_BYTES:
             yield from _finite(pa.Table.from_batches(held)).iter_slices(2 * BATCH_ROWS)
             held, rows, size, frames = [], 0, 0, frames + 1
     if rows or not frames:

@@ -11,9 +11,12 @@ from pathlib import Path
 import polars as pl
 
 from aftertaste.io import limits
-from aftertaste.io.formats.arrow import BATCH_ROWS, frame_of_batch
+from aftertaste.io.formats.arrow import BATCH_BYTES, BATCH_ROWS, frame_of_batch
 from aftertaste.io.formats.raw import Chunk, RawTable, numbered
 from aftertaste.io.streams import File, damaged
+
+_FEWEST_ROWS = 2_000
+"""Roles are found from the first batch."""
 
 
 def open_parquet(file: File) -> RawTable:
@@ -41,8 +44,11 @@ def _chunks(file: File, source: Path | bytes) -> Iterator[Chunk]:
     opened, line = io.BytesIO(source) if isinstance(source, bytes) else source, 1
     with _blaming(file), pq.ParquetFile(opened, buffer_size=2**20, pre_buffer=False) as parquet:
         limits.check_columns(file.name, len(parquet.schema_arrow))
+        metadata = parquet.metadata
+        size = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
+        rows = min(max(BATCH_BYTES * metadata.num_rows // max(size, 1), _FEWEST_ROWS), BATCH_ROWS)
         # One thread keeps up with what follows, and each would hold on to memory of its own.
-        for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
+        for batch in parquet.iter_batches(rows, use_threads=False):
             yield numbered(frame_of_batch(batch), line)
             line += batch.num_rows
         if line == 1:

@@ -26,6 +26,11 @@ def describe_data(profile: Profile, synthetic: bool) -> str:
     where = f", where {shortened(series(chosen), 200)}" if profile.where else ""
     reviews = counted(profile.rows, "synthetic review" if synthetic else "review")
     opening = f"The data is {reviews}{who}{when}{where}."
+    if profile.sampled_from:
+        opening += (
+            f" That is a random {percent(profile.sample_share)} of the {profile.sampled_from:,} "
+            "reviews, as many as fit in the memory budget, and every count is of this sample."
+        )
     if scale is None or profile.mean is None:
         return f"{opening} They have no ratings."
     unrated = counts.get("unrated", 0)
