@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.rounding import to_bits
 from aftertaste._core.serialization import State
 from aftertaste.learners.aspects.clause_sentiment import Attended, SentimentTrainer
 from aftertaste.learners.aspects.clause_terms import ClauseTerms, ClauseVocabulary, padded
@@ -88,7 +89,7 @@ class ClauseModel(State, tag="clause_model"):
         trainer = SentimentTrainer(attended, targets, valences, vocabulary.term_count)
         weights, readings = _cross_fit(trainer, folds, seed)
         states = targets.shape[1]
-        return cls(names, vocabulary, tagger, weights[:, :states].copy()), readings[:, :states]
+        return cls(names, vocabulary, tagger, to_bits(weights[:, :states], 8)), readings[:, :states]
 
     def read(self, corpus: Corpus) -> Floats:
         """Shape (reviews, states): what the clauses of each suggest, in standard deviations."""

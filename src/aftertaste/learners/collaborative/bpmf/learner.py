@@ -8,6 +8,7 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.options import require_positive
 from aftertaste._core.progress import track
+from aftertaste._core.rounding import to_bits
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
@@ -147,8 +148,8 @@ def _levels(sampler: GibbsSampler, deviation: float) -> tuple[Ints, Floats, Floa
         shares.append(1 / (1 + precisions[kept][order] * effect.mean_variance))
     return (
         np.concatenate([*keys, [np.iinfo(np.int64).max]]),
-        np.concatenate([*coefficients, [0]], dtype=np.float32),
-        np.concatenate([*shares, [1]], dtype=np.float16),
+        to_bits(np.concatenate([*coefficients, [0]], dtype=np.float32), 8),
+        to_bits(np.concatenate([*shares, [1]]), 4).astype(np.float16),
     )
 
 
