@@ -58,12 +58,12 @@ def test_it_finds_planted_factors(table, fitted):
 
 def test_uncertainty_is_honest_and_personal(table, fitted):
     test = table[10_000:]
-    std = fitted.uncertainty(features(test))
+    std = fitted.parts_and_uncertainty(features(test))[1]
     squares = ((fitted.predict(features(test)) - test["rating"].to_numpy()) / std) ** 2
     noisy = test["user"].cast(int).to_numpy() < 15
     assert 0.8 < squares.mean() < 1.2
     assert std[noisy].mean() > 2 * std[~noisy].mean()
-    assert fitted.uncertainty(features(test.drop("user"))).mean() > std.mean()
+    assert fitted.parts_and_uncertainty(features(test.drop("user")))[1].mean() > std.mean()
 
 
 def test_a_new_item_gets_its_makers_standing(fitted):
@@ -127,7 +127,7 @@ def test_thin_data_gives_sane_answers(table, columns, rows, constant):
     predictions = fitted.predict(features(table[-50:]))
     assert (thin["rating"].min() - 1 <= predictions).all()
     assert (predictions <= thin["rating"].max() + 1).all()
-    assert np.isfinite(fitted.uncertainty(features(table[-50:]))).all()
+    assert np.isfinite(fitted.parts_and_uncertainty(features(table[-50:]))[1]).all()
     assert len(fitted.predict(features(table[:0]))) == 0
 
 

@@ -43,12 +43,12 @@ class FactorTerms(State, tag="factor_terms"):
         return cls(factors, unit or 1.0, {key: float(part.mean()) for key, part in parts.items()})
 
     def columns(self, name: str, features: Dataset) -> Columns:
-        parts = self.factors.parts(features)
+        parts, deviations = self.factors.parts_and_uncertainty(features)
         estimates = {
             ColumnKey(name, key, "factors"): (parts[key] - centre) / self.unit
             for key, centre in self.centres.items()
         }
-        log_std = np.log(self.factors.uncertainty(features) / self.unit + 1e-3)
+        log_std = np.log(deviations / self.unit + 1e-3)
         return Columns(estimates, {ColumnKey(name, "user", "log std"): log_std})
 
     def updated(self, features: Dataset, target: Floats, learned: int) -> "FactorTerms":

@@ -99,19 +99,11 @@ class BPMFPosterior(Fitted):
         """Contributions that add up, with `mean`, to the prediction. The keys never vary."""
         return dict(zip(self._layout.part_names, self._parts(features), strict=True))
 
-    def uncertainty(self, features: Dataset) -> Floats:
-        """The standard deviation of each row's rating about its prediction."""
-        encoded, variances = self.encoder.encode(features), np.empty(len(features))
-
-        def fill(start: int, stop: int) -> None:
-            piece = EncodedRows(encoded.codes[:, start:stop], encoded.scores[:, start:stop])
-            unseen = (self.levels(piece) < 0) * self.slopes_of(piece) ** 2
-            variances[start:stop] = np.einsum("t,tr->r", self.term_variances, unseen)
-
-        map_ranges(fill, len(features), _PIECE)
-        users, items = self.vector_rows(encoded.codes)
-        variances += self.user_noise[users] * self.item_noise[items]
-        return np.sqrt(variances + self.user_variances[users] + self.item_variances[items])
+    def parts_and_uncertainty(self, features: Dataset) -> tuple[dict[Key, Floats], Floats]:
+        """`parts`, and the standard deviation of each row's rating about its prediction."""
+        variances = np.empty(len(features))
+        parts = self._parts(features, variances)
+        return dict(zip(self._layout.part_names, parts, strict=True)), np.sqrt(variances)
 
     def vector_rows(self, codes: Ints) -> tuple[Ints, Ints]:
         """Each row's index in `users` and in `items`."""
@@ -122,24 +114,29 @@ class BPMFPosterior(Fitted):
             items = np.where((items < 0) & (styles >= 0), first_style + styles, items)
         return users, items
 
-    def _parts(self, features: Dataset) -> Floats:
+    def _parts(self, features: Dataset, variances: Floats | None = None) -> Floats:
+        """This fills `variances` too, if given, since finding the levels is most of the work."""
         codes, scores = self.encoder.encode(features)
         parts = np.empty((len(self._layout.part_names), len(features)))
 
         def fill(start: int, stop: int) -> None:
             piece = EncodedRows(codes[:, start:stop], scores[:, start:stop])
-            out = parts[:, start:stop]
-            values = self.coefficients.take(self.levels(piece)) * self.slopes_of(piece)
+            out, levels, slopes = parts[:, start:stop], self.levels(piece), self.slopes_of(piece)
+            values = self.coefficients.take(levels) * slopes
             np.einsum("pt,tr->pr", self._layout.to_parts, values, out=out)
             user_rows, item_rows = self.vector_rows(piece.codes)
             users, items = self.users.take(user_rows, axis=0), self.items.take(item_rows, axis=0)
             out[0], out[1] = users[:, 0], items[:, 0]
             out[2] += (users[:, 1:] * items[:, 1:]).sum(axis=1)
+            if variances is not None:
+                variances[start:stop] = (
+                    np.einsum("t,tr->r", self.term_variances, (levels < 0) * slopes**2)
+                    + self.user_noise[user_rows] * self.item_noise[item_rows]
+                    + self.user_variances[user_rows]
+                    + self.item_variances[item_rows]
+                )
 
-        if len(features) <= _PIECE:
-            fill(0, len(features))
-        else:
-            map_ranges(fill, len(features), _PIECE)
+        map_ranges(fill, len(features), _PIECE)
         if len(self.name_words.words):
             (new,) = (codes[self.encoder.columns["item"]] < 0).nonzero()
             if len(new):
