@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import aftertaste as at
+from aftertaste.recommend.flavour import tallying
 
 NOTES = [
     "Smoky and chocolatey, lovely bacon.",
@@ -111,3 +112,11 @@ def test_the_commands(tasted, command):
     assert command("describe", "tasted.model").code == 1
     listed = command("recommend", "tasted.model", "--like", 1, "--less", "sweet", "--json").out
     assert json.loads(listed) == tasted.recommend(like=1, less="sweet").to_dicts()
+
+
+def test_counting_in_blocks_gives_the_same_profiles(tasted, reviews, monkeypatch):
+    monkeypatch.setattr(tallying, "_BLOCK", 50)
+    again = at.train(reviews, "factors", holdout=0, scale=(1, 5))
+    assert [again.describe(item) for item in range(48)] == [
+        tasted.describe(item) for item in range(48)
+    ]

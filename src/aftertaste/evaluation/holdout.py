@@ -17,6 +17,7 @@ from aftertaste.evaluation.results import Evaluation
 from aftertaste.evaluation.scorecard import Scorecard
 from aftertaste.features.dataset import Dataset
 from aftertaste.learners.base import CrossFit, CrossValidation, Fitted, Learner
+from aftertaste.learners.baselines import Mean, MostCommon, Offsets
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
 from aftertaste.learners.estimator import SklearnLearner
@@ -64,6 +65,16 @@ class RatedRows:
     ) -> tuple[CalibratedModel, CrossFit[Fitted]]:
         result = self.routed(learner).cross_fit(self.features, self.ratings, cv)
         return CalibratedModel.of(result, self.features, self.ratings, self.classes), result
+
+    def baselines(self) -> dict[str, Fitted]:
+        """What every leaderboard shows beside its models."""
+        fits: dict[str, Fitted] = {
+            "mean": Mean().fit(self.features, self.ratings),
+            "most-common": MostCommon().fit(self.features, self.classes.class_means(self.ratings)),
+        }
+        if self.features.any_present("user") or self.features.any_present("item"):
+            fits["offsets"] = Offsets().fit(self.features, self.ratings)
+        return fits
 
 
 class Round(NamedTuple):
@@ -119,8 +130,9 @@ def run_evaluation(
     for usual, later in track(tests, "Evaluating", len(tests)):
         training = data.take(~(usual | later))
         cards = [(card, rows) for card, rows in ((scorecard, usual), (future, later)) if rows.any()]
+        baselines = training.baselines()
         for card, rows in cards:
-            card.add_baselines(training.features, training.ratings, rows)
+            card.add_baselines(baselines, rows)
         for name, learner in learners.items():
             started = time.perf_counter()
             model, result = training.fit(learner, cv)
@@ -129,6 +141,7 @@ def run_evaluation(
                 card.add(name, model, rows)
             if usual.any():
                 rounds[name].append(Round(model, result, usual | later))
+        del training  # A copy of most rows.
     for each in outside:
         scorecard.add_outside(each, tested)
         # Under cross-validation, a prediction for one of the latest rows was made from later ones.
@@ -151,7 +164,7 @@ def run_on_test(
     """The leaderboard on a given test set, and each learner's fit."""
     every_row, models = np.ones(len(test.ratings), bool), {}
     scorecard = Scorecard(test.features, test.ratings, training.classes, plan.level)
-    scorecard.add_baselines(training.features, training.ratings, every_row)
+    scorecard.add_baselines(training.baselines(), every_row)
     for name, learner in track(learners.items(), "Evaluating", len(learners)):
         started = time.perf_counter()
         models[name] = training.fit(learner, CrossValidation(split=plan.split))[0]

@@ -1,7 +1,7 @@
 """Collecting held-out answers, round by round, into an evaluation."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,7 @@ from aftertaste.evaluation.outside import OutsidePredictions
 from aftertaste.evaluation.results import Comparison, Coverage, Entry, Evaluation
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
-from aftertaste.learners.base import Learner
-from aftertaste.learners.baselines import Mean, MostCommon, Offsets
+from aftertaste.learners.base import Fitted
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.collaborative.neighbors import FittedNeighbors
 from aftertaste.validation.classes import Classes
@@ -80,14 +79,9 @@ class Scorecard:
             )
         )
 
-    def add_baselines(self, training: Dataset, ratings: Floats, held: Mask) -> None:
+    def add_baselines(self, baselines: Mapping[str, Fitted], held: Mask) -> None:
         features = self._features.take(held)
-        learners: dict[str, Learner] = {"mean": Mean(), "most-common": MostCommon()}
-        if training.any_present("user") or training.any_present("item"):
-            learners["offsets"] = Offsets()
-        classes = self._classes.class_means(ratings)
-        for name, learner in learners.items():
-            fit = learner.fit(training, classes if learner.classifies else ratings)
+        for name, fit in baselines.items():
             self.add_baseline(name, held, fit.predict(features))
 
     def add_baseline(self, name: str, held: Mask, predicted: Floats) -> None:

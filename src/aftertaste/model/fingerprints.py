@@ -1,7 +1,9 @@
 """Hashes that tell whether a model has learned from a row, without holding the row."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import chain
 
 import numpy as np
 
@@ -21,14 +23,9 @@ class Fingerprints(State, tag="fingerprints"):
 
     @classmethod
     def of(cls, features: Dataset, ratings: Floats) -> "Fingerprints":
-        text, pair, (whole, is_unpaired) = _hashes(features, ratings)
-        kinds = [text, pair, (whole, is_unpaired & ~text[1])]
-        for ends, valid in _ends(features):
-            _, which, counts = np.unique(ends, return_inverse=True, return_counts=True)
-            kinds.append(
-                (_mix(ends, _bits(ratings)), valid & (counts[which] <= _MOST_SHARING_AN_END))
-            )
-        return cls(np.sort(np.concatenate([hashes[valid] for hashes, valid in kinds])))
+        hashes = np.concatenate(list(_telling_hashes(features, ratings)))
+        hashes.sort()
+        return cls(hashes)
 
     def updated(self, features: Dataset, ratings: Floats) -> "Fingerprints":
         new = np.unique(Fingerprints.of(features, ratings).hashes)
@@ -48,17 +45,33 @@ class Fingerprints(State, tag="fingerprints"):
         return seen
 
 
+def _telling_hashes(features: Dataset, ratings: Floats) -> Iterator[Ints]:
+    (texts, is_long), (pairs, is_pair), (whole, is_unpaired) = _hashes(features, ratings)
+    yield from (texts[is_long], pairs[is_pair], whole[is_unpaired & ~is_long])
+    del texts, pairs, whole
+    for ends, valid in _ends(features):
+        ordered, apart = np.sort(ends), _MOST_SHARING_AN_END
+        templates = np.unique(ordered[apart:][ordered[apart:] == ordered[:-apart]])
+        if len(templates):
+            valid &= templates.take(templates.searchsorted(ends), mode="clip") != ends
+        yield _mix(ends, _bits(ratings))[valid]
+
+
 def _hashes(features: Dataset, ratings: Floats) -> list[tuple[Ints, Mask]]:
     """A row is known by its long text, by its user and item or, lacking both, by all its values."""
     texts, is_long = features.corpus.digests, features.corpus.lengths >= LONG_TEXT
     pairs = _mix(_name_hashes(features.labels("user")), _name_hashes(features.labels("item")))
     is_pair = features.notnull("user") & features.notnull("item")
-    numbers = [ratings, *map(features.numbers, ["time", *sorted(features.schema.aspects)])]
-    values = _mix(texts, pairs, *map(_bits, numbers))
-    # Undated, "Great, 5 stars" may well be someone else's. In the same company, it is not.
-    in_company = _mix(values, *(np.append(values[:back], values[:-back]) for back in (1, 2, 3)))
-    whole = np.where(features.notnull("time"), values, in_company)
+    whole = pairs if is_pair.all() else _whole_hashes(features, ratings, texts, pairs)
     return [(texts, is_long), (pairs, is_pair), (whole, ~is_pair)]
+
+
+def _whole_hashes(features: Dataset, ratings: Floats, texts: Ints, pairs: Ints) -> Ints:
+    numbers = map(features.numbers, ["time", *sorted(features.schema.aspects)])
+    values = _mix(texts, pairs, _bits(ratings), more=map(_bits, numbers))
+    # Undated, "Great, 5 stars" may well be someone else's. In the same company, it is not.
+    earlier = (np.append(values[:back], values[:-back]) for back in (1, 2, 3))
+    return np.where(features.notnull("time"), values, _mix(values, more=earlier))
 
 
 def _ends(features: Dataset) -> list[tuple[Ints, Mask]]:
@@ -78,9 +91,11 @@ def _name_hashes(labels: Labels) -> Ints:
     return np.frombuffer(digests + bytes(8), "<u8")[labels.codes]
 
 
-def _mix(*columns: Ints) -> Ints:
+def _mix(*columns: Ints, more: Iterable[Ints] = ()) -> Ints:
+    """`more` columns are made one at a time, which saves memory."""
     mixed = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        mixed = (mixed ^ column[: len(mixed)]) * np.uint64(0x9E3779B97F4A7C15)
+    for column in chain(columns, more):
+        mixed ^= column[: len(mixed)]
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(31)
     return mixed

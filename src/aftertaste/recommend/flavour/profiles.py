@@ -8,7 +8,7 @@ import numpy as np
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.progress import task
 from aftertaste._core.serialization import State
-from aftertaste.features.csr import Csr, row_offsets
+from aftertaste.features.csr import Csr
 from aftertaste.features.dataset import Dataset
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.flavour.descriptors import FLAVOURS, Descriptors, base_form
@@ -42,7 +42,7 @@ class Tally(State, tag="descriptor_tally"):
 
     @classmethod
     def of(cls, items: Ints, descriptors: Ints, counts: Ints, kept: Mask, size: int) -> "Tally":
-        starts = row_offsets(np.bincount(items[kept], minlength=size))
+        starts = items[kept].searchsorted(np.arange(size + 1, dtype=items.dtype))
         return cls(starts, descriptors[kept].astype(np.uint16), counts[kept].astype(np.uint8))
 
     @cached_property
@@ -116,8 +116,8 @@ class FlavourProfiles(State, tag="flavour_profiles"):
             is_flavour = np.array([base_form(word) in FLAVOURS for word in words])
             # One use of an ordinary word among many reviews says nothing, yet fills the file.
             kept = (found.counts > 1) | is_flavour[found.descriptors]
-            kept |= reviews[found.items] < FEW_REVIEWS
-            usual = np.bincount(found.descriptors, found.counts, len(words)) / reviews.sum()
+            kept |= (reviews < FEW_REVIEWS)[found.items]
+            usual = found.totals(found.counts, len(words)) / reviews.sum()
             return cls(
                 words,
                 is_flavour | (not descriptors.is_tasting),
@@ -257,7 +257,7 @@ class FlavourProfiles(State, tag="flavour_profiles"):
 
 def agreed_opinions(found: DescriptorCounts, counts: Ints, opposed: Ints, reviews: Ints) -> Tally:
     """What several reviewers of an item agree on, and more of them than for other items."""
-    rates = np.bincount(found.descriptors, counts) / reviews.sum()
+    rates = found.totals(counts) / max(reviews.sum(), 1)
     (entries,) = np.nonzero((counts >= _MIN_PEOPLE) & (counts // 2 >= opposed))
     items, descriptors, counts = found.items[entries], found.descriptors[entries], counts[entries]
     expected = reviews[items] * rates[descriptors]

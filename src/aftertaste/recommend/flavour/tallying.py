@@ -6,6 +6,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.features.dataset import Dataset
+from aftertaste.learners.collaborative.ordering import stable_order
 from aftertaste.recommend.flavour.descriptors import (
     FLAVOURS,
     MAX_DESCRIPTORS,
@@ -24,6 +25,8 @@ MAX_REVIEWS_AN_ITEM = 250
 _MIN_REVIEWS_AN_ITEM, _MAX_REVIEWS = 10, 300_000
 _CLEAR_VALENCE = 0.5
 _BITS = MAX_DESCRIPTORS.bit_length()
+_BLOCK = 1 << 20
+"""Entries to work on at once. A large catalog has tens of millions."""
 _NEUTRAL, _PRAISED, _FAULTED = range(3)
 # "Chocolate brown" and "hazy orange" are colours.
 _AFTER_COLOUR = word_set("""
@@ -44,6 +47,14 @@ class DescriptorCounts(NamedTuple):
     praise: Ints
     faults: Ints
 
+    def totals(self, counts: Ints, size: int = 0) -> Floats:
+        """The sum of `counts`, which has one for each entry, for at least `size` descriptors."""
+        totals = np.zeros(max(size, int(self.descriptors.max(initial=0)) + 1))
+        for start in range(0, len(counts), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            totals += np.bincount(self.descriptors[block], counts[block], len(totals))
+        return totals
+
 
 class _WordTables(NamedTuple):
     descriptors: Ints
@@ -58,13 +69,15 @@ class _WordTables(NamedTuple):
 
 def rows_to_read(features: Dataset, items: Ints) -> Mask:
     """One review of an item by each user, and a random sample where there are very many."""
+    users = features.labels("user").codes
     (rows,) = np.nonzero((items >= 0) & features.notnull("text"))
-    users = features.labels("user").codes[rows].astype(np.int64)
-    users = np.where(users < 0, users.max(initial=0) + 1 + np.arange(len(rows)), users)
-    _, last = np.unique((users << 32 | items[rows])[::-1], return_index=True)
-    rows = np.random.default_rng(0).permutation(rows[::-1][last])
-    rows = rows[np.argsort(items[rows], kind="stable")]
-    ranks = np.arange(len(rows)) - np.searchsorted(items[rows], items[rows])
+    rows = rows[stable_order(items[rows])]
+    rows = rows[stable_order(np.where(users < 0, np.iinfo(np.int32).max, users)[rows])]
+    is_last = (np.diff(users[rows], append=-1) != 0) | (np.diff(items[rows], append=-1) != 0)
+    rows = np.random.default_rng(0).permutation(rows[is_last | (users[rows] < 0)])
+    rows = rows[stable_order(items[rows])]
+    counts = np.bincount(items[rows])
+    ranks = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
     affordable = np.searchsorted(np.cumsum(np.bincount(ranks)), _MAX_REVIEWS, side="right")
     chosen = np.zeros(len(items), bool)
     chosen[rows[ranks < np.clip(affordable, _MIN_REVIEWS_AN_ITEM, MAX_REVIEWS_AN_ITEM)]] = True
@@ -96,8 +109,27 @@ def count_mentions(corpus: Corpus, items: Ints, descriptors: Descriptors) -> Des
         is_unjudged,
         *(np.fromiter(map(s.__contains__, words), bool) for s in (_AFTER_COLOUR, _BEFORE_COLOUR)),
     )
-    keys = np.concatenate(list(corpus.shards.gather(_mentions, corpus.colocate(items), tables)))
+    key_type = np.min_scalar_type(int(items.max(initial=0)) + 1 << _BITS + 2)
+    found = corpus.shards.gather(_mentions, corpus.colocate(items), tables)
+    keys = np.concatenate([each.astype(key_type) for each in found])
     keys.sort()
+    return _counted(keys)
+
+
+def _counted(keys: Ints) -> DescriptorCounts:
+    """From sorted keys, block by block. A block ends with an item, and so splits no entry."""
+    types = np.int32, np.uint16, np.uint8, np.uint8, np.uint8
+    columns: list[Ints] = [np.empty(len(keys), each) for each in types]
+    size = 0
+    for block in np.split(keys, keys.searchsorted(keys[_BLOCK::_BLOCK] >> _BITS + 2 << _BITS + 2)):
+        counted = _count_block(block.astype(np.int64))
+        for column, values in zip(columns, counted, strict=True):
+            column[size : size + len(values)] = values
+        size += len(counted.items)
+    return DescriptorCounts(*(column[:size] for column in columns))
+
+
+def _count_block(keys: Ints) -> DescriptorCounts:
     (starts,) = np.nonzero(np.diff(keys >> 2, prepend=-1))
     pairs, opinions = keys[starts] >> 2, keys.astype(np.uint8) & 3
     praise, faults = (

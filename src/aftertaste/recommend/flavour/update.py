@@ -36,7 +36,7 @@ def updated_profiles(
     words = descriptors.labels
     found = count_mentions(features.corpus, items, descriptors)
     uses = padded(old.usual, len(words)) * before.sum()
-    uses = uses + np.bincount(found.descriptors, found.counts, len(words))
+    uses = uses + found.totals(found.counts, len(words))
     is_flavour = [base_form(w) in FLAVOURS or not descriptors.is_tasting for w in words]
 
     def opinions(tally: Tally, counts: Ints, opposed: Ints) -> Tally:

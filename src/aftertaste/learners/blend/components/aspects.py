@@ -16,7 +16,9 @@ from aftertaste.learners.blend.components.base import (
     Inputs,
     TrainingSet,
 )
+from aftertaste.validation.sampling import subsample
 
+_MOST_ROWS = 200_000
 _MISSING = Derived("missing aspects")
 
 
@@ -52,5 +54,8 @@ class AspectComponent(Component):
         if previous:
             return ComponentFit(previous)
         names = list(filter(data.features.any_present, data.features.schema.aspects))
-        imputer = GaussianImputer.of(names, data.features.matrix(names))
+        # Each aspect has its own sample, so that one which few rows give is not missed.
+        rows = [subsample(data.features.notnull(name), _MOST_ROWS, data.seed) for name in names]
+        sample = data.features.take(np.any(rows, axis=0))
+        imputer = GaussianImputer.of(names, sample.matrix(names))
         return ComponentFit(FittedAspectComponent(imputer))

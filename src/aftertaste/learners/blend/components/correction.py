@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from aftertaste.features.dataset import Dataset
+from aftertaste.features.dataset import NUMBERS, Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.learners.blend.columns import ColumnKey, Columns
 from aftertaste.learners.blend.components.base import (
@@ -65,13 +65,12 @@ class CorrectionComponent(Component):
         return base is not None and int(np.isfinite(base.rating).sum()) >= _MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        data = data.take(~np.isnan(data.base_predictions[self._corrects].rating))
-        base, learner = (
-            data.base_predictions[self._corrects],
-            BPMF(seed=data.seed, rank=0, sweeps=_SWEEPS),
-        )
-        features = _with_covariates(data.features, base)
-        terms = FactorTerms.fit(learner, features, data.scores - base.rating, 1.0)
+        base = data.base_predictions[self._corrects]
+        features, residuals = _with_covariates(data.features, base), data.scores - base.rating
+        if not (rows := ~np.isnan(residuals)).all():
+            features, residuals = features.take(rows), residuals[rows]
+        learner = BPMF(seed=data.seed, rank=0, sweeps=_SWEEPS)
+        terms = FactorTerms.fit(learner, features, residuals, 1.0)
         # The base prediction has everyone's slope on the covariates. Each user's is in `MATCH`.
         centres = {key: centre for key, centre in terms.centres.items() if key not in _COVARIATES}
         return ComponentFit(FittedCorrection(replace(terms, centres=centres), self._corrects.label))
@@ -80,9 +79,10 @@ class CorrectionComponent(Component):
 def _with_covariates(features: Dataset, base: BasePrediction) -> Dataset:
     """The covariates take the place of the user's own feature columns."""
     covariates = dict(zip(_COVARIATES, base.covariates, strict=False))
+    numbers = {n: c for n, c in features.number_columns.items() if n in NUMBERS}
     return replace(
         features,
         schema=replace(features.schema, features=dict.fromkeys(covariates, "number")),
         label_columns={n: c for n, c in features.label_columns.items() if n not in covariates},
-        number_columns=features.number_columns | covariates,
+        number_columns=numbers | covariates,
     )

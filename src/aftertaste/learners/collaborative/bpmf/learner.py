@@ -20,6 +20,7 @@ from aftertaste.learners.collaborative.bpmf.gibbs import GibbsSampler
 from aftertaste.learners.collaborative.bpmf.name_words import NameWords
 from aftertaste.learners.collaborative.bpmf.posterior import MAX_TERMS, TERM_SHIFT, Support
 from aftertaste.learners.collaborative.bpmf.priors import ColdStartPrior
+from aftertaste.parallel.memory import return_freed_memory
 from aftertaste.validation.splits import SMALL_FILE
 
 _MAX_RANK = 63
@@ -28,6 +29,7 @@ _NEGLIGIBLE, _SLIGHT = 5e-5, 1e-3
 """What a level takes off the squared error of all its rows, in units of one row's noise."""
 _MANY_LEVELS = 200_000
 _SHORT_CHAIN = 25
+_MANY_ROWS = 500_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +59,12 @@ class BPMF(Learner):
         encoder = DesignEncoder.of(features)
         if len(encoder.terms()) > MAX_TERMS:
             raise InputError("The factor model takes up to 30 columns named with --feature.")
+        _trim_heap(features)
+        fitted = self._sample(encoder, features, target)
+        _trim_heap(features)
+        return fitted
+
+    def _sample(self, encoder: DesignEncoder, features: Dataset, target: Floats) -> FittedBPMF:
         mean, deviation = float(target.mean()), float(target.std())
         standard = ((target - mean) / (deviation or 1)).astype(np.float32)
         sweeps = self.sweeps or _sweeps_for(len(target))
@@ -73,6 +81,11 @@ class BPMF(Learner):
         """On sparse, skewed ratings a long chain overfits, by explaining outliers with factors."""
         lengths = [] if self.sweeps else [_sweeps_for(len(features)), _SHORT_CHAIN]
         return [{"sweeps": sweeps} for sweeps in lengths] if len(features) >= SMALL_FILE else []
+
+
+def _trim_heap(features: Dataset) -> None:
+    if len(features) >= _MANY_ROWS:
+        return_freed_memory()
 
 
 def _sweeps_for(rows: int) -> int:
