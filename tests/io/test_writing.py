@@ -1,5 +1,7 @@
 import csv
+import io
 import json
+import sys
 import zipfile
 
 import polars as pl
@@ -76,3 +78,15 @@ def test_long_ids_and_markup_reach_a_sheet_whole(tmp_path):
     write_table(pl.DataFrame({"id": ids, "text": texts}), tmp_path / "out.xlsx")
     sheet = pl.read_excel(tmp_path / "out.xlsx")
     assert sheet.to_dict(as_series=False) == {"id": list(map(str, ids)), "text": texts}
+
+
+def test_convert_does_not_replace_the_file_that_feeds_its_pipe(tmp_path, monkeypatch):
+    original, path = b"Stars,Review,Mine\n4,Crisp.,keep\n", tmp_path / "in.csv"
+    path.write_bytes(original)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(original)))
+    with pytest.raises(OutputError, match="holds what was piped in"):
+        convert("-", path)
+    assert path.read_bytes() == original
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Stars,Review\n2,Flat.\n")))
+    convert("-", path)
+    assert path.read_text() == "rating,text\n2.0,Flat.\n"

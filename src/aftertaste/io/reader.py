@@ -1,5 +1,7 @@
 """Reading reviews whole, or a batch at a time."""
 
+import filecmp
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,7 +14,7 @@ from aftertaste._core.progress import log, track
 from aftertaste.data.read_report import ReadReport
 from aftertaste.data.reviews import Batch, Reviews
 from aftertaste.data.schema import Schema
-from aftertaste.errors import InputError
+from aftertaste.errors import InputError, OutputError
 from aftertaste.io.assemble import assemble
 from aftertaste.io.databases.writing import IfExists
 from aftertaste.io.formats.raw import conform, frame_of
@@ -144,13 +146,24 @@ def convert(
     """
     check_destination(path, source, options, format, if_exists)
     with ExitStack() as stack:
-        pipeline = _resolved_pipeline(select(source, options, None, stack, whole=False))
+        selection = select(source, options, None, stack, whole=False)
+        _check_not_piped(path, selection)
+        pipeline = _resolved_pipeline(selection)
         if not pipeline.types:
             raise InputError(" ".join(pipeline.report().problems))
         frames = (pipeline.finish(parsed) for _, parsed in track(pipeline.parse(), "Converting"))
         labelled = (Reviews(frame, pipeline.schema).labelled() for frame in frames)
         write_table(labelled, path, format=format, if_exists=if_exists)
         return pipeline.report()
+
+
+def _check_not_piped(path: Destination, selection: Selection) -> None:
+    """A pipe does not say which file feeds it, but that file has the same bytes."""
+    if not isinstance(path, str | os.PathLike) or not os.path.isfile(path):  # noqa: PTH113 (a URL)
+        return
+    copies = {part.table.pipe_copy for part in selection.reviews + selection.items}
+    if any(copy and filecmp.cmp(copy, path, shallow=False) for copy in copies):
+        raise OutputError(f"{path} holds what was piped in. Choose another name for the output.")
 
 
 def _resolved_pipeline(selection: Selection) -> ReadPipeline:

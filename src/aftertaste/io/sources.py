@@ -9,6 +9,7 @@ import sys
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeGuard
 
@@ -155,7 +156,7 @@ def _spooled(name: str, pipe: IO[bytes], stack: ExitStack | None) -> File:
             shutil.copyfileobj(pipe, copy)
     except OSError as error:
         raise InputError(f"Could not copy {name} to {path.parent}: {error.strerror}.") from error
-    return _file(name, path)
+    return replace(_file(name, path), piped=True)
 
 
 class _Archive:

@@ -46,6 +46,8 @@ class File:
     path: Path | None = None
     found: bool = False
     """Met in a folder or an archive, as opposed to named by the user."""
+    piped: bool = False
+    """`path` is our copy of what came through a pipe."""
 
     @property
     def stem(self) -> str:

@@ -199,7 +199,10 @@ def _tables_in(
         return [open_database(opened, settings.table, settings.query, stack)]
     if isinstance(opened, ArrowStream):
         return [opened.open(stack)]
-    return open_tables(opened, settings, wanted)
+    tables = open_tables(opened, settings, wanted)
+    if isinstance(opened, File) and opened.piped:
+        return [replace(table, pipe_copy=opened.path) for table in tables]
+    return tables
 
 
 def _bundle(parts: list[SourcePart]) -> list[SourcePart]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ class RawTable:
     found: bool = False
     stem: str | None = None
     """The file's name without its ending, if it was found in a folder or an archive."""
+    pipe_copy: Path | None = None
+    """Where its bytes are, if they came through a pipe."""
 
     def mapped(self, change: Callable[[Chunk], Chunk], *notes: str) -> "RawTable":
         """The table with each chunk changed. It pickles if `change` does."""
