@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -43,6 +45,7 @@ def train(
 
     --holdout 0 skips the evaluation.
     """
+    _prepare_process()
     from aftertaste.io import has_streams
 
     shared.check_outputs([output, report], [*files, *(test or ())], reading)
@@ -90,6 +93,14 @@ def train(
         else:
             at.report(trained, report, reviews=reviews)
         say(f"Wrote {report}.")
+
+
+def _prepare_process() -> None:
+    """Call it before Polars is imported."""
+    # Polars' allocator would keep the table's memory, which the learners need next.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+    # Imports and word lists make many objects and little garbage.
+    gc.set_threshold(50_000)
 
 
 def _check_room_for_a_report(memory: str | None, piped: bool) -> None:

@@ -103,7 +103,12 @@ def train(
         placement = choose_placement(reviews, learner, memory, cluster, stack)
         implicit = learner.can_rank and test is None
         data, unused = read_rated_rows(
-            reviews, reading, classes, placement, accept_implicit=implicit
+            reviews,
+            reading,
+            classes,
+            placement,
+            accept_implicit=implicit,
+            keep_text=not learner.can_stream,
         )
         learner, evaluation, recommender = ready_for(learner, data.features, unused), None, None
         if data.features.schema.implicit:

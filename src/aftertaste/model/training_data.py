@@ -100,15 +100,19 @@ def read_rated_rows(
     placement: Placement | None,
     *,
     accept_implicit: bool = False,
+    keep_text: bool = True,
 ) -> tuple[RatedRows, list[str]]:
     """The rows, and the names of the source's columns that have no role.
 
-    With a `placement`, the text is tokenised as it is read, and only the tokens are kept.
+    With a `placement`, the text is tokenised as it is read, and only the tokens are kept. Without
+    `keep_text`, it is dropped once all of it is tokenised.
     """
     prepared = as_implicit if accept_implicit else lambda reviews: reviews
     if placement is None:
         reviews = read(source, **reading)
         data = rated_rows(prepared(reviews if reviews is source else _announced(reviews)), classes)
+        if (texts := data.features.texts) and not keep_text:
+            texts.series = texts.series.clear()
         return data, reviews.reading.unused
     keep = partial(_keep_tokens, placement.keep)
     reviews = prepared(_announced(read_without_text(source, keep, placement.run, **reading)))

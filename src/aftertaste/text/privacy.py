@@ -19,9 +19,10 @@ _EMAIL = re.compile(
     (?: [\w-]{1,63} (?: \. | [ ]?[(\[]dot[)\]][ ]? ) ){1,5} [^\W\d_]{2,24}""",
     re.VERBOSE,
 )
-_CODE = re.compile(r"(?<![A-Za-z0-9-])[A-Z0-9][A-Z0-9-]{8,60}[A-Z0-9](?![A-Za-z0-9])")
+# These two open with a set of characters, which `re` can skip ahead to.
+_CODE = re.compile(r"[A-Z0-9](?<![A-Za-z0-9-].)[A-Z0-9-]{8,60}[A-Z0-9](?![A-Za-z0-9])")
 _SEPARATOR = r"\)?[ \xa0]?[-–][ \xa0]?|\)?[ \xa0]\(?|[()./]"
-_DIGIT_GROUPS = re.compile(rf"[+(]{{0,2}}[0-9]+(?:(?:{_SEPARATOR})[0-9]+)*")
+_DIGIT_GROUPS = re.compile(rf"[+(0-9](?:(?<=[0-9])|[+(]?[0-9])[0-9]*(?:(?:{_SEPARATOR})[0-9]+)*")
 _SIZE = re.compile(r"\d{1,5}(?:[X-]\d{1,5})+[A-Z]{0,3}")
 _DATE = re.compile(
     r"(?:19|20)\d\d([-./]?)(?:0[1-9]|1[0-2])\1(?:[0-2]\d|3[01])(?!\d)"

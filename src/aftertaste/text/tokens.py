@@ -160,14 +160,14 @@ def merge_shards(shards: Shards[tuple[str, Tokens]]) -> Corpus:
 def _utf8_buffers(texts: pl.Series) -> tuple[Ints, Ints]:
     """The bytes of all texts end to end, and where each starts. A null text is empty."""
     if len(texts) <= _FEW_TEXTS:
-        # Spares a few predictions Polars' query engine, and the import of PyArrow.
+        # Spares a few predictions Polars' query engine.
         encoded = [(text or "").encode() for text in texts.to_list()]
         starts = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
         return np.frombuffer(b"".join(encoded), np.uint8), _read_only(starts)
-    array = texts.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-    _, bounds, data = array.buffers()
-    starts = np.frombuffer(bounds, np.int64)[array.offset : array.offset + len(array) + 1]
-    return _read_only(np.frombuffer(data or b"", np.uint8)), _read_only(starts)
+    # PyArrow would spare a copy, but importing it costs more time and 35 MB.
+    data = texts.str.join("").cast(pl.Binary).item()
+    ends = np.cumsum(texts.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64)
+    return np.frombuffer(data, np.uint8), _read_only(np.append(0, ends))
 
 
 def _read_only(array: Ints) -> Ints:
