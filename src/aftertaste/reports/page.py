@@ -1,4 +1,4 @@
-"""A report as one HTML page. Jinja escapes every value; only our own SVG is marked as markup."""
+"""A report as one HTML page. Jinja escapes every value; only our own SVG is marked as safe."""
 
 import functools
 import re
@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from aftertaste._core.figures import Cell, Chart, Table
 from aftertaste._core.version import __version__
@@ -41,15 +40,15 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.tests["chart"] = lambda figure: isinstance(figure, Chart)
-    filters = svg, thin_bins, numbers, laid_out, highlighted, axis, with_code, sparkline
+    filters = svg, thin_bins, numbers, laid_out, highlighted, axis, sparkline
     environment.filters |= {function.__name__: function for function in (*filters, points, percent)}
     return environment
 
 
-def svg(chart: Chart) -> Markup:
+def svg(chart: Chart) -> str:
     from aftertaste.reports.charts import draw
 
-    return Markup(draw(chart) if chart.x and chart.series else "")
+    return draw(chart) if chart.x and chart.series else ""
 
 
 def thin_bins(chart: Chart) -> str:
@@ -158,9 +157,3 @@ def sparkline(shares: list[float]) -> str:
     """The points of a line in a box of 100 by 24, whose floor is zero."""
     top, last = max(shares) or 1, len(shares) - 1
     return " ".join(f"{100 * x / last:.1f},{23 - 22 * y / top:.1f}" for x, y in enumerate(shares))
-
-
-def with_code(text: str) -> Markup:
-    """Messages mark commands with backticks, as they do in the terminal."""
-    pieces = enumerate(text.split("`"))
-    return Markup().join(Markup("<code>{}</code>").format(p) if at % 2 else p for at, p in pieces)
