@@ -27,8 +27,8 @@ from aftertaste.parallel.memory import memory_budget, require_budget, return_fre
 # Upper bounds on the peaks that were measured, on real and generated files.
 _BASE = 500 << 20
 """The libraries, the word vectors and the buffers of reading."""
-_LOADED = 330 << 20
-"""The part of that which a process that has trained a model holds already."""
+_LOADED = 200 << 20
+"""What a process holds before it reads anything."""
 _READ_A_ROW = 140
 _ANALYSED_A_ROW, _ANALYSED_A_CELL, _ANALYSED_A_TEXT, _ANALYSED_A_BYTE = 250, 40, 200, 6
 _LEARNING_A_BYTE, _LEARNED_BYTES = 8, 30_000_000
