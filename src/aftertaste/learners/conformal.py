@@ -25,6 +25,8 @@ _KEPT_SCORES = 2000
 _ROWS_A_KNOT = 150
 _PRIOR_ROWS = 40
 """A situation's factor is shrunk to 1 as if by this many rows."""
+_PRIOR_ROWS_TO_NARROW, _NEWCOMERS = 400, (Situation.NEW_USER, Situation.NEW_ITEM)
+"""More, since training's newcomers are the few with one rating, and tomorrow's are anyone."""
 _PRIOR_ROWS_IN_AN_UPDATE = 2000
 """More, since one day's reviews may be a few people's, and would swing the intervals."""
 
@@ -120,10 +122,10 @@ def _situation_factors(scores: Floats, situations: Ints, typical: Mask) -> dict[
     for bit in 2 * list(factors):
         own, others = scores[rows[bit]] * factors[bit], scores[typical & ~rows[bit]]
         ratio = np.quantile(own, LEVEL) / (np.quantile(others, LEVEL) or np.inf) or 1
+        prior_rows = _PRIOR_ROWS_TO_NARROW if ratio < 1 and bit in _NEWCOMERS else _PRIOR_ROWS
+        factor = _shrunk(ratio, min(len(own), len(others)), prior_rows)
         # One calm period is no promise of the next.
-        factors[bit] = max(
-            _shrunk(ratio, min(len(own), len(others))), float(bit == Situation.FUTURE)
-        )
+        factors[bit] = max(factor, float(bit == Situation.FUTURE))
         scores[rows[bit]] = own / factors[bit]
     return factors
 
