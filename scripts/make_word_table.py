@@ -116,7 +116,8 @@ def save(words, frequencies, parts, log_odds):
     scaled = principal_components(parts, DIMENSIONS) * DIMENSIONS**0.5
     levels = np.clip(np.floor(scaled / 0.4) + 8, 0, 15).astype(np.uint8)
     valence = valences(words, principal_components(parts, 400), log_odds)
-    np.savez_compressed(
+    # Compressed, it would be a fifth smaller and take several times as long to open.
+    np.savez(
         TARGET,
         words=np.frombuffer(" ".join(words).encode(), np.uint8),
         vectors=levels[:, : DIMENSIONS // 2] << 4 | levels[:, DIMENSIONS // 2 :],

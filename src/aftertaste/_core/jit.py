@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import add_symbol
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 from aftertaste._core.progress import log
 
@@ -44,13 +45,20 @@ def _say_once(message: str) -> None:
     log.info(message)
 
 
+@functools.cache
+def _declare_runtime_helpers() -> None:
+    """Tell LLVM where the C functions of Numba's runtime are, as `rtsys.initialize` does."""
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache fails the call when a file of it is empty, damaged or unwritable."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import its whole compiler, and SciPy with it: a quarter of a short
-        # command. Code that is already compiled needs only the runtime.
-        rtsys.initialize(context)
+        # Numba would first import its whole compiler, and SciPy with it, and compile its runtime:
+        # a quarter of a short command. Cached code has that runtime linked in already.
+        _declare_runtime_helpers()
         try:
             return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.

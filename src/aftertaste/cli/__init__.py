@@ -1,7 +1,5 @@
 """The `aftertaste` command. Each command is a function in the module of the same name."""
 
-import atexit
-import gc
 import importlib
 import os
 import sys
@@ -11,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from aftertaste._core.files import unwinding_when_stopped
+from aftertaste.cli.startup import collecting_garbage, lasting_objects
 from aftertaste.cli.terminal import logging_to_stderr, progress_bars, say, standard_output
 from aftertaste.errors import AftertasteError
 
@@ -56,17 +55,22 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        app.command()(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+        command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        app.command()(collecting_garbage(command))
     return app
 
 
 def main() -> None:
     # Our own threads share the cores. BLAS threads that spin beside them only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Spares the exit a last search of Numba's objects for garbage, a quarter of a short command.
-    atexit.register(gc.freeze)
     try:
-        with unwinding_when_stopped(), standard_output(), logging_to_stderr(), progress_bars():
+        with (
+            lasting_objects(),
+            unwinding_when_stopped(),
+            standard_output(),
+            logging_to_stderr(),
+            progress_bars(),
+        ):
             build_app()(prog_name="aftertaste")
     except AftertasteError as error:
         say(f"Error: {error}")

@@ -3,13 +3,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from aftertaste.cli import shared
-from aftertaste.cli.predict import (
-    NewcomerRatings,
-    check_one_person,
-    describe_answer,
-    load_briskly,
-    one_row,
-)
+from aftertaste.cli.predict import NewcomerRatings, check_one_person, describe_answer, one_row
+from aftertaste.cli.startup import load_model
 from aftertaste.cli.terminal import console, harmless, show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -44,7 +39,7 @@ def explain(
     given: Any = {name: value for name, value in flags.items() if value is not None}
     row = one_row(given | {"aspects": aspects or [], "features": features or []})
     check_one_person(row, ratings)
-    explanation = load_briskly(model).explain(row, level=level, ratings=ratings)
+    explanation = load_model(model).explain(row, level=level, ratings=ratings)
     if json:
         show_json(explanation)
     else:

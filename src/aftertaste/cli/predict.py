@@ -1,4 +1,3 @@
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -6,6 +5,7 @@ from typer import Argument, Option
 
 import aftertaste as at
 from aftertaste.cli import shared
+from aftertaste.cli.startup import load_model
 from aftertaste.cli.terminal import say, show, show_json
 from aftertaste.errors import OptionError
 
@@ -55,7 +55,7 @@ def predict(
     With no FILE, --text, --user, --item, --time and --aspect NAME=VALUE give one row's values.
     For a model of several text columns, repeat --text, as in --text pros=Light --text cons=Loud.
     """
-    trained = load_briskly(model)
+    trained = load_model(model)
 
     from aftertaste.io import check_destination
     from aftertaste.io.databases.url import is_url, parse_url
@@ -88,16 +88,6 @@ def predict(
         say(news)
     if target:
         say(f"Wrote {target}.")
-
-
-def load_briskly(path: Path) -> "at.Model":
-    """`load`, with no search for garbage: its imports and the model last as long as the command."""
-    gc.disable()
-    try:
-        return at.load(path)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def one_row(reading: "at.ReadOptions", schema: "Schema | None" = None) -> dict[str, object]:

@@ -31,11 +31,11 @@ LEARNERS = {
     "item-neighbors": "collaborative.neighbors.ItemNeighbors",
     "experience-levels": "collaborative.experience_levels.ExperienceLevels",
     "hft": "collaborative.hft.HFT",
-    "aspect-linear": "aspects.AspectLinear",
-    "aspect-sgd": "aspects.AspectSgd",
-    "aspect-tree": "aspects.AspectTree",
-    "aspect-forest": "aspects.AspectForest",
-    "aspect-svr": "aspects.AspectSvr",
+    "aspect-linear": "aspects.linear.AspectLinear",
+    "aspect-sgd": "aspects.linear.AspectSgd",
+    "aspect-tree": "aspects.forest.AspectTree",
+    "aspect-forest": "aspects.forest.AspectForest",
+    "aspect-svr": "aspects.svr.AspectSvr",
 }
 
 

@@ -17,7 +17,6 @@ from aftertaste.model.explain import Explanation, explain_row
 from aftertaste.model.predict_io import BatchPredictor, Rows
 from aftertaste.model.state import ModelState
 from aftertaste.model.storage import save_state
-from aftertaste.model.update import updated
 from aftertaste.parallel import limit_threads, use_threads
 from aftertaste.recommend.catalog import Filters, Range, Wanted
 from aftertaste.recommend.flavour.item_description import ItemDescription, describe_item
@@ -207,6 +206,8 @@ class Model(ModelState, tag="model"):
         >>> model.update([{"user": "zoe", "item": "b1", "rating": 5}]).rows - model.rows
         1
         """
+        from aftertaste.model.update import updated
+
         check_not_forked()
         with limit_threads(threads):
             return updated(self, rows, reading)

@@ -10,15 +10,11 @@ from aftertaste.data.scale import Scale
 from aftertaste.data.schema import Schema
 from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
-from aftertaste.learners.aspects import (
-    AspectForest,
-    AspectLinear,
-    AspectSgd,
-    AspectSvr,
-    AspectTree,
-    svr,
-)
+from aftertaste.learners.aspects import svr
 from aftertaste.learners.aspects.distinct_rows import GroupedRows, distinct_rows
+from aftertaste.learners.aspects.forest import AspectForest, AspectTree
+from aftertaste.learners.aspects.linear import AspectLinear, AspectSgd
+from aftertaste.learners.aspects.svr import AspectSvr
 
 NAMES = ["aroma", "palate", "taste"]
 LEARNERS = [AspectLinear(), AspectSgd(), AspectTree(), AspectForest(trees=10), AspectSvr()]

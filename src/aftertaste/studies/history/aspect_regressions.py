@@ -8,10 +8,10 @@ import numpy as np
 
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.features.evidence import Evidence
-from aftertaste.learners.aspects import AspectForest, AspectLinear, AspectSgd, AspectSvr, AspectTree
 from aftertaste.learners.aspects.base import FittedAspects
-from aftertaste.learners.aspects.forest import Forest
-from aftertaste.learners.aspects.linear import LinearModel
+from aftertaste.learners.aspects.forest import AspectForest, AspectTree, Forest
+from aftertaste.learners.aspects.linear import AspectLinear, AspectSgd, LinearModel
+from aftertaste.learners.aspects.svr import AspectSvr
 from aftertaste.learners.baselines import Mean
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment, ScoredFit
