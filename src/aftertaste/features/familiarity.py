@@ -18,7 +18,7 @@ from aftertaste._core.serialization import State
 from aftertaste.features.ids import Index, Labels
 from aftertaste.features.vocabulary import frequent_words
 from aftertaste.features.word_knowledge import english_weights
-from aftertaste.text.characters import is_punctuation
+from aftertaste.text.characters import are_punctuation, initials
 from aftertaste.text.sentiment import word_valences
 from aftertaste.text.tokens import Corpus, Tokens
 
@@ -120,8 +120,8 @@ class TextFamiliarity(State, tag="text_familiarity"):
         words, rare, unknown = _count_kinds(corpus, kinds)
         known = (1 - unknown / np.maximum(words, 1)) / max(1 - self.unknown.usual, 1e-9)
         by_known = np.interp(known, _KNOWN_SHARES, (0, 1))
-        each = [by_known, self.rare.weights(rare, words), self.unknown.weights(unknown, words)]
-        weights = np.min(each, axis=0).clip(min=0)
+        by_shares = np.minimum(self.rare.weights(rare, words), self.unknown.weights(unknown, words))
+        weights = np.maximum(np.minimum(by_known, by_shares), 0)
         if self.english and (weights < 1).any():
             kinds[(kinds != _MARK) & (word_valences(corpus.words) != 0)] = _COMMON
             on_subject = self.rare.weights(_count_kinds(corpus, kinds)[1], words)
@@ -130,18 +130,17 @@ class TextFamiliarity(State, tag="text_familiarity"):
 
 
 def _marks(words: list[str]) -> Mask:
-    return np.fromiter(map(is_punctuation, words), bool, len(words))
+    return are_punctuation(initials(words))
 
 
 def _count_kinds(corpus: Corpus, kinds: Ints) -> Ints:
     """Each text's words, its rare or unknown words, and its unknown words."""
-    return np.hstack(list(corpus.shards.gather(_count_in_shard, kinds.astype(np.uint8))))
+    return np.concatenate(list(corpus.shards.gather(_count_in_shard, kinds.astype(np.uint8))), 1)
 
 
 def _count_in_shard(tokens: Tokens, kinds: Ints) -> Ints:
-    own, offsets = kinds.take(tokens.ids), tokens.offsets
-    marks, rare, unknown = (
-        np.diff(np.flatnonzero(chosen).searchsorted(offsets))
-        for chosen in (own == _MARK, own >= _RARE, own == _UNKNOWN)
-    )
-    return np.array([np.diff(offsets) - marks, rare, unknown])
+    own, before = kinds.take(tokens.ids), np.empty((3, len(tokens.offsets)), np.int64)
+    for counts, chosen in zip(before, (own == _MARK, own >= _RARE, own == _UNKNOWN), strict=True):
+        counts[:] = chosen.nonzero()[0].searchsorted(tokens.offsets)
+    before[0] = tokens.offsets - before[0]
+    return before[:, 1:] - before[:, :-1]

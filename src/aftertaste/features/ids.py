@@ -35,7 +35,7 @@ class Index(State, tag="index"):
     def encode(self, labels: "Labels") -> Ints:
         """Each row's position, or UNKNOWN where its label is null or new."""
         if len(labels.names) <= len(labels.codes):
-            return np.append(self.find(labels.names), np.int32(UNKNOWN))[labels.codes]
+            return self.find([*labels.names, None])[labels.codes]
         return self.find(labels.values())
 
     def extended(self, labels: "Labels") -> "Index":

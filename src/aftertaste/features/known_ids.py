@@ -28,6 +28,11 @@ class Situation(IntEnum):
 
 
 SITUATIONS = 24
+_ID_SITUATIONS = (
+    ("user", ("user",), Situation.NEW_USER, Situation.NO_USER),
+    ("item", ("item", *FACTS), Situation.NEW_ITEM, Situation.NO_ITEM),
+)
+"""An unknown id is new if the row has any of these columns, and otherwise absent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +64,8 @@ class KnownIds(State, tag="known_ids"):
         return features.masked(lacked, np.ones(len(features), bool))
 
     def knows(self, features: Dataset, name: str) -> Mask:
+        if not features.has_column(name):
+            return np.zeros(len(features), bool)
         if name in self.labels:
             return self.labels[name].encode(features.labels(name)) >= 0
         return features.notnull(name) & (name in self.numbers)
@@ -73,13 +80,20 @@ class KnownIds(State, tag="known_ids"):
 
     def situations(self, features: Dataset) -> Ints:
         """For each row, a bit for each `Situation` that it is in."""
-        flags = (features.numbers("time") > self.last_day).astype(np.int64) << Situation.FUTURE
-        if "user" in self.labels:
-            bit = np.where(features.notnull("user"), Situation.NEW_USER, Situation.NO_USER)
-            flags |= ~self.knows(features, "user") << bit
-        if "item" in self.labels and (unknown := ~self.knows(features, "item")).any():
-            described = np.any([features.notnull(name) for name in ("item", *FACTS)], axis=0)
-            flags |= unknown << np.where(described, Situation.NEW_ITEM, Situation.NO_ITEM)
+        flags = np.zeros(len(features), np.int64)
+
+        def mark(situation: Situation, rows: Mask) -> None:
+            flags[rows] |= 1 << situation
+
+        if features.has_column("time"):
+            mark(Situation.FUTURE, features.numbers("time") > self.last_day)
+        for name, hints, new, absent in _ID_SITUATIONS:
+            if name in self.labels and (unknown := ~self.knows(features, name)).any():
+                named = np.zeros(len(features), bool)
+                for column in filter(features.has_column, hints):
+                    named |= features.notnull(column)
+                mark(new, unknown & named)
+                mark(absent, unknown & ~named)
         if any(map(features.has_column, features.schema.aspects)):
             given = ~np.isnan(features.matrix(features.schema.aspects))
             count, alone = given.sum(axis=1), Situation.ONE_ASPECT + given.argmax(axis=1)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,7 +118,7 @@ class CalibratedModel(State, tag="calibrated_model"):
         features = self.complete(features)
         carried = self.carried(features)
         weights = self.text_weights(features, carried)
-        routes = [self.router.route(carried & limit) for limit in limits]
+        routes = [self.router.route(carried & limit.value) for limit in limits]
         if not (faded := weights < 1).any():
             answers = self._answer(features, routes, level)
             return [
@@ -136,8 +138,9 @@ class CalibratedModel(State, tag="calibrated_model"):
 
     def _answer(self, features: Dataset, routes: list[Ints], level: float) -> list[Floats]:
         """For each routing, an array of predictions, lows and highs. A route of -1 gives zeros."""
-        asked = {k: np.any([route == k for route in routes], axis=0) for k in self.router.kinds}
-        asked = {kind: rows for kind, rows in asked.items() if rows.any()}
+        taken = np.array(routes)
+        is_taken = np.bincount(taken[taken >= 0], minlength=8).tolist()
+        asked = {k: (taken == k.value).any(axis=0) for k in self.router.kinds if is_taken[k]}
         results: list[Floats] = [np.zeros((3, len(features))) for _ in routes]
         situations = self.known.situations(features)
         for kind, answer in self.router.predict_from(features, asked).items():
@@ -149,13 +152,13 @@ class CalibratedModel(State, tag="calibrated_model"):
             values = np.array(
                 [prediction, *calibration.interval(inside, situations[rows], self.scale, level)]
             )
-            for result, route in zip(results, routes, strict=True):
-                result[:, route == kind] = values[:, route[rows] == kind]
+            for result, own in zip(results, taken == kind.value, strict=True):
+                result[:, own] = values[:, own[rows]]
         return results
 
     def text_weights(self, features: Dataset, carried: Ints) -> Floats:
         """How far to go by each row's text, from 0 for one that the model cannot read to 1."""
-        if self.familiarity is None or not (carried & Evidence.TEXT).any():
+        if self.familiarity is None or not (carried & Evidence.TEXT.value).any():
             return np.ones(len(features))
         return self.familiarity.weights(features.corpus)
 
@@ -200,12 +203,16 @@ class CalibratedModel(State, tag="calibrated_model"):
     def carried(self, features: Dataset) -> Ints:
         """The evidence of each row, of the kinds that this model uses."""
         carried = np.zeros(len(features), np.int64)
-        for kind in Evidence(int(np.bitwise_or.reduce(self.router.kinds))):
+        for kind in self.usable:
             is_history = kind == Evidence.HISTORY
-            carried[
-                self.known.recognises(features) if is_history else has_evidence(features, kind)
-            ] |= kind
+            rows = self.known.recognises(features) if is_history else has_evidence(features, kind)
+            carried += rows * kind.value
         return carried
+
+    @cached_property
+    def usable(self) -> Evidence:
+        """Every kind of evidence that it can use."""
+        return reduce(or_, self.router.kinds)
 
     def probabilities(self, predictions: Predictions) -> Floats:
         """Shape (rows, classes)."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,9 +67,11 @@ class Router(Fitted, ABC):
 
     def route(self, carried: Ints) -> Ints:
         """The most informed kind that each row's evidence allows."""
-        kinds = [int(kind) for kind in self.kinds]
-        best = [next(kind for kind in kinds if kind & mix == kind) for mix in range(8)]
-        return np.array(best)[carried]
+        return self._route_of_mix[carried]
+
+    @cached_property
+    def _route_of_mix(self) -> Ints:
+        return np.array([next(k for k in self.kinds if k & mix == k) for mix in range(8)])
 
     def predict(self, features: Dataset) -> Floats:
         routes, predictions = self._routes(features), np.empty(len(features))

@@ -1,6 +1,7 @@
 """Why a model predicts what it does for one row."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -104,38 +105,38 @@ def _aspect_scores(predictor: CalibratedModel, row: Dataset, text: str) -> list[
 
 def _spans(row: Dataset, text: str, contributions: Floats) -> tuple[list[Span], list[Span]]:
     spans, tokens, roles = _token_spans(row), row.corpus.joined(), clause_roles(row.corpus.words)
-    opens = np.isin(np.arange(len(spans)), split_clauses(tokens, roles).starts)
+    opens = np.zeros(len(spans), bool)
+    opens[split_clauses(tokens, roles).starts] = True
     negations, in_negation = _negations(row.corpus, opens)
     contributions = contributions.copy()
     for negation in negations:
         # The models may credit "fresh" and charge "not", but only their sum means anything.
-        contributions[negation] = contributions[negation].mean()
+        own = contributions[negation.start : negation.stop]
+        own[:] = own.mean()
+    (starts, ends), amounts = spans.T.tolist(), contributions.tolist()
 
-    def span(first: int, last: int) -> Span:
-        start, end = int(spans[first, 0]), int(spans[last, 1])
-        return Span(text[start:end], start, end, float(contributions[first : last + 1].sum()))
+    def span(first: int, stop: int) -> Span:
+        start, end = starts[first], ends[stop - 1]
+        return Span(text[start:end], start, end, sum(amounts[first:stop]))
 
     runs = _runs(contributions, roles[tokens.ids], opens, in_negation)
-    phrases = [span(piece[0], piece[-1]) for piece in negations + runs]
+    phrases = [span(piece.start, piece.stop) for piece in negations + runs]
     phrases.sort(key=lambda phrase: -abs(phrase.contribution))
-    words = [span(at, at) for at in range(len(spans))]
+    words = [span(at, at + 1) for at in range(len(spans))]
     return words, [phrase for phrase in phrases[:_PHRASES] if phrase.contribution]
 
 
-def _negations(review: Corpus, opens: Mask) -> tuple[list[Ints], Mask]:
+def _negations(review: Corpus, opens: Mask) -> tuple[list[range], Mask]:
     """Each negator with the words that it denies in its clause, and all tokens under negation."""
     tokens, roles = review.joined(), negation_roles(review.words)
     denied = negated_tokens(tokens, roles)
-    follows = denied & ~opens
-    pieces = np.split(np.arange(len(denied)), np.flatnonzero(~follows))
-    negations: list[Ints] = [
-        piece for piece in pieces if len(piece) > 1 and roles[tokens.ids[piece[0]]] == NEGATOR
-    ]
-    denied[[piece[0] for piece in negations]] = True
+    pieces = _pieces(~denied | opens)
+    negations = [p for p in pieces if len(p) > 1 and roles[tokens.ids[p.start]] == NEGATOR]
+    denied[[piece.start for piece in negations]] = True
     return negations, denied
 
 
-def _runs(contributions: Floats, roles: Ints, opens: Mask, taken: Mask) -> list[Ints]:
+def _runs(contributions: Floats, roles: Ints, opens: Mask, taken: Mask) -> list[range]:
     """Runs of tokens that pull the same way. `opens` marks the first token of each clause."""
     # A faint word or a conjunction is left out, unless strong words on both sides of it agree.
     strong = (np.abs(contributions) >= np.abs(contributions).mean() / 2) & (roles < AND) & ~taken
@@ -143,10 +144,19 @@ def _runs(contributions: Floats, roles: Ints, opens: Mask, taken: Mask) -> list[
     bridged = (signs[1:-1] == 0) & (signs[:-2] == signs[2:]) & ~opens[1:-1] & ~opens[2:]
     signs[1:-1] = np.where(bridged, signs[:-2], signs[1:-1])
     signs[(roles >= MARK) | taken] = 0
-    runs = np.split(np.arange(len(signs)), np.flatnonzero((np.diff(signs) != 0) | opens[1:]) + 1)
-    return [
-        piece
-        for run in runs
-        if signs[run[0]]
-        for piece in np.array_split(run, -(-len(run) // _PHRASE_WORDS))
-    ]
+    runs = _pieces(np.append(True, signs[1:] != signs[:-1]) | opens)
+    return [piece for run in runs if signs[run.start] for piece in _short_pieces(run)]
+
+
+def _pieces(begins: Mask) -> list[range]:
+    """The tokens, cut before each one that is marked."""
+    cuts = (np.flatnonzero(begins[1:]) + 1).tolist()
+    return [range(*ends) for ends in pairwise([0, *cuts, len(begins)])]
+
+
+def _short_pieces(run: range) -> list[range]:
+    """As few as hold `_PHRASE_WORDS` at most, and as even as can be, the longer first."""
+    count = -(-len(run) // _PHRASE_WORDS)
+    size, longer = divmod(len(run), count)
+    cuts = (at * size + min(at, longer) for at in range(count + 1))
+    return [run[first:stop] for first, stop in pairwise(cuts)]

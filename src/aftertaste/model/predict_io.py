@@ -21,6 +21,7 @@ from aftertaste.io import ReadOptions, Source, are_dicts, clean_rows, file_reade
 from aftertaste.io.databases.url import is_url
 from aftertaste.learners.calibrated import CalibratedModel, Predictions
 from aftertaste.learners.fallback import column_options
+from aftertaste.parallel.background import overlapping_map
 from aftertaste.parallel.placement import map_on_workers
 
 Values: TypeAlias = Sequence[str | None] | Sequence[Mapping[str, object]]
@@ -56,7 +57,7 @@ class BatchPredictor:
         if cluster is not None:
             return self._on_cluster(rows, reading, cluster)
         batches = read_batches(rows, like=self.schema, **reading)
-        return map(self.scored_table, track(batches, "Predicting"))
+        return overlapping_map(self.scored_table, track(batches, "Predicting"))
 
     def _on_cluster(
         self, files: Source, reading: ReadOptions, address: Any
@@ -67,8 +68,7 @@ class BatchPredictor:
 
     def scored_table(self, batch: Batch) -> pl.DataFrame:
         """`scored`, unless every row would get the mean for want of a column."""
-        used = Evidence(int(np.bitwise_or.reduce(self.predictor.router.kinds)))
-        known = self.predictor.known
+        used, known = self.predictor.usable, self.predictor.known
         # A personal model's user is filled in, not read.
         unread = {"user"} if self.schema.personal else set()
         unread |= {*Evidence.HISTORY.columns(self.schema)} - {*known.labels, *known.numbers}

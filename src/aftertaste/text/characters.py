@@ -2,10 +2,11 @@
 
 import functools
 import unicodedata
+from itertools import repeat
 
 import numpy as np
 
-from aftertaste._core.arrays import Ints
+from aftertaste._core.arrays import Array, Ints, Mask
 
 LETTER, DIGIT, SPACE, APOSTROPHE, PUNCTUATION, SYMBOL, UNSPACED, INVISIBLE = range(8)
 
@@ -35,7 +36,7 @@ def character_classes() -> Ints:
     """A class for each code point. The last entry stands for all beyond it, which are Han."""
     classes = np.full(0x20001, SPACE, np.uint8)
     categories = map(unicodedata.category, map(chr, range(0x10000)))
-    classes[:0x10000] = [_BY_CATEGORY.get(category, SPACE) for category in categories]
+    classes[:0x10000] = bytearray(map(_BY_CATEGORY.get, categories, repeat(SPACE)))
     for first, last in _UNSPACED_SCRIPTS:
         script = classes[first : last + 1]
         script[script == LETTER] = UNSPACED
@@ -62,3 +63,13 @@ def normal_form(token: str) -> str:
 
 def is_punctuation(word: str) -> bool:
     return word[:1] in MARKS
+
+
+def initials(words: list[str]) -> Array:
+    """Each word's first character."""
+    return np.array(words, "U1")
+
+
+def are_punctuation(firsts: Array) -> Mask:
+    """`is_punctuation` for the `initials` of many words."""
+    return np.strings.find(MARKS, firsts) >= 0

@@ -1,35 +1,30 @@
 """Scores that a review states in its own words: "4/5", "8 out of 10", "92 pts", "overall: 4.5"."""
 
 import re
-from enum import IntFlag, auto
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
-from aftertaste.text.characters import is_punctuation
+from aftertaste.text.characters import are_punctuation, initials
 from aftertaste.text.tokens import Corpus, Tokens
 
 
-class _Role(IntFlag):
-    NUMBER = auto()
-    DECIMAL = auto()
-    FRACTION = auto()
+class _Role:
+    """Bits, as plain integers: NumPy takes ten times as long over an `IntFlag`."""
+
+    NUMBER, DECIMAL, TOP, OUT, OF, POINTS, LABEL, JOINER, MEASURE, DATE_CUE, END = (
+        1 << bit for bit in range(11)
+    )
+    FRACTION = END << 1
     """One token that reads as a score unless its neighbours say otherwise: "4/5", "92pts"."""
-    TOP = auto()
-    OUT = auto()
-    OF = auto()
-    POINTS = auto()
-    LABEL = auto()
-    JOINER = auto()
-    MEASURE = auto()
-    DATE_CUE = auto()
-    END = auto()
 
 
 _TOPS = (5, 10, 20, 100)
 _SPELLED = "zero one two three four five six seven eight nine ten"
 _LISTS = {
+    _Role.NUMBER: _SPELLED,
     _Role.OUT: "out",
     _Role.OF: "of",
     _Role.POINTS: "pts points stars star",
@@ -41,8 +36,9 @@ _LISTS = {
     _Role.DATE_CUE: "on date dated bottled canned brewed packaged released purchased bought by "
     "before since until from bb bbe best exp code stamped vintage reviewed",
 }
-_ROLES = {word: int(role) for role, words in _LISTS.items() for word in words.split()}
+_ROLES = {word: role for role, words in _LISTS.items() for word in words.split()}
 _VALUES = {word: float(value) for value, word in enumerate(_SPELLED.split())}
+_STEPS = np.array([0, 1, 2, 3, 4, -2, -1])[:, None]
 # A leading zero marks a date: 05/10.
 _NUMBER = r"((?:0|[1-9][0-9]{0,2})(?:[.,][0-9]{1,2})?)"
 _NUMERIC = re.compile(rf"{_NUMBER}(?:/{_NUMBER}|(pts|points|stars?))?")
@@ -58,13 +54,14 @@ class ScoreWords(NamedTuple):
 
     @classmethod
     def of(cls, words: list[str]) -> "ScoreWords":
-        roles = np.array([_ROLES.get(word, 0) for word in words] + [_Role.END], np.int32)
-        values, tops = np.zeros(len(roles)), np.full(len(roles), np.nan)
-        for position, word in enumerate(words):
-            if word[:1].isdigit() or word in _VALUES:
-                roles[position], values[position], tops[position] = _read_number(word)
-            elif is_punctuation(word):
-                roles[position] |= _Role.END
+        roles = np.full(len(words) + 1, _Role.END, np.int32)
+        roles[:-1] = np.fromiter(map(_ROLES.get, words, repeat(0)), np.int32, len(words))
+        values, tops, firsts = np.zeros(len(roles)), np.full(len(roles), np.nan), initials(words)
+        roles[:-1][are_punctuation(firsts)] |= _Role.END
+        for at in np.flatnonzero(
+            np.strings.isdigit(firsts) | (roles[:-1] == _Role.NUMBER)
+        ).tolist():
+            roles[at], values[at], tops[at] = _read_number(words[at])
         return cls(roles, values, tops)
 
 
@@ -75,9 +72,10 @@ def states_score(corpus: Corpus) -> Mask:
 
 def stated_shares(corpus: Corpus) -> Floats:
     """Each row's last stated score as a share of its top (0.8 for "4/5"), or NaN."""
-    if not any(word[:1].isdigit() or word in _VALUES for word in corpus.words):
+    words = ScoreWords.of(corpus.words)
+    if not (words.roles & (_Role.NUMBER | _Role.FRACTION)).any():
         return np.full(len(corpus), np.nan)
-    return np.concatenate(list(corpus.shards.gather(_shares, ScoreWords.of(corpus.words))))
+    return np.concatenate(list(corpus.shards.gather(_shares, words)))
 
 
 def score_tokens(tokens: Tokens, words: ScoreWords) -> Mask:
@@ -114,12 +112,14 @@ def _rows(tokens: Tokens, words: ScoreWords) -> Mask:
 
 def _shares(tokens: Tokens, words: ScoreWords) -> Floats:
     starts, lengths = _find(tokens, words)
+    shares = np.full(len(tokens.offsets) - 1, np.nan)
+    if not len(starts):
+        return shares
     first, last = tokens.ids[starts], tokens.ids[starts + lengths - 1]
     tops = np.where(
         (lengths > 1) & (words.roles[last] & _Role.TOP > 0), words.values[last], words.tops[first]
     )
     whole = ~np.isnan(tops)
-    shares = np.full(len(tokens.offsets) - 1, np.nan)
     shares[np.searchsorted(tokens.offsets, starts[whole], side="right") - 1] = (
         words.values[first] / tops
     )[whole]
@@ -130,20 +130,20 @@ def _find(tokens: Tokens, words: ScoreWords) -> tuple[Ints, Ints]:
     """Each score's first token, and how many it has."""
     at = np.flatnonzero((words.roles & (_Role.NUMBER | _Role.FRACTION) > 0).take(tokens.ids))
     row = np.searchsorted(tokens.offsets, at, side="right")
-    first, end = tokens.offsets[row - 1], tokens.offsets[row]
+    # The words around each number, with -1 past the edges of its row. `around[0]` is the number.
+    places = at + _STEPS
+    inside = (tokens.offsets[row - 1] <= places) & (places < tokens.offsets[row])
+    around = np.where(inside, tokens.ids.take(places, mode="clip").astype(np.int64), -1)
+    roles, values = words.roles[around], words.values[around]
 
-    def word(step: int) -> Ints:
-        inside = (first <= at + step) & (at + step < end)
-        return np.where(inside, tokens.ids.take(at + step, mode="clip").astype(np.int64), -1)
+    def has(step: int, role: int) -> Mask:
+        return np.asarray(roles[step] & role != 0)
 
-    def has(step: int, role: _Role) -> Mask:
-        return np.asarray(words.roles[word(step)] & role > 0)
-
-    def follows(role: _Role) -> Mask:
+    def follows(role: int) -> Mask:
         return has(-1, role) | (has(-1, _Role.JOINER) & has(-2, role))
 
     def is_top(step: int) -> Mask:
-        fits = words.values[word(0)] <= words.values[word(step)]
+        fits: Mask = values[0] <= values[step]
         return has(step, _Role.TOP) & fits & ~has(step + 1, _Role.MEASURE | _Role.OF)
 
     number = has(0, _Role.NUMBER)
@@ -156,5 +156,7 @@ def _find(tokens: Tokens, words: ScoreWords) -> tuple[Ints, Ints]:
         (fraction & ~follows(_Role.DATE_CUE), 1),
         (number & follows(_Role.LABEL) & has(1, _Role.END | _Role.LABEL), 1),
     ]
-    lengths = np.select(*zip(*forms, strict=True))
+    lengths = np.zeros(len(at), np.int64)
+    for found, length in reversed(forms):
+        lengths[found] = length
     return at[lengths > 0], lengths[lengths > 0]

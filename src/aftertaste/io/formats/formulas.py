@@ -21,7 +21,9 @@ def _escape(texts: pl.Series) -> pl.Series:
     if not risky.any():
         return texts
     # A CSV file's numbers pass through as strings, and "-1.5" must stay a number.
-    return ("'" + texts).zip_with(risky & ~texts.str.contains(_NUMBER), texts).alias(texts.name)
+    rows = risky.arg_true()
+    rows = rows.filter(~texts.gather(rows).str.contains(_NUMBER))
+    return texts.clone().scatter(rows, "'" + texts.gather(rows))
 
 
 def unescape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
