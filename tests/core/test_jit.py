@@ -1,10 +1,14 @@
 import errno
+import gc
 import subprocess
 import sys
 
 import numba
+import numpy as np
 import pytest
 from numba.core.caching import IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
 
 from aftertaste._core.jit import kernel
 
@@ -46,3 +50,20 @@ def test_a_new_process_runs_cached_kernels_without_importing_the_compiler():
     )
     subprocess.check_output([sys.executable, "-c", script])
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[3] False\n"
+
+
+def median_of_roots(values):
+    if not len(values):
+        raise ValueError("no values")
+    roots = np.sqrt(values)
+    return roots[np.argsort(roots, kind="mergesort")[len(roots) // 2]]
+
+
+def test_a_kernel_may_allocate_recurse_and_raise_and_leaves_numba_as_it_was(cache):
+    values, codegen = np.arange(99.0)[::-1].copy(), cpu_target.target_context.codegen()
+    for compiled in kernel(median_of_roots), kernel(median_of_roots), numba.njit(median_of_roots):
+        assert compiled(values) == 7
+        with pytest.raises(ValueError, match="no values"):
+            compiled(values[:0])
+    assert type(codegen.create_library("other")) is JITCodeLibrary
+    assert gc.isenabled()

@@ -11,19 +11,20 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import _nrt_python
 
+from aftertaste._core.compiler import QuickCompiler
 from aftertaste._core.progress import log
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 FAST_MATH = ("reassoc", "contract", "nsz", "arcp")
 """Reordering sums lets loops vectorise. NaN keeps its meaning, because it marks missing values."""
-_OPTIONS = {"fastmath": set(FAST_MATH), "error_model": "numpy"}
+_OPTIONS = {"fastmath": set(FAST_MATH), "error_model": "numpy", "no_cfunc_wrapper": True}
 _NO_CACHE = "Compiled code cannot be saved, so each run compiles anew. Set NUMBA_CACHE_DIR."
 
 
 def kernel(function: F) -> F:
     """Compile a loop that Python calls. It releases the GIL and does not check bounds."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, pipeline_class=QuickCompiler, **_OPTIONS)(function)
     try:
         compiled._cache = _OptionalCache(function)
     except RuntimeError:
@@ -36,7 +37,7 @@ def inline(function: F) -> F:
 
     That spares it counting references to its arguments, which more than halves a short call.
     """
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    bare = {"_nrt": False, "no_cpython_wrapper": True}
     return cast(F, numba.njit(forceinline=True, **bare, **_OPTIONS)(function))
 
 
