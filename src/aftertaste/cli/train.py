@@ -1,4 +1,4 @@
-import gc
+import importlib
 import os
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +9,7 @@ import aftertaste as at
 from aftertaste.cli import shared
 from aftertaste.cli.evaluate import TestFiles
 from aftertaste.cli.leaderboard import show_evaluation
+from aftertaste.cli.startup import lasting_objects
 from aftertaste.cli.terminal import say, show_json
 from aftertaste.errors import OptionError
 
@@ -45,7 +46,7 @@ def train(
 
     --holdout 0 skips the evaluation.
     """
-    _prepare_process()
+    _load_libraries()
     from aftertaste.io import has_streams
 
     shared.check_outputs([output, report], [*files, *(test or ())], reading)
@@ -95,12 +96,11 @@ def train(
         say(f"Wrote {report}.")
 
 
-def _prepare_process() -> None:
-    """Call it before Polars is imported."""
+def _load_libraries() -> None:
     # Polars' allocator would keep the table's memory, which the learners need next.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
-    # Imports and word lists make many objects and little garbage.
-    gc.set_threshold(50_000)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:50,muzzy_decay_ms:0")
+    with lasting_objects():
+        importlib.import_module("aftertaste.model.train")
 
 
 def _check_room_for_a_report(memory: str | None, piped: bool) -> None:

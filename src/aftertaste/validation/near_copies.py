@@ -15,7 +15,7 @@ from aftertaste._core.arrays import Ints, Mask
 from aftertaste._core.jit import inline, kernel
 from aftertaste.parallel import Shards
 from aftertaste.parallel.threads import prefetch
-from aftertaste.text.characters import MARKS
+from aftertaste.text.characters import are_punctuation, initials
 from aftertaste.text.tokens import Corpus, Tokens
 from aftertaste.validation.disjoint_sets import join_equal, root, roots, singletons
 
@@ -76,7 +76,7 @@ def end_hashes(corpus: Corpus) -> list[Ints]:
 
 def _sketches(corpus: Corpus) -> Shards[tuple[Ints, Ints]]:
     hashes = np.fromiter(map(crc32, map(str.encode, corpus.words)), U, len(corpus.words)) + U(1)
-    hashes[np.isin(np.array(corpus.words, "U1"), ["", *MARKS])] = 0
+    hashes[are_punctuation(initials(corpus.words))] = 0
     return corpus.shards.map(_sketch_shard, hashes)
 
 
