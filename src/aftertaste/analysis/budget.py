@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
+from math import ceil
 
 import numpy as np
 import polars as pl
@@ -38,9 +39,9 @@ _HELD_STEP = 128 << 20
 
 
 def memory_held() -> int:
-    """What this process holds beside its libraries, rounded so that runs draw the same sample."""
+    """What this process holds beside its libraries, rounded up so that runs mostly agree."""
     return_freed_memory()
-    return max(round((psutil.Process().memory_info().rss - _LOADED) / _HELD_STEP), 0) * _HELD_STEP
+    return max(ceil((psutil.Process().memory_info().rss - _LOADED) / _HELD_STEP), 0) * _HELD_STEP
 
 
 class BudgetedReader:
