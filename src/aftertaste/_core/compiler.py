@@ -1,4 +1,4 @@
-"""Numba's compiler, less the work that gains a kernel nothing. The loops come out the same."""
+"""Numba's compiler, less the work that gains a kernel nothing."""
 
 import gc
 from typing import Any
