@@ -56,6 +56,15 @@ def test_it_finds_planted_factors(table, fitted):
     assert error(fitted, test) < 1.25 * unavoidable < error(offsets, test) / 1.5
 
 
+def test_many_rows_get_the_answers_that_few_do(table, fitted):
+    rows = table.with_columns(maker=pl.when(pl.int_range(pl.len()) % 7 > 0).then("maker"))
+    parts, std = fitted.parts_and_uncertainty(features(rows))
+    few_parts, few_std = fitted.parts_and_uncertainty(features(rows[-500:]))
+    np.testing.assert_allclose(std[-500:], few_std, rtol=1e-6)
+    for key, part in few_parts.items():
+        np.testing.assert_allclose(parts[key][-500:], part, atol=1e-7)
+
+
 def test_uncertainty_is_honest_and_personal(table, fitted):
     test = table[10_000:]
     std = fitted.parts_and_uncertainty(features(test))[1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.serialization import State
+from aftertaste.features.counting import KeyTable
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.keys import MATCH, Key
 from aftertaste.learners.base import Fitted
@@ -118,10 +119,14 @@ class BPMFPosterior(Fitted):
         """This fills `variances` too, if given, since finding the levels is most of the work."""
         codes, scores = self.encoder.encode(features)
         parts = np.empty((len(self._layout.part_names), len(features)))
+        # A hash table is seven times as quick as a binary search, once it is built.
+        is_many = len(features) >= _PIECE and len(features) * len(self.terms) > len(self.keys)
+        table = _table_of(self.keys) if is_many else None
 
         def fill(start: int, stop: int) -> None:
             piece = EncodedRows(codes[:, start:stop], scores[:, start:stop])
-            out, levels, slopes = parts[:, start:stop], self.levels(piece), self.slopes_of(piece)
+            out, slopes = parts[:, start:stop], self.slopes_of(piece)
+            levels = self.levels(piece, table)
             values = self.coefficients.take(levels) * slopes
             np.einsum("pt,tr->pr", self._layout.to_parts, values, out=out)
             user_rows, item_rows = self.vector_rows(piece.codes)
@@ -143,9 +148,11 @@ class BPMFPosterior(Fitted):
                 parts[3, new] = self.name_words.of_names(names_of(features, new))
         return parts
 
-    def levels(self, encoded: EncodedRows) -> Ints:
+    def levels(self, encoded: EncodedRows, table: KeyTable | None = None) -> Ints:
         """Shape (terms, rows): indices in `keys`, or -1 for a level that training never saw."""
         wanted = self.keys_of(encoded)
+        if table:
+            return table.find(_folded(wanted)).reshape(wanted.shape)
         found = self.keys.searchsorted(wanted)
         return np.where(self.keys.take(found) == wanted, found, -1)
 
@@ -174,3 +181,15 @@ class BPMFPosterior(Fitted):
         tags = np.arange(len(self.terms), dtype=np.int64)[:, None] << TERM_SHIFT
         to_parts = np.array([[term.part == name for term in self.terms] for name in names], float)
         return _TermArrays(firsts, seconds, slopes, tags, names, to_parts)
+
+
+def _table_of(keys: Ints) -> KeyTable:
+    table = KeyTable()
+    table.add(_folded(keys), np.zeros(len(keys), np.uint32))
+    return table
+
+
+def _folded(keys: Ints) -> Ints:
+    """Still distinct, but with the term in the low bits too, which is where the table looks."""
+    bits = keys.ravel().view(np.uint64)
+    return np.asarray(bits ^ bits >> np.uint64(32))
