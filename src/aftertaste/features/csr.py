@@ -161,16 +161,13 @@ class Matrix:
         bounds = row_offsets(chosen)[self.bounds]
         return Matrix(self.shards.map(Csr.take, self.colocate(chosen)), bounds, self.width)
 
-    def joined(self, *, use_up: bool = False) -> Csr:
-        """All shards as one, in this process, for learners that visit rows in random order.
-
-        With `use_up`, each shard is freed once it is copied, and this matrix is left empty.
-        """
+    def joined(self) -> Csr:
+        """All shards as one, in this process, for learners that visit rows in random order."""
         if len(self.shards) == 1:
             return next(self.shards.gather(Csr._make))
         offsets = row_offsets(np.concatenate(list(self.shards.gather(Csr.lengths))))
         columns, values = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.float32)
-        shards = (self.shards.gather_consuming if use_up else self.shards.gather)(Csr._make)
+        shards = self.shards.gather(Csr._make)
         for (start, stop), shard in zip(pairwise(offsets[self.bounds]), shards, strict=True):
             columns[start:stop], values[start:stop] = shard.columns, shard.values
         return Csr.of(offsets, columns, values)

@@ -155,6 +155,12 @@ class Dataset:
             text_rows=text_rows,
         )
 
+    def select(self, names: Collection[str]) -> "Dataset":
+        """Only these label and number columns, which makes `take` cheap."""
+        labels = {name: c for name, c in self.label_columns.items() if name in names}
+        numbers = {name: c for name, c in self.number_columns.items() if name in names}
+        return Dataset(self.size, self.schema, labels, numbers)
+
     def masked(self, names: Collection[str], rows: Mask) -> "Dataset":
         """The same rows, with some label and number columns made unknown in `rows`."""
         labels, numbers = dict(self.label_columns), dict(self.number_columns)

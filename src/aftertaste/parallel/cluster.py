@@ -8,24 +8,27 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, groupby, pairwise
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from aftertaste._core.arrays import Floats
 from aftertaste._core.progress import log
 from aftertaste.errors import OptionError
 from aftertaste.parallel.local import LocalShards, add_up
-from aftertaste.parallel.shards import Shards
+from aftertaste.parallel.shards import S, Shards
 from aftertaste.parallel.threads import use_threads
 
 T = TypeVar("T")
 U = TypeVar("U")
+V = TypeVar("V")
 
 Future = Any
 _FAN_IN = 8
+_WAITING_THREADS = 16
 _WAIT_SECONDS, _CHECK_SECONDS = 30.0, 2.0
 
 
@@ -153,14 +156,48 @@ class ClusterShards(Shards[T]):
             sums = [self._cluster.submit(_added, *group) for group in groups]
         return add_up(iter([(zeros(), []), self._cluster.result(sums[0])]))
 
+    def regrouped(
+        self, groups: list[range], function: Callable[[list[T], int], list[U]]
+    ) -> Shards[U]:
+        """Each group then stays together, as a file's shards do."""
+        homes = [(file, at) for file, size in enumerate(self._sizes) for at in range(size)]
+        submit, files = self._cluster.submit, []
+        for number, group in enumerate(groups):
+            parts = [
+                submit(partial(_chosen, [at for _, at in own]), self._files[file])
+                for file, own in groupby((homes[at] for at in group), itemgetter(0))
+            ]
+            files.append(submit(partial(_replaced, function, number), *parts))
+        return ClusterShards(self._cluster, files, list(map(len, groups)))
+
+    def visit(self, function: Callable[..., None], state: S, *args: Any) -> S:
+        """The state travels from worker to worker, and the shards stay."""
+        carried = self._cluster.place(state)
+        for call, futures in self._calls(_visited, function, *args):
+            carried = self._cluster.submit(call, *futures, carried)
+        visited: S = self._cluster.result(carried)
+        return visited
+
+    def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:
+        # These threads mostly wait, so this machine's cores do not limit them.
+        pool = ThreadPoolExecutor(_WAITING_THREADS)
+        try:
+            yield from pool.map(partial(_run_alone, job), items)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
     def _each_file(self, method: Callable[..., Any], *args: Any) -> Iterator[Future]:
+        return (self._cluster.submit(call, *given) for call, given in self._calls(method, *args))
+
+    def _calls(
+        self, method: Callable[..., Any], *args: Any
+    ) -> Iterator[tuple[Callable[..., Any], list[Future]]]:
+        """For each file, a task's function and the futures that it takes."""
         paired = {at: arg for at, arg in enumerate(args) if isinstance(arg, ClusterShards)}
         shared = self._cluster.place([None if at in paired else arg for at, arg in enumerate(args)])
         call = partial(_call, method, list(paired))
         for number, own in enumerate(self._files):
-            yield self._cluster.submit(
-                call, own, shared, *(a._files[number] for a in paired.values())
-            )
+            yield call, [own, shared, *(each._files[number] for each in paired.values())]
 
 
 def _run_alone(function: Callable[..., U], *values: Any) -> U:
@@ -174,10 +211,26 @@ def _same(value: T) -> T:
 
 
 def _call(
-    method: Callable[..., U], places: list[int], own: Any, shared: list[Any], *paired: Any
+    method: Callable[..., U], places: list[int], own: Any, shared: list[Any], *rest: Any
 ) -> U:
-    filled = dict(enumerate(shared)) | dict(zip(places, paired, strict=True))
-    return method(own, *filled.values())
+    """`rest` holds the paired shards, which go to `places` among `shared`, then any others."""
+    filled = dict(enumerate(shared)) | dict(zip(places, rest, strict=False))
+    return method(own, *filled.values(), *rest[len(places) :])
+
+
+def _chosen(places: list[int], shards: LocalShards[T]) -> LocalShards[T]:
+    return LocalShards([shards.pieces[at] for at in places])
+
+
+def _replaced(
+    function: Callable[[list[T], int], list[U]], number: int, *parts: LocalShards[T]
+) -> LocalShards[U]:
+    return LocalShards(function([piece for part in parts for piece in part.pieces], number))
+
+
+def _visited(shards: LocalShards[Any], function: Callable[..., None], *args: Any) -> Any:
+    # Dask keeps a task's inputs, and uses them again if a worker is lost.
+    return shards.visit(function, args[-1].copy(), *args[:-1])
 
 
 def _gathered(shards: LocalShards[Any], function: Callable[..., U], *args: Any) -> list[U]:

@@ -2,16 +2,18 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 from aftertaste._core.arrays import Floats
 from aftertaste.parallel.memory import return_freed_memory
-from aftertaste.parallel.shards import Shards
+from aftertaste.parallel.shards import S, Shards
 from aftertaste.parallel.spill import Spilling
 from aftertaste.parallel.threads import parallel_map
 
 T = TypeVar("T")
 U = TypeVar("U")
+V = TypeVar("V")
 
 _SHARDS_A_TRIM = 100
 
@@ -67,6 +69,22 @@ class LocalShards(Shards[T]):
             return out, [function(*self._arguments(index, args), out) for index in run]
 
         return add_up(parallel_map(add_run, self._runs(), ahead=1))
+
+    def regrouped(
+        self, groups: list[range], function: Callable[[list[T], int], list[U]]
+    ) -> Shards[U]:
+        def replaced(number: int) -> list[U]:
+            return function([self.pieces[at] for at in groups[number]], number)
+
+        return self._holding(chain.from_iterable(parallel_map(replaced, range(len(groups)), 0)))
+
+    def visit(self, function: Callable[..., None], state: S, *args: Any) -> S:
+        for at in range(len(self)):
+            function(*self._arguments(at, args), state)
+        return state
+
+    def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:
+        return parallel_map(job, items)
 
     def _runs(self) -> list[range]:
         """The shards that share an accumulator.

@@ -1,14 +1,22 @@
 """What every home for shards offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from aftertaste._core.arrays import Array, Floats, Ints
 
 T = TypeVar("T")
 U = TypeVar("U")
+V = TypeVar("V")
+
+
+class Copyable(Protocol):
+    def copy(self) -> Self: ...
+
+
+S = TypeVar("S", bound=Copyable)
 
 
 class Shards(ABC, Generic[T]):
@@ -56,3 +64,23 @@ class Shards(ABC, Generic[T]):
         self, function: Callable[..., U], zeros: Callable[[], Floats], *args: Any
     ) -> tuple[Floats, list[U]]:
         """Give `function` a last argument to add to. Return the sum, and each call's result."""
+
+    @abstractmethod
+    def regrouped(
+        self, groups: list[range], function: Callable[[list[T], int], list[U]]
+    ) -> "Shards[U]":
+        """Bring each group of shards together, and replace it by as many new ones.
+
+        `function` takes a group's shards and its number.
+        """
+
+    @abstractmethod
+    def visit(self, function: Callable[..., None], state: S, *args: Any) -> S:
+        """Carry `state` through the shards in order, as a last argument that `function` changes.
+
+        Use the result: it may be `state` itself, or a copy.
+        """
+
+    @abstractmethod
+    def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:
+        """Run jobs that work on these shards, as many at once as there is room for."""

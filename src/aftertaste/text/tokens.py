@@ -80,17 +80,21 @@ class Corpus:
         return Corpus(self.words, self.shards.map(_take_rows, self.colocate(chosen)), bounds)
 
     def joined(self) -> Tokens:
-        """All shards as one, in this process, for learners that visit rows in random order."""
-        shards: list[Tokens] = list(self.shards.gather(copy))
-        if len(shards) == 1:
-            return shards[0]
-        offsets = np.concatenate([[0], np.cumsum(self.lengths)])
-        ids, fields = np.concatenate([shard.ids for shard in shards]), None
-        if any(shard.fields is not None for shard in shards):
-            fields = np.concatenate(
-                [np.zeros(len(s.ids), np.int8) if s.fields is None else s.fields for s in shards]
-            )
-        return Tokens(ids, offsets, self.digests, fields=fields)
+        """All shards as one, in this process."""
+        return join_tokens(list(self.shards.gather(copy)))
+
+
+def join_tokens(shards: list[Tokens]) -> Tokens:
+    """Several shards end to end, without spans or tags."""
+    if len(shards) == 1:
+        return shards[0]
+    offsets = np.append(0, np.cumsum(np.concatenate(list(map(_lengths, shards)))))
+    ids, fields = np.concatenate([shard.ids for shard in shards]), None
+    if any(shard.fields is not None for shard in shards):
+        fields = np.concatenate(
+            [np.zeros(len(s.ids), np.int8) if s.fields is None else s.fields for s in shards]
+        )
+    return Tokens(ids, offsets, np.concatenate([s.digests for s in shards]), fields=fields)
 
 
 def cut_into_shards(batches: Iterable[pl.Series]) -> Iterator[pl.Series]:

@@ -9,9 +9,11 @@ from aftertaste.features.csr import Csr
 from aftertaste.learners.neural import rnn
 from aftertaste.learners.neural.bag_mlp import BagMLP
 from aftertaste.learners.neural.dense_mlp import DenseMLP
-from aftertaste.learners.neural.rnn import GatedRNN
+from aftertaste.learners.neural.rnn import GatedRNN, WordRows
 from aftertaste.learners.neural.rnn_kernels import TokenSequences
-from aftertaste.learners.neural.sgd import Targets
+from aftertaste.learners.neural.sgd import Examples
+from aftertaste.parallel import LocalShards
+from aftertaste.text.tokens import Tokens
 
 NOT, GOOD, BAD = 1, 2, 3
 RANDOM = np.random.default_rng(0)
@@ -19,6 +21,10 @@ RANDOM = np.random.default_rng(0)
 
 def through_head(head, preactivation):
     return head.weights @ np.maximum(preactivation + head.bias[0], 0) + head.intercepts
+
+
+def examples_of(shard, targets):
+    return Examples.of(LocalShards([shard]), np.array([0, len(targets)]), targets)
 
 
 def read_slowly(network, vectors):
@@ -42,12 +48,10 @@ def negation(request):
     ids[negated, 2] = NOT
     text = TokenSequences(ids.ravel(), np.arange(4001) * 8, np.arange(12, dtype=np.uint32))
     truth = np.where(good ^ negated, 1, -1).astype(np.float32)
-    targets, shares = Targets(truth[:, None], np.ones(1, np.float32)), np.full(12, 1 / 12)
-    return (
-        GatedRNN.train(text, shares, np.arange(3500), targets, 6, 0, request.param),
-        text,
-        truth,
-    )
+    tokens = Tokens(text.ids, text.offsets, np.zeros(4000, np.uint64))
+    examples = examples_of(tokens, np.where(np.arange(4000) < 3500, truth, np.nan)[:, None])
+    words = WordRows(text.table_rows, np.full(12, 1 / 12))
+    return GatedRNN.train(examples, words, 6, 0, request.param), text, truth
 
 
 def test_the_rnn_learns_negation_at_a_distance(negation):
@@ -76,7 +80,7 @@ def test_the_bag_network_and_its_attributions():
     dense = (RANDOM.random((2000, 6)) < 0.5).astype(np.float32)
     rows = Csr.of(np.arange(2001) * 6, np.tile(np.arange(6), 2000), dense.ravel() / 2)
     truth = dense[:, :1] - dense[:, 1:2]
-    network = BagMLP.train(rows, 6, np.arange(2000), Targets(truth, np.ones(1, np.float32)), 4, 0)
+    network = BagMLP.train(examples_of(rows, truth), 6, 4, 0)
     outputs = network.run(rows, np.arange(2000))
     assert np.corrcoef(outputs[:, 0], truth[:, 0])[0, 1] > 0.9
     np.testing.assert_allclose(

@@ -29,6 +29,7 @@ class Blend(Learner):
     """The default learner. It has no options but the seed."""
 
     evidence = ~Evidence.NONE
+    can_use_cluster = True
 
     def components(self) -> list[Component]:
         """In the order of fitting. One may read the columns of those before it."""

@@ -3,7 +3,6 @@
 It is a deep averaging network with word dropout (Iyyer and others, 2015), with one hidden layer.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,7 +21,7 @@ from aftertaste.learners.neural.output_layer import (
     huber_gradient,
     next_random,
 )
-from aftertaste.learners.neural.sgd import Continuation, Epoch, Targets, schedule
+from aftertaste.learners.neural.sgd import Continuation, Epoch, Examples, Targets, descend
 
 U = np.uint64
 _UNITS = 16
@@ -40,37 +39,31 @@ class BagMLP(State, tag="bag_mlp"):
         self.require(self.weights.shape[1] == self.head.units, "a weight for each unit")
 
     @classmethod
-    def train(
-        cls, matrix: Csr, width: int, rows: Ints, targets: Targets, epochs: int, seed: int
-    ) -> "BagMLP":
+    def train(cls, examples: Examples, width: int, epochs: int, seed: int) -> "BagMLP":
+        """The inputs are `Csr` shards with `width` columns."""
         random = np.random.default_rng(seed)
-        weights = aligned_zeros(width, _UNITS)
-        head = OutputLayer.initial(len(targets.loss_weights), _UNITS, random)
-        return cls._descend(weights, head, matrix, targets, schedule(rows, epochs, _RATE, random))
+        head = OutputLayer.initial(examples.outputs, _UNITS, random)
+        blank = cls(np.zeros((width, _UNITS), np.float32), head)
+        return descend(blank, examples, epochs, _RATE, random)._finished()
 
     def continued(self, matrix: Csr, width: int, plan: Continuation) -> "BagMLP":
         """A copy that has trained on these rows too. Terms past its own start with no weight."""
-        weights, rows = aligned_zeros(width, _UNITS), np.arange(len(plan.changes))
+        weights = aligned_zeros(width, _UNITS)
         weights[: len(self.weights)] = self.weights
         outputs = np.empty(plan.changes.shape, np.float32)
-        _run(matrix, rows, as_lanes(weights), self.head.lanes, outputs)
-        targets = plan.targets(outputs)
-        return self._descend(weights, self.head.copy(), matrix, targets, plan.schedule(_RATE))
+        _run(matrix, np.arange(len(outputs)), as_lanes(weights), self.head.lanes, outputs)
+        return plan.descend(BagMLP(weights, self.head), matrix, outputs, _RATE)._finished()
 
-    @classmethod
-    def _descend(
-        cls,
-        weights: Floats,
-        head: OutputLayer,
-        matrix: Csr,
-        targets: Targets,
-        epochs: Iterable[Epoch],
-    ) -> "BagMLP":
-        longest = int(matrix.lengths().max())
+    def trainable(self) -> "BagMLP":
+        return BagMLP(aligned_copy(self.weights), self.head.copy())
+
+    def learn(self, matrix: Csr, epoch: Epoch, targets: Targets, *_: object) -> None:
+        longest = int(matrix.lengths().max(initial=0))
         kept = np.empty(longest, np.uint32), np.empty(longest, np.float32)
-        for epoch in epochs:
-            _train(matrix, epoch, targets, as_lanes(weights), head.lanes, *kept)
-        return cls(weights.astype(np.float16), head)
+        _train(matrix, epoch, targets, as_lanes(self.weights), self.head.lanes, *kept)
+
+    def _finished(self) -> "BagMLP":
+        return BagMLP(self.weights.astype(np.float16), self.head.copy())
 
     @cached_property
     def _lanes(self) -> Array:

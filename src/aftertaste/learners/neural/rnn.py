@@ -11,13 +11,13 @@ and a dense layer maps the pools to the output layer. The recurrence is that of 
 network (Bradbury and others, 2017), with table look-ups for its matrix products, for speed.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Array, Floats, Ints
 from aftertaste._core.serialization import State
 from aftertaste._core.simd import aligned_copy, aligned_zeros, as_lanes
 from aftertaste.learners.neural import rnn_kernels
@@ -30,13 +30,27 @@ from aftertaste.learners.neural.rnn_kernels import (
     Layers,
     TokenSequences,
 )
-from aftertaste.learners.neural.sgd import Continuation, Epoch, Targets, schedule
+from aftertaste.learners.neural.sgd import Continuation, Epoch, Examples, Targets, descend
+from aftertaste.text.tokens import Tokens
 
 _UNITS = 32
 _RATE = 0.5
 _COMMON_SHARE = 3e-4
 """Words more common than this learn more slowly, since they get so many more steps."""
 _INTEGRATION_STEPS = 8
+
+
+class WordRows(NamedTuple):
+    """How the words of a corpus map to a network's table."""
+
+    table_rows: Ints
+    """For each word."""
+    shares: Floats
+    """Each row's share of running text."""
+
+    def for_training(self) -> tuple[Ints, Floats]:
+        """The rows, and how fast each of the table's learns."""
+        return self.table_rows, ((1 + self.shares / _COMMON_SHARE) ** -0.5).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,59 +72,60 @@ class GatedRNN(State, tag="gated_rnn"):
 
     @classmethod
     def train(
-        cls,
-        text: TokenSequences,
-        shares: Floats,
-        rows: Ints,
-        targets: Targets,
-        epochs: int,
-        seed: int,
-        backward: bool,
+        cls, examples: Examples, words: WordRows, epochs: int, seed: int, backward: bool
     ) -> "GatedRNN":
-        """`shares` is each word's share of running text."""
+        """The inputs are shards of `Tokens`."""
         random = np.random.default_rng(seed)
-        flat = aligned_zeros(len(shares) * int(VECTORS), _UNITS)
-        random.random(out=flat, dtype=np.float32)
-        flat -= 0.5
-        flat *= 0.17
-        table = flat.reshape(-1, VECTORS, _UNITS)
+        table = random.random((len(words.shares), int(VECTORS), _UNITS), np.float32)
+        table -= 0.5
+        table *= 0.17
         table[:, GATE] = np.linspace(0.1, 0.9, _UNITS)  # From short memories to long ones.
-        shifts = aligned_zeros(POOLS + 1, _UNITS)
+        shifts = np.zeros((POOLS + 1, _UNITS))
         shifts[0] = 0.1
-        dense = aligned_copy(random.normal(0, 0.5 / np.sqrt(_UNITS), (POOLS * _UNITS, _UNITS)))
-        head = OutputLayer.initial(len(targets.loss_weights), _UNITS, random)
+        dense = random.normal(0, 0.5 / np.sqrt(_UNITS), (POOLS * _UNITS, _UNITS))
+        head = OutputLayer.initial(examples.outputs, _UNITS, random)
         head.bias[:] = 0
-        layers = Layers(as_lanes(flat), as_lanes(shifts), as_lanes(dense), head.lanes)
-        _descend(layers, text, shares, targets, schedule(rows, epochs, _RATE, random), backward)
-        typical = np.tensordot(shares.astype(np.float32), table, 1)
-        return cls(table.astype(np.float16), typical, shifts, dense, head, backward)
+        initial = cls(table, table[0], shifts, dense, head, backward)
+        trained = descend(initial, examples, epochs, _RATE, random, *words.for_training())
+        typical = np.tensordot(words.shares.astype(np.float32), trained.table, 1)
+        return replace(trained._finished(), typical_word=typical)
 
-    def continued(self, text: TokenSequences, shares: Floats, plan: Continuation) -> "GatedRNN":
+    def continued(self, tokens: Tokens, words: WordRows, plan: Continuation) -> "GatedRNN":
         """A copy that has trained on these rows too. New words start as the unknown one."""
-        flat, rows = aligned_zeros(len(shares) * int(VECTORS), _UNITS), np.arange(len(plan.changes))
-        table, head = flat.reshape(-1, VECTORS, _UNITS), self.head.copy()
+        table = np.empty((len(words.shares), *self.table.shape[1:]), np.float32)
         table[: len(self.table)], table[len(self.table) :] = self.table, self.table[0]
+        grown, rows = replace(self, table=table), np.arange(len(plan.changes))
+        outputs = grown.run(TokenSequences(tokens.ids, tokens.offsets, words.table_rows), rows)
+        return plan.descend(grown, tokens, outputs, _RATE, *words.for_training())._finished()
+
+    def trainable(self) -> "GatedRNN":
+        table = aligned_copy(self.table.reshape(-1, _UNITS)).reshape(self.table.shape)
         shifts, dense = aligned_copy(self.shifts), aligned_copy(self.dense)
-        layers = Layers(as_lanes(flat), as_lanes(shifts), as_lanes(dense), head.lanes)
-        targets = plan.targets(self._run(layers, text, rows))
-        _descend(layers, text, shares, targets, plan.schedule(_RATE), self.backward)
-        return replace(self, table=table.astype(np.float16), shifts=shifts, dense=dense, head=head)
+        return replace(self, table=table, shifts=shifts, dense=dense, head=self.head.copy())
+
+    def learn(self, tokens: Tokens, epoch: Epoch, targets: Targets, *words: Array) -> None:
+        """`words` is what `WordRows.for_training` gives."""
+        table_rows, rates = words
+        text = TokenSequences(tokens.ids, tokens.offsets, table_rows)
+        layers, scratch = self._with_table(self.table, copy=False), _scratch(text.offsets, _UNITS)
+        rnn_kernels.train(text, epoch, self.backward, layers, scratch, targets, rates)
+
+    def _finished(self) -> "GatedRNN":
+        return replace(self, table=self.table.astype(np.float16), head=self.head.copy())
 
     @cached_property
     def _layers(self) -> Layers:
         return self._with_table(self.table)
 
-    def _with_table(self, table: Floats) -> Layers:
-        flat = aligned_copy(table.reshape(-1, self.head.units))
+    def _with_table(self, table: Floats, *, copy: bool = True) -> Layers:
+        flat = table.reshape(-1, self.head.units)
+        flat = aligned_copy(flat) if copy else flat
         return Layers(as_lanes(flat), as_lanes(self.shifts), as_lanes(self.dense), self.head.lanes)
 
     def run(self, text: TokenSequences, rows: Ints) -> Floats:
-        return self._run(self._layers, text, rows)
-
-    def _run(self, layers: Layers, text: TokenSequences, rows: Ints) -> Floats:
         outputs = np.empty((len(rows), len(self.head.intercepts)), np.float32)
         scratch = _scratch(text.offsets, self.head.units)
-        rnn_kernels.run(text, rows, self.backward, layers, scratch, outputs)
+        rnn_kernels.run(text, rows, self.backward, self._layers, scratch, outputs)
         return outputs
 
     def attribute(self, ids: Ints, output_weights: Floats) -> Floats:
@@ -124,20 +139,6 @@ class GatedRNN(State, tag="gated_rnn"):
             gradient = rnn_kernels.table_gradient(layers, scratch, output_weights)
             contributions += np.einsum("tvu,tvu->t", gradient, change)
         return contributions[order] / _INTEGRATION_STEPS
-
-
-def _descend(
-    layers: Layers,
-    text: TokenSequences,
-    shares: Floats,
-    targets: Targets,
-    epochs: Iterable[Epoch],
-    backward: bool,
-) -> None:
-    rates = ((1 + shares / _COMMON_SHARE) ** -0.5).astype(np.float32)
-    scratch = _scratch(text.offsets, _UNITS)
-    for epoch in epochs:
-        rnn_kernels.train(text, epoch, backward, layers, scratch, targets, rates)
 
 
 def _scratch(offsets: Ints, units: int) -> Activations:

@@ -1,13 +1,16 @@
-"""The networks' targets, and the schedule of their stochastic gradient descent."""
+"""The networks' targets, and their stochastic gradient descent."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.features.dataset import Dataset
 from aftertaste.learners.baselines import Offsets
+from aftertaste.parallel import LocalShards, Shards
 
 _AUXILIARY_LOSS_WEIGHT = 0.5
 
@@ -25,14 +28,14 @@ class Targets(NamedTuple):
     @classmethod
     def of(cls, features: Dataset, ratings: Floats, rows: Mask) -> "Targets":
         """From `rows` alone. The other rows' values are NaN."""
-        own, rated = features.take(rows), ratings[rows]
-        aspects = own.matrix(features.schema.aspects).T
-        residual = rated - Offsets().fit(own, rated).predict(own)
-        columns = [rated, *aspects, residual]
-        values = np.full((len(features), len(columns)), np.nan, np.float32)
-        for position, column in enumerate(columns):
-            values[rows, position] = _standardised(column)
-        return cls(values, cls.weights(len(columns)))
+        ids, rated = features.select(["user", "item"]).take(rows), ratings[rows]
+        aspects = features.schema.aspects
+        values = np.full((len(features), len(aspects) + 2), np.nan, np.float32)
+        values[rows, 0] = _standardised(rated)
+        for position, name in enumerate(aspects, 1):
+            values[rows, position] = _standardised(features.numbers(name)[rows])
+        values[rows, -1] = _standardised(rated - Offsets().fit(ids, rated).predict(ids))
+        return cls(values, cls.weights(values.shape[1]))
 
     @staticmethod
     def weights(outputs: int) -> Floats:
@@ -54,12 +57,86 @@ class Epoch(NamedTuple):
     seed: np.uint64
 
 
+@dataclass
+class Schedule:
+    """A learning rate that falls linearly to zero over this many steps."""
+
+    rate: float
+    steps: int
+    random: np.random.Generator
+    done: int = 0
+
+    def over(self, rows: Ints) -> Epoch:
+        """The next steps: these rows, shuffled."""
+        steps, seed = max(self.steps, 1), self.random.integers(2**63, dtype=np.uint64)
+        rate, self.done = self.rate * (1 - self.done / steps), self.done + len(rows)
+        return Epoch(self.random.permutation(rows), rate, self.rate / steps, seed)
+
+
 def schedule(rows: Ints, epochs: int, rate: float, random: np.random.Generator) -> Iterator[Epoch]:
-    """Shuffled epochs, over which the rate falls linearly to zero."""
-    decrement = rate / max(epochs * len(rows), 1)
-    for epoch in range(epochs):
-        seed = random.integers(2**63, dtype=np.uint64)
-        yield Epoch(random.permutation(rows), rate * (1 - epoch / epochs), decrement, seed)
+    """Shuffled epochs over rows that are all in memory."""
+    plan = Schedule(rate, epochs * len(rows), random)
+    return (plan.over(rows) for _ in range(epochs))
+
+
+class Examples(NamedTuple):
+    """What one network learns from. Rows should lie at random among the shards."""
+
+    inputs: Shards[Any]
+    targets: Shards[Floats]
+    """`Targets.values`, beside their inputs. A row with no rating is passed over."""
+    rows: int
+    """How many have one."""
+    outputs: int
+
+    @classmethod
+    def of(cls, inputs: Shards[Any], bounds: Ints, values: Floats) -> "Examples":
+        # By `map`, they go where the inputs are: to disk, if those are there.
+        targets = inputs.map(_own_targets, inputs.colocate_rows(values, bounds))
+        return cls(inputs, targets, int(np.count_nonzero(~np.isnan(values[:, 0]))), values.shape[1])
+
+
+def _own_targets(_: Any, values: Floats) -> Floats:
+    return values.copy()
+
+
+class Trainable(Protocol):
+    def trainable(self) -> Self:
+        """A copy in float32, which `learn` may change."""
+
+    def learn(self, shard: Any, epoch: Epoch, targets: Targets, /, *shared: Any) -> None: ...
+
+
+Network = TypeVar("Network", bound=Trainable)
+
+
+@dataclass
+class _Descent(Generic[Network]):
+    network: Network
+    schedule: Schedule
+
+    def copy(self) -> "_Descent[Network]":
+        return _Descent(self.network.trainable(), deepcopy(self.schedule))
+
+
+def descend(
+    network: Network,
+    examples: Examples,
+    epochs: int,
+    rate: float,
+    random: np.random.Generator,
+    *shared: Any,
+) -> Network:
+    """A copy of `network`, trained shard by shard, wherever those are. `learn` gets `shared`."""
+    descent = _Descent(network.trainable(), Schedule(rate, epochs * examples.rows, random))
+    for _ in range(epochs):
+        descent = examples.inputs.visit(_learn, descent, examples.targets, shared)
+    return descent.network
+
+
+def _learn(shard: Any, values: Floats, shared: tuple[Any, ...], descent: _Descent[Any]) -> None:
+    epoch = descent.schedule.over(np.flatnonzero(~np.isnan(values[:, 0])))
+    descent.network.learn(shard, epoch, Targets(values, Targets.weights(values.shape[1])), *shared)
 
 
 class Continuation(NamedTuple):
@@ -72,11 +149,11 @@ class Continuation(NamedTuple):
     """The learning rate, as a share of training's. It is low, so that the old rows are not lost."""
     seed: int
 
-    def targets(self, outputs: Floats) -> Targets:
-        return Targets(
-            (outputs + self.changes).astype(np.float32), Targets.weights(outputs.shape[1])
-        )
-
-    def schedule(self, rate: float) -> Iterator[Epoch]:
+    def descend(
+        self, network: Network, shard: Any, outputs: Floats, rate: float, *shared: Any
+    ) -> Network:
+        """`outputs` are the network's own for the rows of `shard`."""
+        values = (outputs + self.changes).astype(np.float32)
+        examples = Examples.of(LocalShards([shard]), np.array([0, len(values)]), values)
         random = np.random.default_rng(self.seed)
-        return schedule(np.arange(len(self.changes)), self.epochs, rate * self.pace, random)
+        return descend(network, examples, self.epochs, rate * self.pace, random, *shared)

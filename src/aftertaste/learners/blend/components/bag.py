@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
-from aftertaste.features.csr import Csr
+from aftertaste.features.csr import Csr, Matrix
 from aftertaste.features.dataset import Dataset
-from aftertaste.features.negation import with_negation_marked
 from aftertaste.features.vocabulary import TermOptions, Vocabulary
 from aftertaste.learners.blend.components.base import (
     ComponentFit,
@@ -22,7 +21,8 @@ from aftertaste.learners.blend.components.text_model import (
 )
 from aftertaste.learners.blend.components.text_update import continuation
 from aftertaste.learners.neural.bag_mlp import BagMLP
-from aftertaste.learners.neural.sgd import Targets
+from aftertaste.learners.neural.sgd import Examples
+from aftertaste.text.tokens import Corpus
 
 MIN_ROWS = 15_000
 """From here on it holds all that ridge would add."""
@@ -30,6 +30,8 @@ _TERMS = TermOptions(ngrams=(1, 3), punctuation=True, min_reviews=5, max_terms=4
 _UPDATE_PACE = 0.6
 _TRIGRAM_TOKENS = 40_000_000
 """Past this, counting trigrams takes more memory than their small gain is worth."""
+_SAMPLE_TOKENS = 30_000_000
+"""A larger corpus has nearly the same commonest terms as a sample of this size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +69,23 @@ class BagComponent(TextModel):
         return len(data) >= MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        corpus = with_negation_marked(data.features).corpus
-        terms = _TERMS if corpus.lengths.sum() < _TRIGRAM_TOKENS else replace(_TERMS, ngrams=(1, 2))
-        vocabulary, sharded = Vocabulary.fit(corpus, terms)
-        matrix = sharded.joined(use_up=True)
+        vocabulary, matrix = _terms_of(data.shuffled_text.corpus)
 
-        def train(rows: Ints, targets: Targets, epochs: int, seed: int) -> BagMLP:
-            return BagMLP.train(matrix, len(vocabulary), rows, targets, epochs, seed)
+        def train(examples: Examples, epochs: int, seed: int) -> BagMLP:
+            return BagMLP.train(examples, len(vocabulary), epochs, seed)
 
-        (network,), outputs = train_networks(data, 1, train, lambda n, rows: n.run(matrix, rows))
+        (network,), outputs = train_networks(data, matrix.shards, 1, train, _run)
         return self.result(FittedBagComponent(vocabulary, network, marks_negation=True), outputs)
 
 
-def _run(rows: Csr, network: BagMLP) -> Floats:
-    return network.run(rows, np.arange(len(rows.offsets) - 1))
+def _terms_of(shuffled: Corpus) -> tuple[Vocabulary, Matrix]:
+    ends = np.cumsum(shuffled.lengths)
+    if ends[-1] < _TRIGRAM_TOKENS:
+        return Vocabulary.fit(shuffled, _TERMS)
+    sample = shuffled.take(ends < _SAMPLE_TOKENS)
+    vocabulary = Vocabulary.fit(sample, replace(_TERMS, ngrams=(1, 2)))[0]
+    return vocabulary, vocabulary.transform(shuffled)
+
+
+def _run(matrix: Csr, network: BagMLP, rows: Ints | None = None) -> Floats:
+    return network.run(matrix, np.arange(len(matrix.offsets) - 1) if rows is None else rows)

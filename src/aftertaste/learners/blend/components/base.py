@@ -7,6 +7,7 @@ To add one, define a `Component` and its `FittedComponent` in a file of this fol
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
 from aftertaste.features.keys import Derived, Key
+from aftertaste.features.negation import with_negation_marked
 from aftertaste.learners.blend.columns import ColumnKey, Columns, Standardizer
 from aftertaste.learners.blend.stacker import Stacker
+from aftertaste.text.shuffling import Shuffled, shuffle
 
 CONTENT = Evidence.TEXT | Evidence.ASPECTS
 """The evidence that lies in the review itself."""
@@ -60,6 +63,11 @@ class TrainingSet:
     def scores(self) -> Floats:
         """The ratings, standardised."""
         return self.standardizer.standardise(self.ratings)
+
+    @cached_property
+    def shuffled_text(self) -> Shuffled:
+        """The texts as the networks read them, with negation marked."""
+        return shuffle(with_negation_marked(self.features).corpus, self.seed)
 
     @property
     def others(self) -> int:

@@ -1,6 +1,7 @@
 """An ensemble of small recurrent networks, which follow negation and contrast."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Index, Labels
-from aftertaste.features.negation import with_negation_marked
 from aftertaste.features.vocabulary import frequent_words
 from aftertaste.learners.blend.components.base import (
     ComponentFit,
@@ -22,9 +22,9 @@ from aftertaste.learners.blend.components.text_model import (
     train_networks,
 )
 from aftertaste.learners.blend.components.text_update import continuation
-from aftertaste.learners.neural.rnn import GatedRNN
+from aftertaste.learners.neural.rnn import GatedRNN, WordRows
 from aftertaste.learners.neural.rnn_kernels import TokenSequences
-from aftertaste.learners.neural.sgd import Targets
+from aftertaste.learners.neural.sgd import Examples
 from aftertaste.parallel import parallel_map
 from aftertaste.text.tokens import Corpus, Tokens
 
@@ -58,8 +58,20 @@ class TokenVocabulary(State, tag="token_vocabulary"):
         cut = words if self.letters is None else [word[: self.letters] for word in words]
         return (self.known.find(cut) + 1).astype(np.uint32)
 
+    def word_rows(self, corpus: Corpus) -> WordRows:
+        rows = self.table_rows(corpus.words)
+        counts = np.bincount(rows, corpus.word_counts, len(self.known) + 1)
+        return WordRows(rows, counts / counts.sum())
+
 
 Member = tuple[TokenVocabulary, GatedRNN]
+
+
+class _Reader(NamedTuple):
+    """A network, with the row of its table for each word of some corpus."""
+
+    table_rows: Ints
+    network: GatedRNN
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +100,12 @@ class FittedRNNComponent(FittedTextModel, tag="rnn_component"):
 
         def continued(member: Member) -> Member:
             vocabulary = grown[member[0]]
-            rows = vocabulary.table_rows(corpus.words)
-            counts = np.bincount(rows, corpus.word_counts, len(vocabulary.known) + 1)
-            text = TokenSequences(tokens.ids, tokens.offsets, rows)
-            return vocabulary, member[1].continued(text, counts / len(tokens.ids), plan)
+            return vocabulary, member[1].continued(tokens, vocabulary.word_rows(corpus), plan)
 
         return replace(self, members=tuple(parallel_map(continued, self.members)))
 
-    def _for(self, corpus: Corpus) -> list[tuple[Ints, GatedRNN]]:
-        return [(vocabulary.table_rows(corpus.words), rnn) for vocabulary, rnn in self.members]
+    def _for(self, corpus: Corpus) -> list[_Reader]:
+        return [_Reader(own.table_rows(corpus.words), rnn) for own, rnn in self.members]
 
 
 class RNNComponent(TextModel):
@@ -106,35 +115,29 @@ class RNNComponent(TextModel):
         return len(data) >= _MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        corpus = with_negation_marked(data.features).corpus
+        corpus = data.shuffled_text.corpus
         vocabularies = [TokenVocabulary.fit(corpus, letters) for letters in (None, _STEM_LETTERS)]
-        tokens = corpus.joined()
-        table_rows = {each: each.table_rows(corpus.words) for each in vocabularies}
+        words = [vocabulary.word_rows(corpus) for vocabulary in vocabularies]
 
-        def sequences(vocabulary: TokenVocabulary) -> TokenSequences:
-            return TokenSequences(tokens.ids, tokens.offsets, table_rows[vocabulary])
-
-        def train(rows: Ints, targets: Targets, epochs: int, seed: int) -> Member:
+        def train(examples: Examples, epochs: int, seed: int) -> _Reader:
             # Networks that differ in vocabulary and in direction err differently, and average well.
-            own, backward = vocabularies[seed % 2], (seed + seed // 2) % 2 == 1
-            counts = np.bincount(table_rows[own], corpus.word_counts, len(own.known) + 1)
-            shares = counts / len(tokens.ids)
-            return own, GatedRNN.train(
-                sequences(own), shares, rows, targets, epochs, seed, backward
-            )
-
-        def run(member: Member, rows: Ints) -> Floats:
-            return member[1].run(sequences(member[0]), rows)
+            own, backward = seed % 2, (seed + seed // 2) % 2 == 1
+            network = GatedRNN.train(examples, words[own], epochs, seed, backward)
+            return _Reader(words[own].table_rows, network)
 
         # With little text, more networks cost little and steady the most.
-        count = 4 if len(corpus) > 2000 and len(tokens.ids) < 3e6 else 2
-        members, outputs = train_networks(data, count, train, run)
+        count = 4 if len(corpus) > 2000 and corpus.lengths.sum() < 3e6 else 2
+        readers, outputs = train_networks(data, corpus.shards, count, train, _read)
+        members = tuple((vocabularies[at % 2], each.network) for at, each in enumerate(readers))
         return self.result(FittedRNNComponent(members, marks_negation=True), outputs)
 
 
-def _run(tokens: Tokens, members: list[tuple[Ints, GatedRNN]]) -> Floats:
-    ids, offsets, everyone = tokens.ids, tokens.offsets, np.arange(len(tokens.offsets) - 1)
-    return _mean([rnn.run(TokenSequences(ids, offsets, rows), everyone) for rows, rnn in members])
+def _read(tokens: Tokens, reader: _Reader, rows: Ints) -> Floats:
+    return reader.network.run(TokenSequences(tokens.ids, tokens.offsets, reader.table_rows), rows)
+
+
+def _run(tokens: Tokens, readers: list[_Reader]) -> Floats:
+    return _mean([_read(tokens, each, np.arange(len(tokens.offsets) - 1)) for each in readers])
 
 
 def _mean(outputs: list[Floats]) -> Floats:

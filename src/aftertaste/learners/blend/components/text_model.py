@@ -6,7 +6,7 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.progress import track
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence
@@ -19,10 +19,11 @@ from aftertaste.learners.blend.components.base import (
     Inputs,
     TrainingSet,
 )
-from aftertaste.learners.neural.sgd import Targets
-from aftertaste.parallel import parallel_map
+from aftertaste.learners.neural.sgd import Examples, Targets
+from aftertaste.parallel import Shards
 
 Network = TypeVar("Network")
+Shard = TypeVar("Shard")
 
 TEXT = "text"
 _JITTER = 0.06
@@ -85,37 +86,51 @@ def _output_columns(name: str, outputs: Floats) -> Columns:
 
 def train_networks(
     data: TrainingSet,
+    inputs: Shards[Shard],
     count: int,
-    train: Callable[[Ints, Targets, int, int], Network],
-    run: Callable[[Network, Ints], Floats],
+    train: Callable[[Examples, int, int], Network],
+    run: Callable[[Shard, Network, Ints], Floats],
 ) -> tuple[tuple[Network, ...], Floats | None]:
     """`count` networks of all the rows, and out-of-fold outputs from one more for each fold.
 
-    `train` takes rows, targets, epochs and a seed; `run` takes a network and rows.
+    `inputs` are the shards of `data.shuffled_text`, or made from them. `train` takes epochs and a
+    seed. `run` takes some rows of a shard, and must be able to run wherever that is.
     """
-    features, scores, folds = data.features, data.scores, data.folds
+    (corpus, origins), scores, folds = data.shuffled_text, data.scores, data.folds
     masks = [] if folds is None else [folds == fold for fold in range(folds.max() + 1)]
-    targets = Targets.of(features, scores, np.ones(len(data), bool))
-    outputs = np.empty((len(data) * bool(masks), len(targets.loss_weights)), np.float32)
     epochs, fold_epochs = _epochs(len(data))
+
+    def examples_of(rows: Mask) -> Examples:
+        values = Targets.of(data.features, scores, rows).values
+        return Examples.of(inputs, corpus.bounds, values[origins])
+
+    whole, *by_fold = map(examples_of, [np.ones(len(data), bool), *(~held for held in masks)])
+    outputs = np.empty((len(data) * bool(masks), whole.outputs), np.float32)
 
     def job(number: int) -> Network | None:
         seed = data.seed * 100 + number
         if number < count:
-            return train(np.arange(len(data)), targets, epochs, seed)
-        held = masks[number - count]
-        network = train(
-            np.flatnonzero(~held), Targets.of(features, scores, ~held), fold_epochs, seed
-        )
-        outputs[held] = run(network, np.flatnonzero(held))
+            return train(whole, epochs, seed)
+        network = train(by_fold[number - count], fold_epochs, seed)
+        held = masks[number - count][origins]
+        found = inputs.gather(_run_held, corpus.colocate(held), run, network)
+        outputs[origins[held]] = np.concatenate(list(found))
         return None
 
     jobs = count + len(masks)
-    results = list(track(parallel_map(job, range(jobs)), "Learning from text", jobs))
+    results = list(track(inputs.side_by_side(job, range(jobs)), "Learning from text", jobs))
     # Outputs of one network are nearly collinear, and their small differences are quirks of its
     # seed. Noise keeps the stacker from leaning on what the final networks will not repeat.
-    outputs += np.random.default_rng(data.seed).normal(0, _JITTER, outputs.shape)
+    random = np.random.default_rng(data.seed)
+    for part in np.array_split(outputs, len(inputs)):
+        part += random.normal(0, _JITTER, part.shape)
     return tuple(each for each in results if each is not None), outputs if masks else None
+
+
+def _run_held(
+    shard: Shard, held: Mask, run: Callable[[Shard, Network, Ints], Floats], network: Network
+) -> Floats:
+    return run(shard, network, np.flatnonzero(held))
 
 
 def _epochs(rows: int) -> tuple[int, int]:
