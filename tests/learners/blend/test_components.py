@@ -28,6 +28,7 @@ class FittedShouting(FittedComponent, tag="test_shouting"):
 
 
 class Shouting(Component):
+    needs_raw_text = True
     name, evidence = "shouting", Evidence.TEXT
 
     def fit(self, data, previous):

@@ -31,6 +31,10 @@ class Blend(Learner):
     evidence = ~Evidence.NONE
     can_use_cluster = True
 
+    @property
+    def can_stream(self) -> bool:
+        return not any(component.needs_raw_text for component in self.components())
+
     def components(self) -> list[Component]:
         """In the order of fitting. One may read the columns of those before it."""
         return [

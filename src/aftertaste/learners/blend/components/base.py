@@ -147,6 +147,8 @@ class Component(ABC):
     """Its key in the saved blend."""
     evidence: Evidence
     """Unless this includes history, it is fitted on just the rows that have it."""
+    needs_raw_text = False
+    """Whether it reads the texts themselves. Otherwise training keeps only their tokens."""
 
     def suits(self, data: TrainingSet) -> bool:
         """Whether to use it on data of this size."""
