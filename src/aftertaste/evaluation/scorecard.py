@@ -42,6 +42,10 @@ class Scorecard:
         features = predictor.placeholders.blanked(self._features.take(held))
         rows = np.flatnonzero(held)
         kinds = predictor.router.own_kinds
+        # The frames of all kinds share these columns' memory.
+        shared = pl.DataFrame(
+            {"row": rows, "model": [name] * len(rows), "rating": self._ratings[held]}
+        )
         for fit in predictor.router.fitted_parts():
             if isinstance(fit, FittedNeighbors):
                 self._support[name].append(fit.predict_with_support(features)[1])
@@ -49,9 +53,11 @@ class Scorecard:
             kinds, predictor.predict_from(kinds, features, self._level), strict=True
         ):
             answers = {"prediction": result.prediction, "low": result.low, "high": result.high}
-            labels = {"model": name, "evidence": kind.label, "rating": self._ratings[held]}
-            frame = pl.DataFrame({"row": rows, **labels, **answers})
-            self._answers.append(frame.filter(has_evidence(features, kind)))
+            frame = shared.with_columns(**answers).insert_column(
+                2, pl.lit(kind.label).alias("evidence")
+            )
+            has = has_evidence(features, kind)
+            self._answers.append(frame if has.all() else frame.filter(has))
 
     def add_outside(self, outside: OutsidePredictions, held: Mask) -> None:
         """Add another tool's predictions, after our models' answers. They are cut to the scale too.
@@ -90,8 +96,8 @@ class Scorecard:
 
     def evaluation(self, method: str, notes: list[str], left_out: int = 0) -> Evaluation:
         answers, baselines = pl.concat(self._answers), pl.concat(self._baselines)
-        by_kind = sorted(_split(answers, "evidence"), key=lambda pair: _display_order(pair[0]))
-        comparisons = [self._compare(kind, frame, baselines) for kind, frame in by_kind]
+        kinds = sorted(answers["evidence"].unique(), key=_display_order)
+        comparisons = [self._compare(k, answers.filter(evidence=k), baselines) for k in kinds]
         return Evaluation(
             method=method,
             rows=answers["row"].n_unique(),
@@ -120,8 +126,9 @@ class Scorecard:
 
     def _compare(self, kind: str, answers: pl.DataFrame, baselines: pl.DataFrame) -> Comparison:
         # Saved models may differ in which texts they take for placeholders, and so not answer.
-        by_all = pl.col("model").n_unique().over("row") == pl.col("model").n_unique()
-        if (answers := answers.filter(by_all)).is_empty():
+        if (models := answers["model"].n_unique()) > 1:
+            answers = answers.filter(pl.col("model").n_unique().over("row") == models)
+        if answers.is_empty():
             raise InputError(f"There is no row that every model can answer from {kind}.")
         losses = {name: _losses(frame) for name, frame in _split(answers, "model")}
         rows = np.unique(answers["row"].to_numpy())
