@@ -9,7 +9,7 @@ from aftertaste.errors import OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.keys import MATCH
 from aftertaste.learners.baselines import Offsets
-from aftertaste.learners.collaborative.bpmf import BPMF, vectors
+from aftertaste.learners.collaborative.bpmf import BPMF, gibbs, vectors
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings, UserEmbedding
 from aftertaste.parallel import use_threads
 
@@ -91,6 +91,7 @@ def test_parts_and_explanations_add_up(table, fitted):
 
 
 def test_threads_do_not_change_the_result(table, monkeypatch):
+    monkeypatch.setattr(gibbs, "_RUN_ROWS", 500)
     monkeypatch.setattr(vectors, "_SHARD_COST", 2000)
     answers = []
     for threads in (1, 2):

@@ -33,11 +33,14 @@ def test_narrow_columns_hold_what_the_encoder_gives(rated, monkeypatch):
         assert narrow.scores[name] * SCORE_STEP == pytest.approx(expected, abs=SCORE_STEP)
 
 
-def test_a_term_has_a_level_for_each_known_pair():
+@pytest.mark.parametrize("in_runs", [False, True])
+def test_a_term_has_a_level_for_each_known_pair(in_runs):
     random = np.random.default_rng(0)
     firsts, seconds = random.integers(-1, 30, 501, np.int32), random.integers(-1, 9, 501, np.int8)
     slopes, weights = random.integers(-9000, 9000, 501, np.int16), random.random(501, np.float32)
-    effect, keys = KeyedEffect(firsts, seconds, slopes), level_keys(firsts, seconds)
+    firsts = np.sort(firsts) if in_runs else firsts
+    cuts = firsts.searchsorted([0, 7, 20]).tolist() if in_runs else []
+    effect, keys = KeyedEffect(firsts, seconds, slopes, cuts), level_keys(firsts, seconds)
     distinct, levels = np.unique(keys[keys >= 0], return_inverse=True)
     found = effect.keys(np.ones(len(effect.values), bool))
     assert np.array_equal(np.sort(found), distinct)

@@ -169,7 +169,7 @@ def test_item_facts_and_offsets_reach_their_joint_mode(sampler):
         return np.concatenate([maker.values, items.vectors.numbers[:, 0]], dtype=float)
 
     def explained(point):
-        return (point[:4][maker._levels] + point[4:])[items.codes]
+        return (point[:4][maker._runs[0].levels] + point[4:])[items.codes]
 
     def loss(point):
         priors = point[:4] @ point[:4] / variance + precision * np.sum(

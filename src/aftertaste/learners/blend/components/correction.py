@@ -66,7 +66,8 @@ class CorrectionComponent(Component):
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
         base = data.base_predictions[self._corrects]
-        features, residuals = _with_covariates(data.features, base), data.scores - base.rating
+        features = _with_covariates(data.features, base)
+        residuals = (data.scores - base.rating).astype(np.float32)
         if not (rows := ~np.isnan(residuals)).all():
             features, residuals = features.take(rows), residuals[rows]
         learner = BPMF(seed=data.seed, rank=0, sweeps=_SWEEPS)

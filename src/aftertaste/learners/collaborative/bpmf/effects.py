@@ -1,7 +1,9 @@
 """Gibbs updates for the levels of each additive term."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
+from itertools import pairwise, starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from aftertaste.learners.collaborative.bpmf.columns import SCORE_STEP
 from aftertaste.learners.collaborative.bpmf.design import level_keys
 from aftertaste.learners.collaborative.bpmf.kernels import NormalPool
 from aftertaste.learners.collaborative.ordering import stable_order
+from aftertaste.parallel import parallel_map
 
 # Variances are in units of the ratings' own. The prior counts for this many well-measured levels.
 _PRIOR_VARIANCE = 0.01
@@ -37,8 +40,7 @@ class Effect(ABC):
 
     def draw(self, residuals: Floats, weights: Floats, normals: NormalPool, keep: bool) -> None:
         """Redraw every level, and update `residuals`."""
-        noise = normals.take(len(self.values))
-        squares, freedom = self._draw(residuals, weights, noise, keep)
+        squares, freedom = self._draw(residuals, weights, normals, keep)
         # MacKay's update. Drawing the variance instead takes hundreds of sweeps to settle.
         prior = _PRIOR_VARIANCE * _PRIOR_WEIGHT
         self.variance = (squares + prior) / (freedom + _PRIOR_WEIGHT)
@@ -48,48 +50,79 @@ class Effect(ABC):
 
     @abstractmethod
     def _draw(
-        self, residuals: Floats, weights: Floats, noise: Floats, keep: bool
+        self, residuals: Floats, weights: Floats, normals: NormalPool, keep: bool
     ) -> tuple[float, float]:
         """Returns the sum of the squared means, and the effective degrees of freedom."""
+
+
+class _Run(NamedTuple):
+    """Rows that share no level with any others."""
+
+    rows: slice
+    own: slice
+    """Their levels, among the term's."""
+    levels: Ints
+    """Each row's, counted from the first of `own`, or -1."""
+
+    def sums(self, slopes: Ints, residuals: Floats, weights: Floats) -> Floats:
+        rows, count = self.rows, self.own.stop - self.own.start
+        return level_sums(self.levels, slopes[rows], residuals[rows], weights[rows], count)
 
 
 class KeyedEffect(Effect):
     """Each row has a level for its pair of codes, which it multiplies by its slope.
 
-    The arguments are those of `NarrowColumns`. They are kept, and never copied or changed.
+    The arrays are those of `NarrowColumns`. `cuts` are rows before and after which no first code
+    is the same. Pairs are then drawn run by run, on all threads and in little memory.
     """
 
-    def __init__(self, firsts: Ints, seconds: Ints, slopes: Ints) -> None:
-        self._firsts, self._seconds, self._slopes = firsts, seconds, slopes
-        self._levels, count = firsts, int(firsts.max()) + 1
-        if seconds.any():
-            self._levels = seconds.astype(np.int32)
-            latest = np.zeros(int(seconds.max()) + 1, np.int32)
-            count = _number_pairs(
-                stable_order(firsts), firsts.astype(np.int32), latest, self._levels
-            )
+    def __init__(self, firsts: Ints, seconds: Ints, slopes: Ints, cuts: Sequence[int] = ()) -> None:
+        self._firsts, self._slopes, self._runs = firsts, slopes, list[_Run]()
+        self._seconds = seconds.astype(np.min_scalar_type(-1 - abs(int(seconds.max()))), copy=False)
+        if not seconds.any():
+            count = int(firsts.max()) + 1
+            self._runs.append(_Run(slice(None), slice(0, count), firsts))
+        else:
+            count = 0
+            for rows in starmap(slice, pairwise([0, *cuts, len(firsts)])):
+                levels, added = _pair_levels(firsts[rows], seconds[rows])
+                self._runs.append(_Run(rows, slice(count, count + added), levels))
+                count += added
         super().__init__(count)
 
     def keys(self, chosen: Mask) -> Ints:
         """Of the chosen levels, each of which must have a row."""
-        rows = np.empty(len(chosen) + 1, np.uint32)
-        rows[self._levels] = np.arange(len(self._levels), dtype=np.uint32)
-        rows = rows[:-1][chosen]
-        return level_keys(self._firsts[rows], self._seconds[rows])
+        keys = []
+        for rows, own, levels in self._runs:
+            examples = np.empty(own.stop - own.start + 1, np.uint32)
+            examples[levels] = np.arange(len(levels), dtype=np.uint32)
+            examples = examples[:-1][chosen[own]]
+            keys.append(level_keys(self._firsts[rows][examples], self._seconds[rows][examples]))
+        return np.concatenate(keys)
 
     def precisions(self, weights: Floats) -> Floats:
         """What the rows add to each level's precision."""
-        return level_sums(self._levels, self._slopes, weights, weights, len(self.values))[:-1, 1]
+        precisions = np.empty_like(self.values)
+        for run in self._runs:
+            precisions[run.own] = run.sums(self._slopes, weights, weights)[:-1, 1]
+        return precisions
 
     def _draw(
-        self, residuals: Floats, weights: Floats, noise: Floats, keep: bool
+        self, residuals: Floats, weights: Floats, normals: NormalPool, keep: bool
     ) -> tuple[float, float]:
-        sums = level_sums(self._levels, self._slopes, residuals, weights, len(self.values))
-        changes = np.zeros(len(sums), np.float32)
-        prior = 1 / self.variance
-        found = _draw_levels(sums.ravel(), prior, noise, keep, self.values, self._total, changes)
-        subtract_levels(self._levels, self._slopes, changes, residuals)
-        return found
+        def draw_run(job: tuple[_Run, Floats]) -> tuple[float, float]:
+            run, noise = job
+            sums = run.sums(self._slopes, residuals, weights)
+            changes, values = np.zeros(len(sums), np.float32), self.values[run.own]
+            found = _draw_levels(
+                sums.ravel(), 1 / self.variance, noise, keep, values, self._total[run.own], changes
+            )
+            subtract_levels(run.levels, self._slopes[run.rows], changes, residuals[run.rows])
+            return found
+
+        jobs = [(run, normals.take(run.own.stop - run.own.start)) for run in self._runs]
+        squares, freedom = map(sum, zip(*parallel_map(draw_run, jobs), strict=True))
+        return squares, freedom
 
 
 class WordEffect(Effect):
@@ -105,8 +138,9 @@ class WordEffect(Effect):
         return np.asarray(np.bincount(self._rows, values, rows), float)
 
     def _draw(
-        self, residuals: Floats, weights: Floats, noise: Floats, keep: bool
+        self, residuals: Floats, weights: Floats, normals: NormalPool, keep: bool
     ) -> tuple[float, float]:
+        noise = normals.take(len(self.values))
         return _draw_in_turn(
             self._starts, self._rows, residuals, weights,
             1 / self.variance, noise, keep, self.values, self._total,
@@ -120,6 +154,12 @@ def level_sums(
     sums = np.zeros((count + 1, 2), np.float32)
     _add_to_levels(levels, slopes, residuals, weights, sums.reshape(-1))
     return sums
+
+
+def _pair_levels(firsts: Ints, seconds: Ints) -> tuple[Ints, int]:
+    """A level for each row's pair of codes, or -1 where either is unknown, and their number."""
+    levels, latest = seconds.astype(np.int32), np.zeros(int(seconds.max()) + 1, np.int32)
+    return levels, _number_pairs(stable_order(firsts), firsts.astype(np.int32), latest, levels)
 
 
 @kernel

@@ -32,6 +32,7 @@ from aftertaste.learners.collaborative.bpmf.priors import (
 from aftertaste.learners.collaborative.bpmf.vectors import LatentVectors
 from aftertaste.learners.collaborative.ordering import stable_order
 
+_RUN_ROWS = 100_000
 _INITIAL_NOISE = 0.6
 _INITIAL_CORRELATION = 0.7
 
@@ -114,10 +115,17 @@ class GibbsSampler:
             and term.slope in of_items.scores
         ):
             columns, drawn_with = of_items, self._on_items
+        cuts = self._cuts() if term.first == "user" and columns is of_rows else []
         self.effects[term] = KeyedEffect(
-            columns.codes[term.first], columns.codes[term.second], columns.scores[term.slope]
+            columns.codes[term.first], columns.codes[term.second], columns.scores[term.slope], cuts
         )
         drawn_with.append(self.effects[term])
+
+    def _cuts(self) -> list[int]:
+        """Rows at which a user starts, about `_RUN_ROWS` apart."""
+        users = self.users.codes
+        starts = np.unique(users.searchsorted(users[_RUN_ROWS::_RUN_ROWS]))
+        return list(starts[starts > 0].tolist())
 
     def precisions(self, effect: KeyedEffect) -> Floats:
         """What the ratings add to the precision of each of its levels."""
