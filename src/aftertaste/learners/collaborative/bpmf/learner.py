@@ -24,7 +24,7 @@ from aftertaste.parallel.memory import return_freed_memory
 from aftertaste.validation.splits import SMALL_FILE
 
 _MAX_RANK = 63
-_FULL_SWEEPS, _MOST_APART = 16, 3
+_FULL_SWEEPS = 60
 _NEGLIGIBLE, _SLIGHT = 5e-5, 1e-3
 """What a level takes off the squared error of all its rows, in units of one row's noise."""
 _MANY_LEVELS = 200_000
@@ -71,10 +71,9 @@ class BPMF(Learner):
         has_pairs = min(len(encoder.labels["user"]), len(encoder.labels["item"])) > 1
         sampler = GibbsSampler(encoder, features, standard, self.rank * has_pairs, self.seed)
         del standard
-        # Terms and noise settle fast, so a long chain redraws them only now and then.
-        apart = min(max(sweeps // _FULL_SWEEPS, 1), _MOST_APART)
         for sweep in track(range(sweeps), "Learning tastes", sweeps):
-            full = (sweeps - 1 - sweep) % apart == 0
+            # Terms and noise settle fast, so a long chain redraws them only now and then.
+            full = (sweeps - 1 - sweep) % (1 + sweeps // _FULL_SWEEPS) == 0
             sampler.sweep(keep=sweep >= sweeps // 5, full=full)
         return _summarise(sampler, encoder, mean, deviation)
 
