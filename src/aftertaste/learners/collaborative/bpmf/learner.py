@@ -1,6 +1,7 @@
 """The options of the factor model, and the summary of its chain."""
 
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from aftertaste.features.evidence import Evidence
 from aftertaste.features.ids import padded
 from aftertaste.learners.base import Learner
 from aftertaste.learners.collaborative.bpmf.design import DesignEncoder
+from aftertaste.learners.collaborative.bpmf.effects import KeyedEffect
 from aftertaste.learners.collaborative.bpmf.fitted import FittedBPMF
 from aftertaste.learners.collaborative.bpmf.gibbs import GibbsSampler
 from aftertaste.learners.collaborative.bpmf.name_words import NameWords
@@ -95,6 +97,7 @@ def _sweeps_for(rows: int) -> int:
 def _summarise(
     sampler: GibbsSampler, encoder: DesignEncoder, mean: float, deviation: float
 ) -> FittedBPMF:
+    keys, coefficients, level_shares = _levels(sampler, deviation)
     variance = deviation**2
     users, items = sampler.user_average.vectors * deviation, sampler.item_average.vectors
     items[:, 0] *= deviation
@@ -122,7 +125,6 @@ def _summarise(
         sampler.user_average.covariance * variance,
     )
 
-    keys, coefficients, level_shares = _levels(sampler, deviation)
     units = np.append(deviation, np.ones(items.shape[1] - 1))
     support = Support(
         np.append(sampler.users.counts[user_rows[:-1]], 0).astype(np.float32),
@@ -151,19 +153,22 @@ def _summarise(
 
 def _levels(sampler: GibbsSampler, deviation: float) -> tuple[Ints, Floats, Floats]:
     """The `keys` and `coefficients` of a fit, and the `level_shares` of its support."""
-    keys, coefficients, shares = [], [], []
-    for tag, effect in enumerate(sampler.effects.values()):
-        means, precisions = effect.mean_levels, sampler.precisions(effect)
-        kept = _worth_keeping(means**2 * precisions)
-        order = np.argsort(own := effect.keys(kept))
-        keys.append(own[order] | tag << TERM_SHIFT)
-        coefficients.append(means[kept][order] * deviation)
-        shares.append(1 / (1 + precisions[kept][order] * effect.mean_variance))
-    return (
-        np.concatenate([*keys, [np.iinfo(np.int64).max]]),
-        to_bits(np.concatenate([*coefficients, [0]], dtype=np.float32), 8),
-        to_bits(np.concatenate([*shares, [1]]), 4).astype(np.float16),
-    )
+
+    def of_term(tag: int, effect: KeyedEffect) -> tuple[Ints, Floats, Floats]:
+        precisions = sampler.precisions(effect)
+        kept = _worth_keeping(effect.mean_levels**2 * precisions)
+        order = np.argsort(keys := effect.keys(kept))
+        shares = 1 / (1 + precisions[kept][order] * effect.mean_variance)
+        return (
+            keys[order] | tag << TERM_SHIFT,
+            to_bits(effect.mean_levels[kept][order] * deviation, 8),
+            to_bits(shares, 4).astype(np.float16),
+        )
+
+    last = np.array([np.iinfo(np.int64).max]), np.zeros(1, np.float32), np.ones(1, np.float16)
+    terms = starmap(of_term, enumerate(sampler.effects.values()))
+    keys, coefficients, shares = map(np.concatenate, zip(*terms, last, strict=True))
+    return keys, coefficients, shares
 
 
 def _worth_keeping(gains: Floats) -> Mask:
