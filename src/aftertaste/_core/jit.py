@@ -25,6 +25,8 @@ _NO_CACHE = "Compiled code cannot be saved, so each run compiles anew. Set NUMBA
 def kernel(function: F) -> F:
     """Compile a loop that Python calls. It releases the GIL and does not check bounds."""
     compiled = numba.njit(nogil=True, pipeline_class=QuickCompiler, **_OPTIONS)(function)
+    # This searches every installed package for extensions, as compiling itself does if need be.
+    compiled._compilation_chain_init_hook = lambda: None
     try:
         compiled._cache = _OptionalCache(function)
     except RuntimeError:

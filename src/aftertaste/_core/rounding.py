@@ -7,14 +7,17 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats
 
+_ROWS = 2048
+"""Rounded at a time, which needs no second copy of a large table."""
+
 
 def to_steps(values: Floats, step: float) -> Floats:
     """The nearest multiples of `step`, a power of two, in float16. Suits weights of one scale."""
-    steps = values * np.float32(1 / step)
-    np.rint(steps, out=steps)
-    steps *= step
-    steps += 0.0  # Minus zero would be a second spelling of zero.
-    return steps.astype(np.float16)
+    rounded = np.empty(values.shape, np.float16)
+    for start in range(0, len(values), _ROWS):
+        # Adding zero turns minus zero, a second spelling of it, into zero.
+        rounded[start : start + _ROWS] = np.rint(values[start : start + _ROWS] / step) * step + 0.0
+    return rounded
 
 
 def to_bits(values: Floats, bits: int) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Array, Floats, Ints
 from aftertaste._core.jit import kernel
+from aftertaste._core.rounding import to_steps
 from aftertaste._core.serialization import State
 from aftertaste._core.simd import aligned_copy, aligned_zeros, as_lanes, load, store, zero
 from aftertaste.features.csr import Csr, dot_row
@@ -27,6 +28,8 @@ U = np.uint64
 _UNITS = 16
 _RATE = 0.4
 _HEAD_RATE = 0.02
+_STEP = 1 / 64
+"""Training rounds weights to this, for a smaller file. An update's steps are too small for it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,8 @@ class BagMLP(State, tag="bag_mlp"):
         random = np.random.default_rng(seed)
         head = OutputLayer.initial(examples.outputs, _UNITS, random)
         blank = cls(np.zeros((width, _UNITS), np.float32), head)
-        return descend(blank, examples, epochs, _RATE, random)._finished()
+        trained = descend(blank, examples, epochs, _RATE, random)
+        return cls(to_steps(trained.weights, _STEP), trained.head.copy())
 
     def continued(self, matrix: Csr, width: int, plan: Continuation) -> "BagMLP":
         """A copy that has trained on these rows too. Terms past its own start with no weight."""

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aftertaste._core.arrays import Array, Floats, Ints
+from aftertaste._core.rounding import to_steps
 from aftertaste._core.serialization import State
 from aftertaste._core.simd import aligned_copy, aligned_zeros, as_lanes
 from aftertaste.learners.neural import rnn_kernels
@@ -38,6 +39,8 @@ _RATE = 0.5
 _COMMON_SHARE = 3e-4
 """Words more common than this learn more slowly, since they get so many more steps."""
 _INTEGRATION_STEPS = 8
+_STEP, _ROUNDED_WORDS = 1 / 32, 10_000
+"""Training rounds a large table, for a smaller file. An update's steps are too small for that."""
 
 
 class WordRows(NamedTuple):
@@ -88,6 +91,8 @@ class GatedRNN(State, tag="gated_rnn"):
         initial = cls(table, table[0], shifts, dense, head, backward)
         trained = descend(initial, examples, epochs, _RATE, random, *words.for_training())
         typical = np.tensordot(words.shares.astype(np.float32), trained.table, 1)
+        if len(table) >= _ROUNDED_WORDS:
+            trained = replace(trained, table=to_steps(trained.table, _STEP))
         return replace(trained._finished(), typical_word=typical)
 
     def continued(self, tokens: Tokens, words: WordRows, plan: Continuation) -> "GatedRNN":
