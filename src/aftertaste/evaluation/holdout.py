@@ -22,6 +22,7 @@ from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL, check_level
 from aftertaste.learners.estimator import SklearnLearner
 from aftertaste.learners.fallback import WithFallbacks, for_any_row
+from aftertaste.parallel.spill import paged
 from aftertaste.validation.classes import Classes
 from aftertaste.validation.splits import Split, check_seed, evaluation_splits
 
@@ -52,7 +53,7 @@ class RatedRows:
     classes: Classes
 
     def take(self, rows: Mask) -> "RatedRows":
-        return RatedRows(self.features.take(rows), self.ratings[rows], self.classes)
+        return RatedRows(self.features.take(rows), paged(self.ratings[rows]), self.classes)
 
     def routed(self, learner: Learner) -> Learner:
         """The learner, with answers for the rows that lack its evidence."""

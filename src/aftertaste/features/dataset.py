@@ -11,6 +11,7 @@ import polars as pl
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste.data.schema import LABEL_FACTS, NUMBER_FACTS, Schema
 from aftertaste.features.ids import Labels
+from aftertaste.parallel.spill import paged
 from aftertaste.text.tokens import Corpus, tokenize
 
 LABELS = ("user", "item", *LABEL_FACTS)
@@ -82,7 +83,7 @@ class Dataset:
                 numbers[name] = _narrowed(column.to_numpy())
             elif name in NUMBERS or name in schema.aspects or name in schema.features:
                 numbers[name] = column.to_numpy().astype(np.float64)
-        return cls(table.height, schema, labels, numbers, texts)
+        return cls(table.height, schema, labels, {n: paged(c) for n, c in numbers.items()}, texts)
 
     def __len__(self) -> int:
         return self.size
@@ -151,7 +152,7 @@ class Dataset:
             self,
             size=int(np.count_nonzero(chosen)),
             label_columns={name: c.take(chosen) for name, c in self.label_columns.items()},
-            number_columns={name: c[chosen] for name, c in self.number_columns.items()},
+            number_columns={name: paged(c[chosen]) for name, c in self.number_columns.items()},
             text_rows=text_rows,
         )
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from aftertaste._core.arrays import Array, Floats, Ints, Mask
 from aftertaste._core.serialization import State
+from aftertaste.parallel.spill import paged
 
 UNKNOWN = -1
 
@@ -69,10 +70,10 @@ class Labels:
             positions = np.full(int(used.max()) + 2, UNKNOWN, np.int32)
             positions[used] = np.arange(len(used))
             own = column.to_physical().fill_null(len(positions) - 1).to_numpy()
-            return cls(names.to_list(), positions[own])
+            return cls(names.to_list(), paged(positions[own]))
         names = names.cast(pl.String)
         codes = column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(UNKNOWN)
-        return cls(names.to_list(), codes.to_numpy(writable=True))
+        return cls(names.to_list(), paged(codes.to_numpy(writable=True)))
 
     @classmethod
     def unknown(cls, size: int) -> "Labels":
@@ -86,7 +87,7 @@ class Labels:
         return [None if code < 0 else self.names[code] for code in self.codes.tolist()]
 
     def take(self, rows: Mask | Ints) -> "Labels":
-        return Labels(self.names, self.codes[rows])
+        return Labels(self.names, paged(self.codes[rows]))
 
     @cached_property
     def learned(self) -> tuple[Index, Ints]:
@@ -96,7 +97,7 @@ class Labels:
         used = np.argsort(first_use[:-1])[: np.count_nonzero(first_use[:-1] < len(self.codes))]
         position = np.full(len(self.names) + 1, UNKNOWN, np.int32)
         position[used] = np.arange(len(used))
-        return Index([self.names[code] for code in used.tolist()]), position[self.codes]
+        return Index([self.names[code] for code in used.tolist()]), paged(position[self.codes])
 
 
 def grown(values: Array, size: int) -> Array:

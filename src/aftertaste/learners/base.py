@@ -187,5 +187,8 @@ class Learner(ABC):
     def refit(
         self, previous: CrossFit[Fitted], features: Dataset, target: Floats, seen: Mask
     ) -> Fitted:
-        """`fit`, keeping what validation chose in `previous`, which had only the `seen` rows."""
+        """`fit`, keeping what validation chose in `previous`, which had only the `seen` rows.
+
+        It may use `previous` up.
+        """
         return replace(self, **previous.settings).fit(features, target)

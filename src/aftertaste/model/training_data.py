@@ -29,6 +29,7 @@ from aftertaste.model.implicit import as_implicit
 from aftertaste.parallel import parallel_map
 from aftertaste.parallel.memory import memory_budget, return_freed_memory
 from aftertaste.parallel.placement import OnThisMachine, Placement, on_workers
+from aftertaste.parallel.spill import paged
 from aftertaste.text.privacy import mask_contacts
 from aftertaste.text.tokens import cut_into_shards, merge_shards, tokenize_shard
 from aftertaste.validation.classes import Classes
@@ -66,7 +67,7 @@ def _as_arrays(reviews: Reviews, classes: Sequence[float] | None) -> RatedRows:
             )
     ratings = rated.table["rating"].to_numpy(writable=True)
     features = Dataset.of(with_contacts_masked(rated).table, rated.schema)
-    return RatedRows(features, ratings, Classes.of(rated.schema.scale, classes, ratings))
+    return RatedRows(features, paged(ratings), Classes.of(rated.schema.scale, classes, ratings))
 
 
 def _without_placeholders(data: RatedRows) -> RatedRows:

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from aftertaste._core.arrays import Floats
-from aftertaste.parallel.memory import return_freed_memory
+from aftertaste.parallel.memory import current_budget, is_memory_tight, return_freed_memory
 from aftertaste.parallel.shards import S, Shards
 from aftertaste.parallel.spill import Spilling
 from aftertaste.parallel.threads import parallel_map
@@ -16,10 +16,12 @@ U = TypeVar("U")
 V = TypeVar("V")
 
 _SHARDS_A_TRIM = 100
+_BYTES_A_SHARD = 1 << 24
+"""About the most that training holds for each, as tokens, counts and matrices."""
 
 
 class LocalShards(Shards[T]):
-    """Pieces in a list stay in memory. `Spilling` ones, and their results, keep to a budget."""
+    """Results go to disk if these pieces are `Spilling`, or if they would pass the budget."""
 
     def __init__(self, pieces: Sequence[T]) -> None:
         self.pieces = pieces
@@ -100,6 +102,8 @@ class LocalShards(Shards[T]):
     def _holding(self, pieces: Iterable[U]) -> "LocalShards[U]":
         if isinstance(self.pieces, Spilling):
             return LocalShards(Spilling(self.pieces.budget, pieces))
+        if (budget := current_budget()) and is_memory_tight((len(self) - 1) * _BYTES_A_SHARD):
+            return LocalShards(Spilling(budget, pieces))
         return LocalShards(list(pieces))
 
     def _arguments(self, index: int, args: tuple[Any, ...]) -> list[Any]:

@@ -1,23 +1,55 @@
-"""A list that moves to disk when the process outgrows its memory budget."""
+"""Lists and arrays that move to disk when the process outgrows its memory budget."""
 
+import mmap
 import pickle
 import threading
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile, gettempdir
 from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
-import psutil
 
+from aftertaste._core.arrays import Array
 from aftertaste.errors import OutputError
-from aftertaste.parallel.memory import return_freed_memory
+from aftertaste.parallel.memory import (
+    budget_used,
+    resident_bytes,
+    return_freed_memory,
+    scratch_maps,
+)
 
 T = TypeVar("T")
 
 _RESIDENT_SHARE = 0.3
 """Shards stay in memory while the process is under this share. Solvers need the rest."""
 _TRIM_SHARE = 0.5
+_LEAST_PAGED_BYTES = 1 << 22
+
+
+@contextmanager
+def _writing_scratch() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"Could not write scratch data in {gettempdir()}: {error.strerror}. "
+            "Free some space, set TMPDIR to a larger disk, or raise --memory. "
+            "Any earlier model is unchanged."
+        ) from error
+
+
+def paged(array: Array) -> Array:
+    """The array, or where memory is short a copy in a scratch file, whose pages come when read."""
+    if array.nbytes < _LEAST_PAGED_BYTES or budget_used() < _RESIDENT_SHARE:
+        return array
+    with _writing_scratch(), TemporaryFile(prefix="aftertaste-") as file:
+        # Written before it is mapped, since a full disk under a map would kill the process.
+        file.write(np.ascontiguousarray(array).data)
+        file.flush()
+        mapped = mmap.mmap(file.fileno(), 0)
+    scratch_maps[id(mapped)] = mapped
+    return np.frombuffer(mapped, array.dtype).reshape(array.shape)
 
 
 class _OnDisk(NamedTuple):
@@ -45,9 +77,8 @@ class Spilling(Sequence[T]):
                 self._file.close()
 
     def extend(self, items: Iterable[T]) -> None:
-        process = psutil.Process()
         for item in items:
-            share = process.memory_info().rss / self.budget
+            share = resident_bytes() / self.budget
             self._entries.append(item if share < _RESIDENT_SHARE else self._write(item))
             if share > _TRIM_SHARE and len(self._entries) % 16 == 1:
                 return_freed_memory()
@@ -63,18 +94,11 @@ class Spilling(Sequence[T]):
         buffers: list[pickle.PickleBuffer] = []
         # Only arrays reach the disk. What is unpickled never leaves this process.
         skeleton = pickle.dumps(item, 5, buffer_callback=buffers.append)
-        try:
-            with self._lock:
-                self._file = self._file or TemporaryFile(prefix="aftertaste-")  # noqa: SIM115
-                start = self._file.seek(0, 2)
-                sizes = [self._file.write(buffer.raw()) for buffer in buffers]
-                self._file.flush()
-        except OSError as error:
-            raise OutputError(
-                f"Could not write scratch data in {gettempdir()}: {error.strerror}. "
-                "Free some space, set TMPDIR to a larger disk, or raise --memory. "
-                "Any earlier model is unchanged."
-            ) from error
+        with _writing_scratch(), self._lock:
+            self._file = self._file or TemporaryFile(prefix="aftertaste-")  # noqa: SIM115
+            start = self._file.seek(0, 2)
+            sizes = [self._file.write(buffer.raw()) for buffer in buffers]
+            self._file.flush()
         return _OnDisk(skeleton, start, sizes)
 
     def _read(self, entry: _OnDisk) -> Any:

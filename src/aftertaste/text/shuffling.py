@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aftertaste._core.arrays import Ints
+from aftertaste.parallel.spill import paged
 from aftertaste.text.tokens import Corpus, Tokens, join_tokens
 
 _GROUP_SHARDS = 32
@@ -34,7 +35,7 @@ def shuffle(corpus: Corpus, seed: int) -> Shuffled:
         origins += [rows[hand] for hand in _hands(len(rows), len(group), seed, number)]
     dealt = corpus.shards.regrouped(groups, partial(_deal, seed))
     new_bounds = np.cumsum([0, *map(len, origins)])
-    return Shuffled(Corpus(corpus.words, dealt, new_bounds), np.concatenate(origins))
+    return Shuffled(Corpus(corpus.words, dealt, new_bounds), paged(np.concatenate(origins)))
 
 
 def _hands(rows: int, shards: int, seed: int, group: int) -> list[Ints]:

@@ -14,6 +14,7 @@ from aftertaste._core.arrays import Array, Ints, Mask
 from aftertaste._core.jit import kernel
 from aftertaste.data.schema import TEXT_FIELDS
 from aftertaste.parallel import LocalShards, Shards
+from aftertaste.parallel.spill import paged
 from aftertaste.text.characters import character_classes, normal_form
 from aftertaste.text.tokenizer_kernel import join_spans, scan
 
@@ -61,11 +62,11 @@ class Corpus:
     @cached_property
     def lengths(self) -> Ints:
         """Tokens in each row."""
-        return np.concatenate(list(self.shards.gather(_lengths)))
+        return paged(np.concatenate(list(self.shards.gather(_lengths))))
 
     @cached_property
     def digests(self) -> Ints:
-        return np.concatenate(list(self.shards.gather(getattr, "digests")))
+        return paged(np.concatenate(list(self.shards.gather(getattr, "digests"))))
 
     @cached_property
     def word_counts(self) -> Ints:

@@ -10,6 +10,7 @@ from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.serialization import State
 from aftertaste.errors import ModelFileError
 from aftertaste.features.keys import Key
+from aftertaste.parallel.spill import paged
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,14 @@ class Columns:
     def keys(self) -> tuple[ColumnKey, ...]:
         return *self.estimates, *self.context
 
-    def take(self, rows: Mask | Ints) -> "Columns":
+    def take(self, rows: Mask | Ints | slice) -> "Columns":
         parts = self.estimates, self.context
         return Columns(*({key: column[rows] for key, column in part.items()} for part in parts))
+
+    def paged(self) -> "Columns":
+        """The same, on disk if memory is short."""
+        parts = self.estimates, self.context
+        return Columns(*({key: paged(column) for key, column in part.items()} for part in parts))
 
     def scattered(self, rows: Mask) -> "Columns":
         """The inverse of `take`, with zeros in the other rows."""
@@ -62,7 +68,7 @@ class Columns:
         def scatter(column: Floats) -> Floats:
             whole = np.zeros(len(rows), np.float32)
             whole[rows] = column
-            return whole
+            return paged(whole)
 
         parts = self.estimates, self.context
         return Columns(*({key: scatter(column) for key, column in part.items()} for part in parts))

@@ -49,6 +49,10 @@ class FittedBlend(Router, tag="blend"):
     def inputs(self, features: Dataset, given: Mapping[str, Columns] | None = None) -> Inputs:
         return Inputs(self.components, self.stackers, features, given)
 
+    def with_components(self, fitted: Mapping[str, FittedComponent | None]) -> "FittedBlend":
+        more = {name: each for name, each in fitted.items() if each}
+        return replace(self, components=self.components | more)
+
     def predict_from(
         self, features: Dataset, asked: Mapping[Evidence, Mask]
     ) -> dict[Evidence, PredictionWithScale]:

@@ -21,7 +21,8 @@ from aftertaste.learners.blend.components.ridge import RidgeComponent
 from aftertaste.learners.blend.components.rnn import RNNComponent
 from aftertaste.learners.blend.components.stated_score import StatedScoreComponent
 from aftertaste.learners.blend.fitted import FittedBlend
-from aftertaste.learners.blend.trainer import BlendCrossFit, BlendTrainer, refit_components
+from aftertaste.learners.blend.refit import refit_components
+from aftertaste.learners.blend.trainer import BlendCrossFit, BlendTrainer
 
 
 @dataclass(frozen=True, kw_only=True)

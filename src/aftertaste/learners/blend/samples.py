@@ -28,7 +28,9 @@ _HIDDEN_HISTORY = (["user"], ["user", "time"], ["item"], ["item", *FACTS], ["tim
 class OutOfFoldBlock:
     """Training rows, seen through fits that left them out."""
 
-    inputs: Inputs
+    features: Dataset
+    columns: dict[Evidence, Columns]
+    """For each mix. They are kept in place of the fits, which are far larger."""
     rows: Ints
     situations: Ints
     masks: Evidence
@@ -45,6 +47,7 @@ class SampleOrigins(NamedTuple):
 
 def out_of_fold_blocks(
     blend: FittedBlend,
+    mixes: list[Evidence],
     known: KnownIds,
     features: Dataset,
     given: Mapping[str, Columns],
@@ -65,7 +68,8 @@ def out_of_fold_blocks(
 
     def block(chosen: Mask, own: Dataset, masks: Evidence = Evidence.NONE) -> OutOfFoldBlock:
         inputs = blend.inputs(own, {name: each.take(chosen) for name, each in given.items()})
-        return OutOfFoldBlock(inputs, np.flatnonzero(chosen), known.situations(own), masks)
+        columns = {mix: inputs.columns(mix) for mix in mixes}
+        return OutOfFoldBlock(own, columns, np.flatnonzero(chosen), known.situations(own), masks)
 
     blocks = [block(rows, own := features.take(rows))]
     if Evidence.HISTORY in used and split in ("user", "item"):
@@ -115,8 +119,8 @@ def samples_for(
     columns, origins = [], []
     for block in blocks:
         if block.masks in mix:
-            has = has_evidence(block.inputs.features, mix & ~(block.masks & Evidence.HISTORY))
-            columns.append(block.inputs.columns(mix).take(has))
+            has = has_evidence(block.features, mix & ~(block.masks & Evidence.HISTORY))
+            columns.append(block.columns[mix].take(has))
             situations = block.situations[has]
             typical = (situations >> Situation.FUTURE & 1 == 0) & (not block.masks)
             origins.append((block.rows[has], situations, typical))

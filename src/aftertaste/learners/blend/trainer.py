@@ -1,8 +1,8 @@
 """Fitting the blend's components, and its stackers on their out-of-fold columns."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -17,15 +17,19 @@ from aftertaste.learners.blend.aspect_predictor import AspectPredictor
 from aftertaste.learners.blend.columns import Columns, Standardizer
 from aftertaste.learners.blend.components.base import (
     CONTENT,
-    BasePrediction,
     Component,
-    FittedComponent,
     TrainingSet,
 )
 from aftertaste.learners.blend.fitted import FittedBlend
+from aftertaste.learners.blend.history_fits import (
+    FIT_BYTES_A_ROW,
+    base_prediction,
+    fit_history,
+    with_base_predictions,
+)
 from aftertaste.learners.blend.samples import OutOfFoldBlock, out_of_fold_blocks, samples_for
 from aftertaste.learners.blend.stacker import Stacker
-from aftertaste.parallel import parallel_map
+from aftertaste.parallel.memory import map_within_budget
 from aftertaste.validation.sampling import subsample
 from aftertaste.validation.splits import SMALL_FILE, assign_folds, hold_out
 
@@ -64,26 +68,26 @@ class BlendTrainer:
         # The stackers are checked on other folds than their inputs came from, each a mix of those.
         self.stacker_folds = assign_folds(features, 5, seed + 1)
         self.given: dict[str, Columns] = {}
-        self.out_of_fold = {Evidence.NONE: OutOfFold.of(np.full(len(ratings), ratings.mean()))}
+        self.sample = subsample(np.ones(len(ratings), bool), _STACKER_ROWS)
+        mean = np.where(self.sample, ratings.mean(), np.nan)
+        self.out_of_fold = {Evidence.NONE: OutOfFold.of(mean)}
 
     def run(self) -> BlendCrossFit:
         usable = Evidence(sum(kind for kind in ~Evidence.NONE if self._has_enough(kind)))
-        mixes, text_predictions = (usable & CONTENT).subsets(), None
+        features, mixes, of_text = self.data.features, (usable & CONTENT).subsets(), None
         for mix in mixes[1:]:
             self._fit_content(mix)
         if self.cv.final and CONTENT in usable:
             self._fit_aspect_predictor()
-        sample = subsample(np.ones(len(self.data), bool), _STACKER_ROWS)
-        if mixes[1:]:
-            no_ids = KnownIds.of(Dataset(1, self.data.features.schema))
-            self._fit_stackers(mixes[1:], self._blocks(self.blend, no_ids, sample))
+        if content := mixes[1:]:
+            no_ids = KnownIds.of(Dataset(1, features.schema))
+            self._fit_stackers(content, self._blocks(content, self.blend, no_ids, self.sample))
         if Evidence.HISTORY in usable:
             if Evidence.TEXT in usable:
-                inputs = self.blend.inputs(self.data.features, self.given)
-                text_predictions = inputs.base_prediction(Evidence.TEXT).rating
-            blocks = self._fit_history(text_predictions)
-            self._fit_stackers([mix | Evidence.HISTORY for mix in mixes], blocks)
-        return BlendCrossFit(self.blend, self.out_of_fold, {}, text_predictions)
+                of_text = base_prediction(self.blend, Evidence.TEXT, features, self.given).rating
+            mixes = [mix | Evidence.HISTORY for mix in mixes]
+            self._fit_stackers(mixes, self._fit_history(mixes, of_text))
+        return BlendCrossFit(self.blend, self.out_of_fold, {}, of_text)
 
     def _has_enough(self, kind: Evidence) -> bool:
         folds = self.folds[has_evidence(self.data.features, kind)]
@@ -99,12 +103,13 @@ class BlendTrainer:
             fitted, columns = component.fit(data, None)
             if fitted is None:
                 continue
-            self.blend = _with_components(self.blend, {component.name: fitted})
+            self.blend = self.blend.with_components({component.name: fitted})
             if columns is not None:
                 self.given[component.name] = columns.scattered(rows)
             elif mix == Evidence.TEXT:  # Text is never hidden, so its columns serve every block.
                 inputs = self.blend.inputs(self.data.features, self.given)
-                self.given[component.name] = inputs.of(component.name)
+                self.given[component.name] = inputs.of(component.name).paged()
+            del columns
 
     def _content_folds(self, features: Dataset, rows: Mask, mix: Evidence) -> Ints:
         counts = [count for size, count in _FEWER_FOLDS.items() if len(features) >= size]
@@ -118,25 +123,26 @@ class BlendTrainer:
         predictor = AspectPredictor.fit(features, text, folds, self.data.seed)
         self.blend = replace(self.blend, aspect_predictor=predictor)
 
-    def _fit_history(self, text_predictions: Floats | None) -> list[OutOfFoldBlock]:
+    def _fit_history(self, mixes: list[Evidence], of_text: Floats | None) -> list[OutOfFoldBlock]:
         """Fit the history of all rows, and return each fold as a history of the others sees it."""
-        data, folds = (
-            _with_base_predictions(self.data, self.blend, text_predictions),
-            self._history_folds(),
-        )
+        data, folds = with_base_predictions(self.data, self.blend, of_text), self._history_folds()
+        components = [each for each in self.components if Evidence.HISTORY in each.evidence]
 
-        def without(held: Mask) -> tuple[FittedBlend, KnownIds]:
-            rest = data.take(~held)
-            components = [
-                c for c in self.components if Evidence.HISTORY in c.evidence and c.suits(rest)
-            ]
-            fitted = _fit_side_by_side(components, rest, {})
-            return _with_components(self.blend, fitted), KnownIds.of(rest.features)
+        def fit(rows: TrainingSet) -> FittedBlend:
+            suited = [each for each in components if each.suits(rows)]
+            return self.blend.with_components(fit_history(suited, rows))
 
-        fits = parallel_map(without, [np.zeros(len(data), bool), *folds])
-        (self.blend, _), *by_fold = track(fits, "Learning from history", len(folds) + 1)
-        rows = [subsample(held, _STACKER_ROWS / len(folds), data.seed) for held in folds]
-        return [b for fit, own in zip(by_fold, rows, strict=True) for b in self._blocks(*fit, own)]
+        def job(held: Mask | None) -> FittedBlend | list[OutOfFoldBlock]:
+            if held is None:
+                return fit(data)
+            rest, rows = data.take(~held), subsample(held, _STACKER_ROWS / len(folds), data.seed)
+            return self._blocks(mixes, fit(rest), KnownIds.of(rest.features), rows)
+
+        # The whole goes last, since it alone is kept.
+        jobs = map_within_budget(job, [*folds, None], FIT_BYTES_A_ROW * len(data))
+        *by_fold, whole = track(jobs, "Learning from history", len(folds) + 1)
+        self.blend = cast(FittedBlend, whole)
+        return [block for blocks in by_fold for block in cast(list[OutOfFoldBlock], blocks)]
 
     def _history_folds(self) -> list[Mask]:
         """Enough random folds for a stacker, and the latest rows.
@@ -152,13 +158,13 @@ class BlendTrainer:
                 folds.append(hold_out(self.data.features, 0.15, self.data.seed, "time"))
         return folds
 
-    def _blocks(self, blend: FittedBlend, known: KnownIds, rows: Mask) -> list[OutOfFoldBlock]:
-        features, seed = self.data.features, self.data.seed
-        return out_of_fold_blocks(blend, known, features, self.given, rows, self.cv.split, seed)
+    def _blocks(
+        self, mixes: list[Evidence], blend: FittedBlend, known: KnownIds, rows: Mask
+    ) -> list[OutOfFoldBlock]:
+        features, split, seed = self.data.features, self.cv.split, self.data.seed
+        return out_of_fold_blocks(blend, mixes, known, features, self.given, rows, split, seed)
 
     def _fit_stackers(self, mixes: list[Evidence], blocks: list[OutOfFoldBlock]) -> None:
-        # Each block computes its columns once, and the widest mix needs them all.
-        list(parallel_map(lambda block: block.inputs.columns(mixes[-1]), blocks))
         final = self.blend.inputs(Dataset(1, self.data.features.schema))
         stackers, scores = dict(self.blend.stackers), self.data.scores
         for mix in track(mixes, "Blending", len(mixes)):
@@ -171,64 +177,3 @@ class BlendTrainer:
                     rows[kept], predictions, scale, situations[kept], typical[kept]
                 )
         self.blend = replace(self.blend, stackers=stackers)
-
-
-def refit_components(
-    components: list[Component],
-    previous: BlendCrossFit,
-    features: Dataset,
-    ratings: Floats,
-    seen: Mask,
-    seed: int,
-) -> FittedBlend:
-    """The blend of `previous`, which had the `seen` rows, with its components fitted on all."""
-    blend = previous.fitted
-    data = TrainingSet(features, ratings, blend.standardizer, seed, len(ratings))
-    components = [each for each in components if each.name in blend.components]
-    fitted: dict[str, FittedComponent | None] = {}
-    for mix in CONTENT.subsets():
-        if own := [each for each in components if each.evidence == mix]:
-            rows = data.take(has_evidence(features, mix))
-            fitted |= {c.name: c.fit(rows, blend.components[c.name]).fitted for c in own}
-    if of_history := [each for each in components if Evidence.HISTORY in each.evidence]:
-        data = _with_base_predictions(data, blend, _text_predictions(previous, features, seen))
-        fitted |= _fit_side_by_side(of_history, data, blend.components)
-    return _with_components(blend, fitted)
-
-
-def _with_components(
-    blend: FittedBlend, fitted: Mapping[str, FittedComponent | None]
-) -> FittedBlend:
-    components = blend.components | {name: each for name, each in fitted.items() if each}
-    return replace(blend, components=components)
-
-
-def _fit_side_by_side(
-    components: list[Component], data: TrainingSet, previous: Mapping[str, FittedComponent]
-) -> dict[str, FittedComponent | None]:
-    return dict(
-        parallel_map(lambda c: (c.name, c.fit(data, previous.get(c.name)).fitted), components)
-    )
-
-
-def _with_base_predictions(
-    data: TrainingSet, blend: FittedBlend, of_text: Floats | None
-) -> TrainingSet:
-    """Those of text must be out of fold: on its own rows, a model hides the errors to learn."""
-    found = {} if of_text is None else {Evidence.TEXT: BasePrediction(of_text, [of_text])}
-    if Evidence.ASPECTS in blend.kinds:
-        found[Evidence.ASPECTS] = blend.inputs(data.features).base_prediction(Evidence.ASPECTS)
-    for kind, base in found.items():
-        rating = np.where(has_evidence(data.features, kind), base.rating, np.nan)
-        found[kind] = base._replace(rating=rating)
-    return replace(data, base_predictions=found)
-
-
-def _text_predictions(previous: BlendCrossFit, features: Dataset, seen: Mask) -> Floats | None:
-    """The earlier blend never saw the other rows, so its predictions for them are fair too."""
-    if previous.text_predictions is None:
-        return None
-    predictions, unseen = np.empty(len(features)), previous.fitted.inputs(features.take(~seen))
-    predictions[seen] = previous.text_predictions
-    predictions[~seen] = unseen.base_prediction(Evidence.TEXT).rating
-    return predictions

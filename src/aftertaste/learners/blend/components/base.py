@@ -20,6 +20,7 @@ from aftertaste.features.keys import Derived, Key
 from aftertaste.features.negation import with_negation_marked
 from aftertaste.learners.blend.columns import ColumnKey, Columns, Standardizer
 from aftertaste.learners.blend.stacker import Stacker
+from aftertaste.parallel.spill import paged
 from aftertaste.text.shuffling import Shuffled, shuffle
 
 CONTENT = Evidence.TEXT | Evidence.ASPECTS
@@ -34,7 +35,9 @@ class BasePrediction(NamedTuple):
     """What users may weigh differently: that rating, and each aspect's distance from the rest."""
 
     def take(self, rows: Mask) -> "BasePrediction":
-        return BasePrediction(self.rating[rows], [covariate[rows] for covariate in self.covariates])
+        return BasePrediction(
+            paged(self.rating[rows]), [paged(each[rows]) for each in self.covariates]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ class TrainingSet:
         return replace(
             self,
             features=self.features.take(rows),
-            ratings=self.ratings[rows],
+            ratings=paged(self.ratings[rows]),
             folds=None if self.folds is None else self.folds[rows],
             base_predictions={kind: p.take(rows) for kind, p in self.base_predictions.items()},
         )
@@ -156,7 +159,7 @@ class Component(ABC):
 
     @abstractmethod
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        """`previous` is given in a refit: this component as fitted on most of these rows."""
+        """In a refit, a component of content gets `previous`: its fit on most of these rows."""
 
 
 class Inputs:
