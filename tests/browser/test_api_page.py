@@ -11,7 +11,7 @@ def keys_in(answer):
         return {key for each in answer for key in keys_in(each)}
     if not isinstance(answer, dict):
         return set()
-    named = {"parts", "aspects", "features", "facts"}
+    named = {"parts", "aspects", "features", "facts", "novelty"}
     inner = [
         [*each.values()] if key in named and isinstance(each, dict) else each
         for key, each in answer.items()
@@ -21,7 +21,7 @@ def keys_in(answer):
 
 def test_it_lists_every_field_of_every_answer(visit, address):
     page, faults = visit(f"{address}/docs", home=address)
-    expect(page.locator("section")).to_have_count(10)
+    expect(page.locator("section")).to_have_count(11)
     for section in page.locator("section").all():
         if section.locator("input:visible").count():
             query = section.locator("input").input_value()
@@ -29,6 +29,9 @@ def test_it_lists_every_field_of_every_answer(visit, address):
         section.get_by_role("button", name="Send").click()
         status, answer = section.locator("pre:visible").inner_text().split("\n", 1)
         assert status == "200", answer
+        if "/metrics" in section.locator("h2").inner_text():
+            assert "aftertaste_requests_total" in answer
+            continue
         assert keys_in(json.loads(answer)) <= {*section.locator("td:first-child").all_inner_texts()}
     assert faults == []
 
