@@ -170,5 +170,5 @@ def test_a_complaint_in_the_words_of_two_close_themes_is_counted_once(app_review
 
 
 def test_a_missing_column_is_blamed_on_the_option_that_names_it(app_reviews):
-    with pytest.raises(at.InputError, match="'shop', which --where names"):
+    with pytest.raises(at.InputError, match="'shop', which `where=` names"):
         at.insights(app_reviews(50), where={"shop": "north"})

@@ -235,7 +235,7 @@ def test_large_json_on_one_line_and_with_keys_that_vary_by_row(read_text):
 def test_the_encoding_can_be_named(read_text):
     content = "rating,text\n4,хорошо\n".encode("cp1251")
     assert read_text(content, encoding="cp1251").table["text"][0] == "хорошо"
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read_text(content, encoding="utf-8")
 
 

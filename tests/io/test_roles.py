@@ -211,7 +211,7 @@ def test_exports_are_read_with_no_flags(read_text, name):
 
 def test_two_plausible_ratings_stop_training_until_one_is_named(read_text):
     content = "user,rating_a,rating_b\nana,4,3\nbo,2,3\n"
-    with pytest.raises(InputError, match=r"'rating_a', 'rating_b'.*--rating"):
+    with pytest.raises(InputError, match=r"'rating_a', 'rating_b'.*rating="):
         read_text(content).for_training()
     assert read_text(content, rating="Rating B").for_training().table["rating"].to_list() == [3, 3]
 
@@ -254,7 +254,7 @@ def test_options_name_columns_loosely_or_by_role(read_text):
     }
     assert reviews.schema.features == {"IBU": "number", "glass": "label"}
     assert read_text(content, aspects=["ibu=0:120"]).schema.aspects["ibu"].high == 120
-    with pytest.raises(InputError, match=r"no column 'nose'.*--text.*'glass'"):
+    with pytest.raises(InputError, match=r"no column 'nose'.*text=.*'glass'"):
         read_text(content, text="nose")
     with pytest.raises(InputError, match="cannot be a feature"):
         read_text(content, features=["review_overall"])

@@ -123,7 +123,7 @@ def test_spam_is_left_out_except_from_a_file_to_predict():
 
 
 def test_ratings_alone_are_refused_with_the_unused_columns():
-    with pytest.raises(InputError, match=r"'company'.*--item"):
+    with pytest.raises(InputError, match=r"'company'.*item="):
         read(pl.DataFrame({"company": HOTELS, "rating": STARS})).for_training()
 
 

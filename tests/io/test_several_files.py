@@ -49,7 +49,7 @@ def test_items_option_brings_facts_and_features(file_of):
         None,
         "Brazil",
     ]
-    with pytest.raises(InputError, match=r"different columns.*--items"):
+    with pytest.raises(InputError, match=r"different columns.*items="):
         read([ratings, wines])
 
 

@@ -45,7 +45,7 @@ def test_one_date_settles_the_order_of_the_whole_column(read_text, small_blocks)
     assert read_text(rows + "4,25/12/2021\n").table["time"][0] == datetime(2021, 4, 3)
     assert read_text(rows + "4,12/25/2021\n").table["time"][0] == datetime(2021, 3, 4)
     assert read_text(rows, dates="day-first").table["time"][0] == datetime(2021, 4, 3)
-    with pytest.raises(InputError, match=r"03 April 2021 or 04 March 2021.*--dates"):
+    with pytest.raises(InputError, match=r"03 April 2021 or 04 March 2021.*dates="):
         read_text(rows).for_training()
 
 

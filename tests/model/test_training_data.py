@@ -72,7 +72,7 @@ def test_a_classifier_of_quarter_points_predicts_no_higher_than_they_are(beers, 
 @pytest.mark.parametrize("name", ["blend", "ridge"])
 def test_a_model_with_no_evidence_is_refused(name):
     table = pl.DataFrame({"rating": [1, 2, 3, 4, 5] * 10, "zq": ["a", "b"] * 25})
-    with pytest.raises(at.InputError, match=r"'zq'.*--text"):
+    with pytest.raises(at.InputError, match=r"'zq'.*text="):
         at.train(table, name)
     assert (
         at.train(table.select("rating"), "mean").predict(table.select("zq"))["prediction"][0] == 3
@@ -83,6 +83,6 @@ def test_a_table_with_no_usable_column_gets_no_predictions(ridge, tmp_path):
     table = pl.DataFrame({"zq": ["good", "thin"]})
     table.write_csv(tmp_path / "new.csv")
     for rows in table, tmp_path / "new.csv":
-        with pytest.raises(at.InputError, match=r"'zq'.*--text"):
+        with pytest.raises(at.InputError, match=r"'zq'.*text="):
             ridge.predict(rows)
     assert ridge.predict(table, text="zq")["evidence"].to_list() == ["text", "text"]

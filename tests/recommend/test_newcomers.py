@@ -124,7 +124,7 @@ def test_one_persons_export_needs_no_user(tmp_path, caplog):
     model = at.train(tmp_path / "untappd.csv", holdout=0)
     with caplog.at_level("INFO", "aftertaste"):
         assert not model.recommend().height
-    assert "--candidates" in caplog.text
+    assert "candidates=" in caplog.text
     menu = [{"item_name": "Light", "style": "Lager"}, {"item_name": "Dark", "style": "Stout"}]
     best = model.recommend(candidates=menu).row(0, named=True)
     assert best["item_name"] == "Dark"

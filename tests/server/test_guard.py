@@ -94,6 +94,6 @@ def test_listening_beyond_loopback_needs_a_real_token(tmp_path):
 def test_a_busy_port_is_named(served_file):
     with (
         socket.create_server(("127.0.0.1", 0)) as busy,
-        pytest.raises(at.OptionError, match="--port"),
+        pytest.raises(at.OptionError, match="port="),
     ):
         at.serve(served_file, port=busy.getsockname()[1])

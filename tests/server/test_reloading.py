@@ -37,5 +37,5 @@ def test_a_new_file_is_taken_up_between_requests_and_a_damaged_one_is_not(tmp_pa
 
 
 def test_a_missing_model_is_refused_at_the_start(tmp_path):
-    with pytest.raises(at.ModelFileError, match="aftertaste train"):
+    with pytest.raises(at.ModelFileError, match="Make one with `train"):
         create_app(tmp_path / "absent.model")

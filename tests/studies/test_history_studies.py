@@ -103,5 +103,5 @@ def test_splits(table):
     expected = ((6 - 2 * taste[1800:]) ** 2).mean()
     assert to_frame(results["leave-out"].figures[1])["MSE"][0] == pytest.approx(expected, abs=1e-3)
     assert "neighbour's rating" in at.study(table, only="neighbors", split="user").skipped[0].reason
-    with pytest.raises(at.InputError, match="--time"):
+    with pytest.raises(at.InputError, match="time="):
         at.study(reviews, split="time")

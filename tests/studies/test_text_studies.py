@@ -188,8 +188,8 @@ def test_studies_are_skipped_with_the_reason():
     found = at.study(planted(30).select("text", "rating"), only=names)
     reasons = {each.name: each.reason for each in found.skipped}
     assert [section.name for section in found.sections] == ["ratings"]
-    assert "--time" in reasons["seasons"] and "50" in reasons["bayes"]
-    assert "--compare" in reasons["compare"]
+    assert "time=" in reasons["seasons"] and "50" in reasons["bayes"]
+    assert "compare=" in reasons["compare"]
     with pytest.raises(at.OptionError, match="Did you mean 'bayes'"):
         at.study(planted(30), only="bays")
 

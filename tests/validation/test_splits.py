@@ -56,7 +56,7 @@ def test_rows_that_cannot_be_split_say_why():
         hold_out(features(time=[day - timedelta(1)] * 5 + [day] * 995), 0.1, 0, "time")
     with pytest.raises(InputError, match="one user"):
         assign_folds(features(user=["me"] * 50), 5, 0, "user")
-    with pytest.raises(InputError, match="--time"):
+    with pytest.raises(InputError, match="time="):
         hold_out(features(user=["me"] * 50), 0.1, 0, "time")
 
 

@@ -10,6 +10,7 @@ import polars as pl
 import polars.selectors as cs
 
 from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.caller import for_caller, option
 from aftertaste._core.figures import Skipped
 from aftertaste._core.progress import log, track
 from aftertaste.analysis import groupings
@@ -96,7 +97,13 @@ def insights(
     check_seed(seed)
     named, asked = parse_themes(themes), groupings.listed(by)
     if compare is not None and (isinstance(compare, str) or len(compare) != 2 or len(asked) != 1):
-        raise OptionError("--compare takes two values of one --by, as in --by month --compare A B.")
+        raise OptionError(
+            f"{option('compare')} takes two values of one {option('by')}, "
+            + for_caller(
+                command_line="as in --by month --compare A B.",
+                python='as in by="month", compare=("A", "B").',
+            )
+        )
     values, chosen = list(map(str, compare or ())), conditions(where)
     with limit_threads(threads):
         if memory is None:
@@ -198,7 +205,10 @@ def _with_themes(
     """`successive` has two versions or periods among the rated reviews, to find what is new."""
     texts = int(scope.has("text").sum())
     if texts < (1 if named else MIN_TEXTS):
-        few = f"Only {texts} reviews have text, and {MIN_TEXTS} are needed. Name some with --theme."
+        few = (
+            f"Only {texts} reviews have text, and {MIN_TEXTS} are needed. "
+            f"Name some with {option('themes')}."
+        )
         reason = few if texts else "The reviews have no text."
         return _skipping(found, "themes", "Themes", reason), Mentions.none(len(scope))
     table = scope.table if scope.has("rating").any() else scope.table.drop("rating", strict=False)

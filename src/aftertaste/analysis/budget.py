@@ -15,6 +15,7 @@ import polars as pl
 import psutil
 
 from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.caller import option
 from aftertaste.analysis.changes import LEAST_REVIEWS
 from aftertaste.analysis.groupings import grouping
 from aftertaste.analysis.row_selection import rows_with
@@ -146,5 +147,5 @@ def _check_sides(
             raise OptionError(
                 f"The sample that fits in the memory budget has only {left} of the {total:,} "
                 f"reviews whose {by} is {value}. Raise the budget, or choose the two groups with "
-                "--where as well."
+                f"{option('where')} as well."
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from aftertaste._core.arrays import Mask
+from aftertaste._core.caller import option
 from aftertaste.analysis.changes import compare_groups
 from aftertaste.analysis.findings import Contrast, GroupComparison, Standings
 from aftertaste.analysis.group_summary import group_names, item_series, shifts_of
@@ -31,7 +32,9 @@ def named_sides(scope: Scope, groups: Grouping, values: Sequence[str]) -> dict[s
     else:
         rows = [rows[0] & ~rows[1], rows[1] & ~rows[0]]
     if all(is_rest) or not all(side.any() for side in rows):
-        raise OptionError("--compare needs two different groups, but one of these holds the other.")
+        raise OptionError(
+            f"{option('compare')} needs two different groups, but one of these holds the other."
+        )
     names = dict(zip(groups.keys, group_names(scope.table, groups), strict=True))
     labels = [
         "the rest" if rest else spelled(names.get(value, value))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.caller import option
 from aftertaste._core.wording import quoted
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.schema import CATEGORY_FACTS, COLUMNS
@@ -144,7 +145,7 @@ def _column_for(reviews: Reviews, by: str) -> str:
     if by in reviews.reading.unused:
         raise OptionError(f"The column {by!r} was not kept. Read the file with keep=[{by!r}].")
     if by in PERIODS:
-        raise OptionError(f"Grouping by {by} needs a time column. Name it with --time.")
+        raise OptionError(f"Grouping by {by} needs a time column. Name it with {option('time')}.")
     choices = [*reviews.table.columns, *reviews.reading.unused]
     raise OptionError(f"There is no column {by!r}. There are: {quoted(choices)}.")
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.caller import option
 from aftertaste.errors import OptionError
 
 if TYPE_CHECKING:
@@ -90,6 +91,8 @@ def parse_themes(named: Named | None) -> dict[str, list[str]]:
     themes: dict[str, list[str]] = {}
     for name, words in pairs:
         if not name.strip():
-            raise OptionError("--theme takes NAME or NAME=word,word, as in price=cost,expensive.")
+            raise OptionError(
+                f"{option('themes')} takes NAME or NAME=word,word, as in price=cost,expensive."
+            )
         themes.setdefault(name.strip(), []).extend(filter(None, map(str.strip, words)))
     return themes

@@ -10,6 +10,7 @@ from aftertaste._core.wording import counted
 from aftertaste.analysis.findings import Profile
 from aftertaste.analysis.groupings import by_period, period
 from aftertaste.analysis.scope import Scope
+from aftertaste.data.read_report import where_to_look
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import CATEGORY_FACTS
 
@@ -22,7 +23,7 @@ def profile(scope: Scope, unrated: int, where: dict[str, list[str]]) -> Profile:
     files = reading.files
     named = PurePath(files[0].name).name if len(files) == 1 else counted(len(files), "file")
     left_out = sum(len(group.lines) for group in reading.left_out if group.column is None)
-    unread = [f"Left out {counted(left_out, 'row')}; `aftertaste inspect` says which and why."]
+    unread = [f"Left out {counted(left_out, 'row')}; {where_to_look()} says which and why."]
     return Profile(
         source=named if files else "",
         rows=len(scope),

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.caller import option
 from aftertaste._core.progress import log
 from aftertaste.analysis.groupings import PERIODS, Grouping, grouping, listed, version_column
 from aftertaste.analysis.row_selection import rows_with
@@ -53,7 +54,7 @@ def rows_to_analyse(whole: Reviews, where: dict[str, list[str]]) -> Mask:
         groups = grouping(whole, column, bands=False)
         kept &= np.any([rows_with(whole.table, groups, value) for value in values], axis=0)
     if where and not kept.any():
-        raise InputError("No review meets all the conditions of --where.")
+        raise InputError(f"No review meets all the conditions of {option('where')}.")
     return kept
 
 
@@ -146,9 +147,10 @@ def read_with_groups(
         reviews = reader(source, reading | {"keep": keep})
     except InputError as error:
         # The reader takes every kept column for a group.
-        for name in set(where or ()) - set(listed(by)):
-            if (wrong := f"{name!r}, which --by") in str(error):
-                raise InputError(str(error).replace(wrong, f"{name!r}, which --where")) from None
+        for name in names:
+            if (wrong := f"{name!r}, which {option('keep')}") in str(error):
+                right = f"{name!r}, which {option('by' if name in listed(by) else 'where')}"
+                raise InputError(str(error).replace(wrong, right)) from None
         raise
     unused = [name for name in reviews.reading.unused if name not in listed(reading.get("ignore"))]
     has_time = "time" in reviews.table.columns

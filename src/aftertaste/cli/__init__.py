@@ -8,6 +8,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from aftertaste._core.caller import naming_flags
 from aftertaste._core.files import unwinding_when_stopped
 from aftertaste.cli.startup import collecting_garbage, lasting_objects
 from aftertaste.cli.terminal import logging_to_stderr, progress_bars, say, standard_output
@@ -34,7 +35,8 @@ class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         """A usage error quotes the misplaced argument, which may be a URL with a password."""
         try:
-            return super().invoke(ctx)
+            with naming_flags():
+                return super().invoke(ctx)
         except Exception as error:
             if isinstance(message := vars(error).get("message"), str):
                 from aftertaste.io.databases.url import without_secrets

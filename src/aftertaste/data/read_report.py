@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from aftertaste._core.caller import for_caller
 from aftertaste._core.wording import counted, quoted
 from aftertaste.data.scale import Scale
 
@@ -101,7 +102,7 @@ class ReadReport:
             lines.append(f"Scale: {scale.describe()}.")
         lines += self.notes + [group.describe() for group in self.left_out[:5]]
         if more := sum(len(group.lines) for group in self.left_out[5:]):
-            lines.append(f"Left out {more:,} more; `aftertaste inspect` lists them all.")
+            lines.append(f"Left out {more:,} more; {where_to_look()} lists them all.")
         return lines
 
     def describe_counts(self) -> str:
@@ -124,3 +125,8 @@ class ReadReport:
         origin = self.files[0].name if len(self.files) == 1 else counted(len(self.files), "file")
         rows = f"Read {counted(counts['rows'], 'row')} from {origin}"
         return f"{rows}: {', '.join(parts)}." if parts else f"{rows}."
+
+
+def where_to_look() -> str:
+    """Where the caller finds the whole report."""
+    return for_caller(command_line="`aftertaste inspect`", python="`read(...).reading`")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste.data.read_report import ReadReport
 from aftertaste.data.schema import Schema
 from aftertaste.errors import InputError
@@ -77,7 +78,9 @@ class Reviews:
         if self.reading.problems:
             raise InputError(" ".join(self.reading.problems))
         if "rating" not in self.table.columns:
-            raise InputError("The table has no rating column. Name it with --rating COLUMN.")
+            raise InputError(
+                f"The table has no rating column. Name it with {option('rating', 'COLUMN')}."
+            )
         rated = self.table["rating"].is_not_null()
         return rated if self.repeats is None else rated & ~self.repeats
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aftertaste._core.arrays import Floats
+from aftertaste._core.caller import for_caller
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.placeholders import Placeholders
 from aftertaste.text.stated_scores import states_score
@@ -33,7 +34,11 @@ def _stated_scores(features: Dataset) -> str | None:
     return (
         f'{share:.0%} of the reviews state a score in their text, such as "8/10". The model reads '
         "it, so expect a larger error on text that does not. "
-        "`aftertaste study --only stated-scores` measures how much larger."
+        + for_caller(
+            command_line="`aftertaste study --only stated-scores`",
+            python='`study(..., only="stated-scores")`',
+        )
+        + " measures how much larger."
     )
 
 

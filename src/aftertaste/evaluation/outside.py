@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Mask
+from aftertaste._core.caller import option
 from aftertaste._core.options import require_one_of
 from aftertaste._core.wording import quoted
 from aftertaste.data.reviews import Reviews
@@ -43,7 +44,8 @@ class OutsidePredictions:
             raise InputError(
                 f"{self.name} has no prediction for {len(missing):,} of the {rows.sum():,} rows "
                 f"that are scored, such as row {missing[0]}. Predict every row that "
-                "--export-splits writes, with the same --split, --holdout, --folds and --seed."
+                f"{option('export_splits')} writes, with the same {option('split')}, "
+                f"{option('holdout')}, {option('folds')} and {option('seed')}."
             )
         return answers
 
@@ -54,7 +56,9 @@ def read_predictions(
     """`reviews` are those that were predicted, and `taken` the other models' names."""
     if files is None:
         if evidence:
-            raise OptionError("--evidence says what --predictions were made from. Give both.")
+            raise OptionError(
+                f"{option('evidence')} says what {option('predictions')} were made from. Give both."
+            )
         return []
     if evidence:
         for kind in evidence.split("+"):
@@ -117,7 +121,7 @@ def _rows(name: str, raw: pl.DataFrame, reviews: Reviews) -> pl.Series:
         return pl.int_range(count, eager=True)
     raise InputError(
         f"{name} has {raw.height:,} predictions for {len(rated):,} reviews. Give one for each, in "
-        "order, or keep the column `row` that --export-splits writes."
+        f"order, or keep the column `row` that {option('export_splits')} writes."
     )
 
 

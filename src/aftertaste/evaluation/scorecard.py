@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.caller import option
 from aftertaste._core.wording import evidence_words
 from aftertaste.errors import InputError
 from aftertaste.evaluation.outside import OutsidePredictions
@@ -70,7 +71,7 @@ class Scorecard:
             label = max(labels, key=lambda each: ("aspects" not in each, _display_order(each)))
             self._notes.append(
                 f"{outside.name} is taken to predict from {evidence_words(label)}. If it does not, "
-                "say so with --evidence."
+                f"say so with {option('evidence')}."
             )
         answers = outside.of_rows(held & has_evidence(self._features, Evidence.named(label)))
         scale = self._features.schema.scale

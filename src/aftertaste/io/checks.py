@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Ints
+from aftertaste._core.caller import option
 from aftertaste.data.scale import Scale
 from aftertaste.io.clean.chunk import ParsedChunk
 from aftertaste.io.formats.raw import null_strings
 from aftertaste.io.infer.rating_scale import find_break, smaller_top
 
 _DISTINCTIVE_BYTES = 100
-_REMEDY = "Put the ratings on one scale, or train on one part. If it is one scale, give --scale."
 
 
 def repeat_keys(parsed: ParsedChunk, aspects: list[str]) -> pl.DataFrame:
@@ -72,7 +72,7 @@ def scale_break(
             if top := smaller_top(ratings[rated & inside], ratings[rated & ~inside], scale):
                 return (
                     f"The rating scale changes between files: it ends at {top:g} in {names[file]}, "
-                    f"but at {scale.high:g} in {names[highest.argmax()]}. {_REMEDY}"
+                    f"but at {scale.high:g} in {names[highest.argmax()]}. {_remedy()}"
                 )
     if "time" in table:
         dated = rated & table["time"].is_not_null().to_numpy()
@@ -91,5 +91,12 @@ def _changes(found: tuple[int, float, float], place: str) -> str:
     _, before, after = found
     return (
         f"The rating scale changes: it ends at {before:g} until about {place}, "
-        f"and at {after:g} after. {_REMEDY}"
+        f"and at {after:g} after. {_remedy()}"
+    )
+
+
+def _remedy() -> str:
+    return (
+        "Put the ratings on one scale, or train on one part. "
+        f"If it is one scale, give {option('scale')}."
     )

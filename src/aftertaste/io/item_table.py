@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.wording import counted
 from aftertaste.data.read_report import LeftOut
 from aftertaste.data.schema import FACTS
@@ -48,7 +49,7 @@ class ItemTable:
         """Fill in the facts that the reviews themselves lack."""
         if "item" not in clean:
             raise InputError(
-                f"The reviews name no item, so {self.name} cannot be joined. Use --item."
+                f"The reviews name no item, so {self.name} cannot be joined. Use {option('item')}."
             )
         facts = self._facts.rename({"item": " key"}).with_columns(item=" key")
         facts = clean.select(pl.col("item").alias(" key")).join(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.wording import counted, quoted
 from aftertaste.data.read_report import FileRead, LeftOut, ReadReport
 from aftertaste.data.schema import COLUMNS, Schema
@@ -114,7 +115,7 @@ class ReadPipeline:
         }
         return [
             f"{part.table.name} has more than one column that could be the {role}: "
-            f"{quoted(columns)}. Choose one with --{role} COLUMN."
+            f"{quoted(columns)}. Choose one with {option(role, 'COLUMN')}."
             for role, (part, columns) in ambiguous.items()
             if rating or role != "rating"
         ] + self._resolver.ambiguities
@@ -161,7 +162,8 @@ class ReadPipeline:
             return []
         return [
             f"{self.parts[0].table.name} has nothing to learn from but its ratings. These columns "
-            f"are not used: {quoted(unused)}. Name one with --text, --item, --user or --feature."
+            f"are not used: {quoted(unused)}. Name one with {option('text')}, {option('item')}, "
+            f"{option('user')} or {option('features')}."
         ]
 
     def _lack_of_ratings(self) -> list[str]:
@@ -172,11 +174,12 @@ class ReadPipeline:
             headless = "" if table.headed else ", as it seems to have no header"
             return [
                 f"{table.name} has no rating column. Its columns are {quoted(mapping.columns)}"
-                f"{headless}. If one of them holds the rating as a number, name it with --rating."
+                f"{headless}. If one of them holds the rating as a number, "
+                f"name it with {option('rating')}."
             ]
         if not self._counts["rows"]:
             return [f"{table.name} has no rows. Give a file with a row for each review."]
         return [
             f"No row of {table.name} has a rating in {quoted(list(mapping.sources['rating']))}. "
-            "If the ratings are in another column, name it with --rating."
+            f"If the ratings are in another column, name it with {option('rating')}."
         ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias, TypedDict
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.files import PathLike
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.scale import Scale
@@ -111,13 +112,15 @@ def check_options(options: ReadOptions) -> ReadSettings:
         raise OptionError(f"Unknown option {unknown[0]!r}. Reading takes: {', '.join(known)}.")
     dates = options.get("dates")
     if dates not in (None, "day-first", "month-first"):
-        raise OptionError(f"--dates is day-first or month-first, not {dates!r}.")
+        raise OptionError(f"{option('dates')} is day-first or month-first, not {dates!r}.")
     separator = options.get("separator")
     separator = "\t" if separator in ("tab", "\\t") else separator
     if separator is not None and not re.fullmatch(r'[^"\r\n]+', separator):
-        raise OptionError(f"--separator cannot be {separator!r}. Give one such as ';' or tab.")
+        raise OptionError(
+            f"{option('separator')} cannot be {separator!r}. Give one such as ';' or tab."
+        )
     if options.get("table") is not None and options.get("query") is not None:
-        raise OptionError("Give either --table or --query, not both.")
+        raise OptionError(f"Give either {option('table')} or {option('query')}, not both.")
     roles = ("rating", "text", "user", "item", "time")
     aspects, scales = [], _scales(options.get("scale"))
     for aspect in _listed(options.get("aspects")):
@@ -162,4 +165,6 @@ def _scale(ends: object) -> Scale:
             return Scale(low, high, step, guessed=False)
         case [int() | float() as low, int() | float() as high] if -1e12 < low < high < 1e12:
             return Scale(float(low), float(high), guessed=False)
-    raise OptionError(f"A scale is two numbers, the lower first, as in --scale 1 5; not {ends}.")
+    raise OptionError(
+        f"A scale is two numbers, the lower first, as in {option('scale', (1, 5))}; not {ends}."
+    )

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste.errors import InputError, OptionError
 from aftertaste.io import limits
 from aftertaste.parallel.threads import prefetch
@@ -150,13 +151,14 @@ class TextStream:
             try:
                 text = io.TextIOWrapper(stream, self.encoding, newline=newline)
             except LookupError as error:
-                raise OptionError(f"--encoding: {error}. Try utf-8 or cp1252.") from error
+                raise OptionError(f"{option('encoding')}: {error}. Try utf-8 or cp1252.") from error
             try:
                 yield text
             except UnicodeError as error:
                 raise InputError(
                     f"{self.file.name} is not {self.encoding} text throughout. Save it as UTF-8, "
-                    "or name its encoding, as in --encoding cp1252 or --encoding latin-1."
+                    f"or name its encoding, as in {option('encoding', 'cp1252')} or "
+                    f"{option('encoding', 'latin-1')}."
                 ) from error
 
     def head(self, size: int) -> str:

@@ -11,6 +11,7 @@ from pathlib import PurePath
 import polars as pl
 import polars.selectors as cs
 
+from aftertaste._core.caller import option
 from aftertaste._core.wording import quoted
 from aftertaste.data.schema import FACTS, Schema
 from aftertaste.errors import InputError, OptionError
@@ -72,8 +73,8 @@ def select(
         database.table is None for database in input_databases(source)
     ):
         raise OptionError(
-            "--table and --query say what to read from a database whose URL names no table, and "
-            "the reviews come from none."
+            f"{option('table')} and {option('query')} say what to read from a database whose URL "
+            "names no table, and the reviews come from none."
         )
     parts, notes = _open_parts(source, settings, like, stack, whole)
     # Each row of a file to predict gets its answer, so there the rows stay as they are.
@@ -104,7 +105,8 @@ def select(
     telling = len(set(stems)) > 1 and not all(s is None or _SPLIT_NAME.fullmatch(s) for s in stems)
     if telling and not has_item and "item" not in settings.ignore:
         notes.append(
-            "No column names the item, so each file's name does. --ignore item stops that."
+            "No column names the item, so each file's name does. "
+            f"{option('ignore', ['item'])} stops that."
         )
         for part in reviews:
             part.mapping.constants |= {"item": part.table.stem} if part.table.stem else {}
@@ -244,15 +246,15 @@ def _check_item_tables(items: list[SourcePart]) -> None:
 def _check_named(reviews: list[SourcePart], items: list[SourcePart], like: Schema | None) -> None:
     """Every column that the user named must exist, though a feature may be in the items' table."""
     for part in reviews:
-        for name, option in part.mapping.absent.items():
-            elsewhere = items if option in ("--feature", "--by") else []
-            if option == "--ignore":
+        for name, keyword in part.mapping.absent.items():
+            elsewhere = items if keyword in ("features", "keep") else []
+            if keyword == "ignore":
                 if like or name in ("item", "user"):
                     continue
                 elsewhere = reviews + items
             if all(name in other.mapping.absent for other in elsewhere):
                 raise InputError(
-                    f"{part.table.name} has no column {name!r}, which {option} names. "
+                    f"{part.table.name} has no column {name!r}, which {option(keyword)} names. "
                     f"Its columns are {quoted(part.mapping.columns)}."
                 )
 
@@ -269,7 +271,8 @@ def _check_alike(reviews: list[SourcePart]) -> list[str]:
                 f"{first.table.name} and {part.table.name} have different columns: only one has "
                 f"{', '.join(sorted(differing))}. The first has {quoted(first.mapping.columns)}; "
                 f"the second has {quoted(part.mapping.columns)}. Give only files of one kind, pass "
-                "a table of items with --items, or leave columns out with --ignore."
+                f"a table of items with {option('items')}, "
+                f"or leave columns out with {option('ignore')}."
             )
         if not notes and (columns := set(first.mapping.columns) ^ set(part.mapping.columns)):
             notes.append(

@@ -15,6 +15,7 @@ from typing import IO, Any
 import polars as pl
 import polars.selectors as cs
 
+from aftertaste._core.caller import option
 from aftertaste._core.files import PathLike, check_output, replacing
 from aftertaste._core.forks import check_not_forked
 from aftertaste.data.reviews import Reviews
@@ -85,7 +86,9 @@ def _checked(path: Destination, format: str | None, if_exists: str) -> Destinati
     if isinstance(path, Database):
         check_target(path, if_exists)
     elif if_exists != "fail":
-        raise OptionError("--if-exists is for a table in a database. A file is always replaced.")
+        raise OptionError(
+            f"{option('if_exists')} is for a table in a database. A file is always replaced."
+        )
     else:
         output_format(path, format)
         if (path := None if str(path) == "-" else path) is not None:

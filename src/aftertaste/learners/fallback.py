@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.caller import for_caller, option
 from aftertaste._core.wording import quoted
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
@@ -25,9 +26,9 @@ from aftertaste.learners.text.base import TextClassifier
 from aftertaste.validation.classes import Classes
 
 _WORDS = {
-    Evidence.TEXT: ("review text", ["--text"]),
-    Evidence.ASPECTS: ("aspect ratings", ["--aspect"]),
-    Evidence.HISTORY: ("users or items", ["--user", "--item"]),
+    Evidence.TEXT: ("review text", ["text"]),
+    Evidence.ASPECTS: ("aspect ratings", ["aspects"]),
+    Evidence.HISTORY: ("users or items", ["user", "item"]),
 }
 
 
@@ -161,11 +162,12 @@ def lacking_evidence(evidence: Evidence, unused: Sequence[str] = ()) -> InputErr
     return InputError(
         f"This model learns from {what}, and too few rated rows have any. "
         + (f"Not used: {quoted(list(unused))}. " if unused else "")
-        + f"Name the column with {column_options(evidence)}, or choose another --model."
+        + f"Name the column with {column_options(evidence)}, or choose another "
+        + for_caller(command_line="--model.", python="model.")
     )
 
 
 def column_options(evidence: Evidence) -> str:
     """The options that name a column of this evidence."""
-    *first, last = (option for kind in evidence for option in _WORDS[kind][1])
+    *first, last = (option(name) for kind in evidence for name in _WORDS[kind][1])
     return f"{', '.join(first)} or {last}" if first else last

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats
+from aftertaste._core.caller import option
 from aftertaste._core.simd import aligned_copy
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
@@ -104,7 +105,7 @@ def _factors(model: Model) -> FittedBPMF:
             return part
     raise InputError(
         f"This {model.name} model has no vectors of users and items. That takes the default "
-        "model, or --model factors, trained on reviews that have both."
+        f"model, or {option('model', 'factors')}, trained on reviews that have both."
     )
 
 

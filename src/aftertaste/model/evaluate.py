@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from aftertaste._core.caller import option
 from aftertaste._core.files import PathLike
 from aftertaste._core.options import with_options
 from aftertaste._core.progress import track
@@ -108,7 +109,9 @@ def evaluate(
     if trained and (specs or settings):
         raise OptionError("Give either saved models or learners to fit, not both.")
     if (trained and test is not None) or (export_splits and (trained or test is not None)):
-        raise OptionError("Give only one of --trained, --test and --export-splits.")
+        raise OptionError(
+            f"Give only one of {option('trained')}, {option('test')} and {option('export_splits')}."
+        )
     if test is not None:
         check_test_plan(plan)
     outside = partial(read_predictions, predictions, evidence)

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from aftertaste._core.arrays import Mask
+from aftertaste._core.caller import option
 from aftertaste._core.files import PathLike, check_output
 from aftertaste._core.wording import counted
 from aftertaste.data.reviews import Reviews
@@ -57,7 +58,10 @@ class GivenSplit:
 
 def check_test_plan(plan: Plan) -> None:
     if plan.folds or plan.split != Plan.split or plan.holdout != Plan.holdout:
-        raise OptionError("--test is the split. Leave out --split, --holdout and --folds.")
+        raise OptionError(
+            f"{option('test')} is the split. Leave out {option('split')}, "
+            f"{option('holdout')} and {option('folds')}."
+        )
 
 
 def write_splits(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.progress import log
 from aftertaste.data.reviews import Reviews
 from aftertaste.data.scale import Scale
@@ -28,7 +29,7 @@ def as_implicit(reviews: Reviews) -> Reviews:
         return reviews
     log.info(
         "There is no rating column, so this learns who chose what: the model will recommend, but "
-        "not predict. If a column does hold ratings, name it with --rating."
+        f"not predict. If a column does hold ratings, name it with {option('rating')}."
     )
     schema = replace(reviews.schema, scale=Scale(0.0, 1.0, 1.0), implicit=True)
     chosen = table.with_columns(rating=pl.when(pl.col("item").is_not_null()).then(1.0))

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.files import PathLike
 from aftertaste._core.forks import check_not_forked
 from aftertaste._core.progress import log
@@ -283,7 +284,10 @@ class Model(ModelState, tag="model"):
         options: ReadOptions = {**(reading or {}), "scale": scale} if scale else reading or {}
         person = Person.of(lists.recommender, user, ratings, options)
         if ratings is None and not person.is_known and not (steering and user is None):
-            log.info(f"{nobody(user)}, so this list is for anyone. Give --user or --ratings.")
+            log.info(
+                f"{nobody(user)}, so this list is for anyone. "
+                f"Give {option('user')} or {option('ratings')}."
+            )
         if candidates is None:
             return lists.for_person(person, None, query)
         menu = read_candidates(candidates, self._catalog, options if ratings is None else {})

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from aftertaste._core.caller import option
 from aftertaste.errors import InputError
 from aftertaste.features.ids import Labels
 from aftertaste.learners.calibrated import CalibratedModel
@@ -34,5 +35,5 @@ def for_newcomer(
     except InputError:
         raise InputError(
             "This model cannot predict from a newcomer's ratings. That takes the default model, "
-            "or --model factors."
+            f"or {option('model', 'factors')}."
         ) from None

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from aftertaste._core.caller import option
 from aftertaste._core.forks import check_not_forked
 from aftertaste._core.serialization import State
 from aftertaste.data.schema import Schema
@@ -64,7 +65,7 @@ class ModelState(State):
     ) -> Person:
         person = Person.of(self._lists().recommender, user, ratings, reading or {})
         if ratings is None and not person.is_known:
-            raise InputError(f"{nobody(user)}. Give --user or --ratings.")
+            raise InputError(f"{nobody(user)}. Give {option('user')} or {option('ratings')}.")
         return person
 
     def _lists(self) -> RecommendationService:
@@ -72,7 +73,8 @@ class ModelState(State):
         if self.recommender is None:
             raise InputError(
                 f"This {self.name} model cannot recommend. That takes the default model, or "
-                "--model factors, trained on reviews that say which item each is about (--item)."
+                f"{option('model', 'factors')}, "
+                f"trained on reviews that say which item each is about ({option('item')})."
             )
         return RecommendationService(self.recommender, self.predictor, self.flavours)
 

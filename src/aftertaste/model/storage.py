@@ -16,6 +16,7 @@ import orjson
 import safetensors.numpy
 
 from aftertaste._core.arrays import Array
+from aftertaste._core.caller import for_caller
 from aftertaste._core.files import PathLike, replacing
 from aftertaste._core.serialization import State, UnknownNameError, encode, needs_pickle
 from aftertaste.errors import AftertasteError, ModelFileError
@@ -56,7 +57,8 @@ def read_tensors(path: PathLike) -> tuple[Tensors, int]:
         data = Path(path).read_bytes()
     except OSError as error:
         raise ModelFileError(
-            f"Cannot open the model {path}: {error.strerror}. Make one with `aftertaste train`."
+            f"Cannot open the model {path}: {error.strerror}. Make one with "
+            + for_caller(command_line="`aftertaste train`.", python="`train(...).save(path)`.")
         ) from error
     with blaming_the_file(path):
         tensors = safetensors.numpy.load(data)

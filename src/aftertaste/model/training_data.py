@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.progress import log
+from aftertaste.data.read_report import where_to_look
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.holdout import RatedRows
@@ -57,13 +59,14 @@ def _as_arrays(reviews: Reviews, classes: Sequence[float] | None) -> RatedRows:
     if len(rated) < MIN_ROWS or rated.schema.scale is None:
         raise InputError(
             f"Too few rated rows: there are {len(rated)}, and at least {MIN_ROWS} are needed. "
-            "`aftertaste inspect` shows how the file was read."
+            f"{where_to_look()} shows how the file was read."
         )
     for name in ("rating", *rated.schema.aspects):
         if name in rated.table and (rated.table[name].abs() > _LARGEST_RATING).any():
             raise InputError(
                 f"The {name} column has values beyond {_LARGEST_RATING:g}, too large to learn "
-                "from. If they are ids or mistakes, give --rating or --scale. If not, rescale them."
+                f"from. If they are ids or mistakes, give {option('rating')} or {option('scale')}. "
+                "If not, rescale them."
             )
     ratings = rated.table["rating"].to_numpy(writable=True)
     features = Dataset.of(with_contacts_masked(rated).table, rated.schema)

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.caller import option
 from aftertaste._core.progress import log, task
 from aftertaste._core.wording import counted
 from aftertaste.data.schema import Schema
@@ -86,7 +87,7 @@ def _read_rated(
     if outside := int(np.count_nonzero((ratings < scale.low) | (ratings > scale.high))):
         raise InputError(
             f"The model's scale is {scale.describe()}, with {counted(outside, 'rating')} here "
-            "outside it. Convert or correct them, or train again with --scale."
+            f"outside it. Convert or correct them, or train again with {option('scale')}."
         )
     return predictor.placeholders.blanked(Dataset.of(rated.table, schema)), ratings
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from operator import itemgetter
 from typing import Any
 
+from aftertaste._core.caller import with_callers_names
 from aftertaste._core.progress import track
 from aftertaste.parallel.cluster import Cluster, ClusterShards, connected
 from aftertaste.parallel.local import LocalShards
@@ -58,7 +59,7 @@ class OnWorkers(Placement):
 
     def run(self, tasks: list[FileTask]) -> Iterable[Any]:
         submit = self._cluster.submit
-        results = [submit(task) for task in tasks]
+        results = [submit(with_callers_names(task)) for task in tasks]
         self._files = [submit(itemgetter(1), result) for result in results]
         summaries = self._cluster.in_order([submit(itemgetter(0), r) for r in results])
         return track(summaries, "Reading on the cluster", len(tasks))
@@ -82,4 +83,6 @@ def map_on_workers(
     """Yield `task(shared)` for each task, in order. `shared` travels to each worker once."""
     with connected(address) as cluster:
         placed = cluster.place(shared)
-        yield from cluster.in_order(cluster.submit(task, placed) for task in tasks)
+        yield from cluster.in_order(
+            cluster.submit(with_callers_names(task), placed) for task in tasks
+        )

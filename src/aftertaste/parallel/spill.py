@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 import numpy as np
 
 from aftertaste._core.arrays import Array
+from aftertaste._core.caller import option
 from aftertaste.errors import OutputError
 from aftertaste.parallel.memory import (
     budget_used,
@@ -34,7 +35,7 @@ def _writing_scratch() -> Iterator[None]:
     except OSError as error:
         raise OutputError(
             f"Could not write scratch data in {gettempdir()}: {error.strerror}. "
-            "Free some space, set TMPDIR to a larger disk, or raise --memory. "
+            f"Free some space, set TMPDIR to a larger disk, or raise {option('memory')}. "
             "Any earlier model is unchanged."
         ) from error
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.caller import option
 from aftertaste._core.serialization import State
 from aftertaste._core.wording import quoted
 from aftertaste.data.schema import LABEL_FACTS, NUMBER_FACTS, Schema
@@ -164,5 +165,7 @@ def _within(values: Floats, limits: Range) -> Mask:
     except (TypeError, ValueError):
         low = high = np.nan
     if not low <= high:
-        raise OptionError(f"abv is two numbers, the lower first, as in --abv 4 6.5; not {limits}.")
+        raise OptionError(
+            f"abv is two numbers, the lower first, as in {option('abv', (4, 6.5))}; not {limits}."
+        )
     return (low <= values) & (values <= high)

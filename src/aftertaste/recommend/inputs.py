@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.caller import for_caller
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import CATEGORY_FACTS, FACTS
 from aftertaste.errors import InputError
@@ -116,7 +117,10 @@ def _match_items(
     """`lines` holds what was typed, for the rows that were plain lines."""
     identity = [name for name in _IDENTITY if name in table]
     if not {"item", "item_name"} & {*identity}:
-        raise InputError("No column names the items. Say which one does with --item.")
+        raise InputError(
+            "No column names the items. Say which one does with "
+            + for_caller(command_line="--item.", python='reading={"item": "COLUMN"}.')
+        )
     matches, rows = (
         catalog.matcher.matches(table),
         [*zip(*map(table.get_column, identity), strict=True)],
@@ -189,7 +193,8 @@ def _converted(ratings: Floats, theirs: Scale, ours: Scale, typical: float) -> F
         and fits
         and abs(np.nanmean(ratings) - typical) <= abs(np.nanmean(converted) - typical)
     ):
-        remark(f"Took your ratings to be from {span}. If not, give --scale.")
+        scale = for_caller(command_line="--scale", python="their scale")
+        remark(f"Took your ratings to be from {span}. If not, give {scale}.")
         return ratings
     remark(f"Converted your ratings from {theirs.describe()} to the model's {span}.")
     return np.asarray(converted)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.caller import option
 from aftertaste._core.progress import log, track
 from aftertaste._core.wording import quoted
 from aftertaste.errors import InputError, OptionError
@@ -83,7 +84,9 @@ class RecommendationService:
         query = self._checked(query)
         recommender, users = self.recommender, self.recommender.histories.users
         if not len(users):
-            raise InputError("This model holds no users. Give someone's --ratings instead.")
+            raise InputError(
+                f"This model holds no users. Give someone's {option('ratings')} instead."
+            )
         allowed = query.filters.passed_by(recommender.catalog.features)
         step = max(_ROWS_A_FRAME // query.n, 1)
 
@@ -254,5 +257,5 @@ class RecommendationService:
             return "Nothing is left to recommend: there are no candidates."
         return (
             "Nothing is left to recommend: every item that the model knows has been rated. "
-            "Give a menu or a wish list with --candidates."
+            f"Give a menu or a wish list with {option('candidates')}."
         )

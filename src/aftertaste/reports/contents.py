@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Unpack
 
 from aftertaste import analysis
+from aftertaste._core.caller import for_caller, option
 from aftertaste._core.figures import Section, Skipped
 from aftertaste._core.files import PathLike, check_output
 from aftertaste._core.wording import evidence_words, points, shortened
@@ -102,7 +103,8 @@ def report(
 
 
 def _of_insights(found: Insights) -> Report:
-    unmeasured = Skipped("accuracy", _ACCURACY, "These describe a model: use `train --report`.")
+    command = for_caller(command_line="train --report", python="report(model)")
+    unmeasured = Skipped("accuracy", _ACCURACY, f"These describe a model: use `{command}`.")
     sections = [*_causes(found), *_standings(found), *_doubts(found), *_text(found)]
     return Report(
         "What the reviews say",
@@ -145,7 +147,7 @@ def _of_model(
         ]
         parts.append(activity.activity_section(evaluation, table))
     else:
-        reason = "The model was trained with --holdout 0, or was loaded from a file."
+        reason = f"The model was trained with {option('holdout', 0)}, or was loaded from a file."
         parts.append(Skipped("accuracy", _ACCURACY, reason))
     if found:
         summary += _findings(found)[:2]

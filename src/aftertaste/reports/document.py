@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from aftertaste._core.caller import for_caller
 from aftertaste._core.figures import Section, Skipped
 from aftertaste._core.files import PathLike, replacing
 from aftertaste._core.json import to_json
@@ -16,7 +17,10 @@ def check_report_name(path: PathLike) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm", ".json"):
         raise OutputError(
             f"A report's name ends in .html or .json, and {Path(path).name} does not. For a PDF, "
-            "print the page; for tables, use `insights --export FOLDER`."
+            "print the page; for tables, use "
+            + for_caller(
+                command_line="`insights --export FOLDER`.", python="the frames of the result."
+            )
         )
 
 

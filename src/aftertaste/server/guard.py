@@ -11,6 +11,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from aftertaste._core.caller import flag
 from aftertaste.server.body import body_refusal, receive_body
 from aftertaste.server.error_responses import refusal, too_large
 from aftertaste.server.schemas import MAX_BODY_BYTES
@@ -75,7 +76,9 @@ class Guard:
         headers = Headers(scope=scope)
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if not self._answers_to(host):
-            return refusal(403, "Host: not a name of this server. See --allow-host.", "Host")
+            # Whoever reads this may have started the server either way.
+            advice = f"See {flag('allow_hosts')}, or allow_hosts in Python."
+            return refusal(403, f"Host: not a name of this server. {advice}", "Host")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return refusal(403, "Origin: requests from other sites are refused.", "Origin")
         if self._token is None:

@@ -16,6 +16,7 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
 
+from aftertaste._core.caller import naming_flags, option
 from aftertaste._core.files import PathLike
 from aftertaste._core.progress import log
 from aftertaste.errors import AftertasteError, OptionError
@@ -67,7 +68,7 @@ def serve(
         )
     names = [allow_hosts] if isinstance(allow_hosts, str) else list(allow_hosts)
     if names and token is None:
-        raise OptionError("--allow-host lets other machines in, so it needs a token.")
+        raise OptionError(f"{option('allow_hosts')} lets other machines in, so it needs a token.")
     make_app = partial(_ready_app, model_path, token, [host, *names])
     # Even with workers: a bad model is refused here, and kernels are compiled once for them all.
     app = make_app()
@@ -87,7 +88,8 @@ def serve(
         timeout_worker_healthcheck=60,
         timeout_graceful_shutdown=10,
     )
-    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+    # A request's fields have Python's names, however the server was started.
+    with _listen(host, port) as listener, suppress(KeyboardInterrupt), naming_flags(False):
         if on_ready:
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         if workers == 1:
@@ -141,7 +143,8 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=MAX_CONNECTIONS)
     except (OSError, OverflowError) as error:
         raise OptionError(
-            f"Cannot listen on {host}, port {port} ({error}). Choose another with --port or --host."
+            f"Cannot listen on {host}, port {port} ({error}). "
+            f"Choose another with {option('port')} or {option('host')}."
         ) from error
     # Connections inherit this. Without it, each answer's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -9,6 +9,7 @@ from typing import Unpack, get_args
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.figures import Section, Skipped
 from aftertaste._core.options import require_one_of, with_options
 from aftertaste._core.progress import log, task, track
@@ -32,11 +33,11 @@ GROUPS: dict[str, Sequence[Study]] = {
 STUDIES = {each.name: each for group in GROUPS.values() for each in group}
 
 _NEEDS = {
-    "text": "review text. If the file has any, name its column with --text",
-    "user": "users. If the file has them, name their column with --user",
-    "item": "items. If the file has them, name their column with --item",
-    "time": "dates. If the file has them, name their column with --time",
-    "aspects": "aspect ratings. If the file has them, name each with --aspect",
+    "text": "review text. If the file has any, name its column with {option}",
+    "user": "users. If the file has them, name their column with {option}",
+    "item": "items. If the file has them, name their column with {option}",
+    "time": "dates. If the file has them, name their column with {option}",
+    "aspects": "aspect ratings. If the file has them, name each with {option}",
     "style": "a column named style",
     "abv": "a column named ABV",
 }
@@ -212,7 +213,7 @@ def _check_columns(each: Study, context: Context) -> None:
     for need in each.needs:
         columns = features.schema.aspects if need == "aspects" else [need]
         if not any(features.any_present(column) for column in columns):
-            raise Unsuited(f"It needs {_NEEDS[need]}.")
+            raise Unsuited(f"It needs {_NEEDS[need].format(option=option(need))}.")
 
 
 def _describe(context: Context) -> DataSummary:

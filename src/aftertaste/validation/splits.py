@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.caller import option
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
 from aftertaste.validation.disjoint_sets import singletons
@@ -67,7 +68,9 @@ def evaluation_splits(
 def _line_up(features: Dataset, split: Split, seed: int) -> tuple[Ints, Ints]:
     """Put the groups in order. Returns each row's place in it, and the rows at each place."""
     if split != "random" and not features.any_present(split):
-        raise InputError(f"A split by {split} needs a {split} column. Name it with --{split}.")
+        raise InputError(
+            f"A split by {split} needs a {split} column. Name it with {option(split)}."
+        )
     groups = related_rows(features, split if split in ("user", "item") else None)
     if split == "time":
         # A group counts as its latest row, so that training never sees the future.
@@ -90,11 +93,12 @@ def _inseparable(features: Dataset, split: Split) -> InputError:
         if np.bincount(tied).max() > max(commonest, len(features) / 2):
             return InputError(
                 f"The rows cannot be split by {split}: copies of a text must stay on one side, and "
-                "they tie most rows together. Blank the stock texts, or use --ignore text."
+                "they tie most rows together. Blank the stock texts, "
+                f"or use {option('ignore', ['text'])}."
             )
     cause = {
         "random": "are copies of one text, or repeats of one user and item pair",
         "time": "have the same time",
     }.get(split, f"belong to one {split}")
-    advice = "Add different reviews." if split == "random" else "Use --split random."
+    advice = "Add different reviews." if split == "random" else f"Use {option('split', 'random')}."
     return InputError(f"The rows cannot be split: nearly all of them {cause}. {advice}")

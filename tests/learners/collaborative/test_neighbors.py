@@ -103,5 +103,5 @@ def test_the_latest_rating_of_a_pair_stands():
 
 
 def test_it_needs_users_and_items():
-    with pytest.raises(InputError, match="--user"):
+    with pytest.raises(InputError, match="user="):
         UserNeighbors().fit(pairs([None, None], ["x", "y"]), np.ones(2))

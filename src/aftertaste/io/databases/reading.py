@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.wording import quoted
 from aftertaste.errors import InputError
 from aftertaste.io.databases.connection import connected, fetch, identifier, list_tables, name_parts
@@ -59,7 +60,9 @@ def _table_names(cursor: Any, database: Database) -> list[str]:
 def _only_table(cursor: Any, database: Database) -> Database:
     if len(names := _table_names(cursor, database)) != 1:
         held = f"the tables {quoted(names)}" if names else "no table"
-        raise InputError(f"{database} has {held}. Say what to read with --table or --query.")
+        raise InputError(
+            f"{database} has {held}. Say what to read with {option('table')} or {option('query')}."
+        )
     return database.at(names[0])
 
 

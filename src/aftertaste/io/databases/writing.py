@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args
 import polars as pl
 import polars.selectors as cs
 
+from aftertaste._core.caller import for_caller, option
 from aftertaste._core.files import check_output
 from aftertaste.errors import OptionError, OutputError
 from aftertaste.io.databases.connection import (
@@ -32,9 +33,14 @@ _STAGING = "aftertaste_staging"
 def check_target(database: Database, if_exists: str) -> None:
     """Refuse what can be refused without connecting."""
     if if_exists not in get_args(IfExists):
-        raise OptionError(f"--if-exists is fail, append or replace, not {if_exists!r}.")
+        raise OptionError(f"{option('if_exists')} is fail, append or replace, not {if_exists!r}.")
     if not database.table:
-        raise OptionError(f"Name the table to write in {database}, with --output-table.")
+        raise OptionError(
+            f"Name the table to write in {database}, "
+            + for_caller(
+                command_line="with --output-table.", python="by ending its URL in ?table=NAME."
+            )
+        )
     if database.path:
         check_output(database.path)
 
@@ -63,7 +69,7 @@ def write_rows(frames: Iterator[pl.DataFrame], database: Database, if_exists: If
         if exists and if_exists == "fail":
             raise OutputError(
                 f"{database.place} already has a table {database.table!r}. Choose another name, or "
-                "give --if-exists append or --if-exists replace."
+                f"give {option('if_exists', 'append')} or {option('if_exists', 'replace')}."
             )
         # Nothing is written yet. In SQLite, a look that stayed open would hold off other writers.
         cursor.connection.rollback()

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste.errors import InputError
 from aftertaste.io import column_names, limits
 from aftertaste.io.formats.arrow import BATCH_ROWS
@@ -103,7 +104,8 @@ def _open_text(
     table = _text_table(text, head, settings.separator, wanted)
     if text.encoding in ("utf-8", "utf-8-sig"):
         return [table]
-    doubt = "" if settings.encoding else "; if letters look wrong, name another with --encoding"
+    advice = f"; if letters look wrong, name another with {option('encoding')}"
+    doubt = "" if settings.encoding else advice
     notes = (*table.notes, f"The text is read as {text.encoding}{doubt}.")
     return [replace(table, format=f"{table.format}, {text.encoding}", notes=notes)]
 

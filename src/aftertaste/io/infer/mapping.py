@@ -57,12 +57,12 @@ def find_mapping(
     mapping = ColumnMapping(columns=sample.columns)
     by_position = {} if table.headed else roles_by_position(sample)
     lookup = _ColumnLookup(sample, by_position, mapping)
-    ignored = {c for name in settings.ignore for c in lookup.resolve(name, "--ignore")}
+    ignored = {c for name in settings.ignore for c in lookup.resolve(name, "ignore")}
     given: Sources = {name: () for name in settings.ignore if name in COLUMNS}
     for role, wanted in settings.named.items():
-        given[role] = tuple(c for name in wanted for c in lookup.resolve(name, f"--{role}"))
-    aspects = {_aspect_name(name): lookup.resolve(name, "--aspect") for name in settings.aspects}
-    extras = {name: lookup.resolve(name, "--feature") for name in settings.features}
+        given[role] = tuple(c for name in wanted for c in lookup.resolve(name, role))
+    aspects = {_aspect_name(name): lookup.resolve(name, "aspects") for name in settings.aspects}
+    extras = {name: lookup.resolve(name, "features") for name in settings.features}
     given |= aspects
     _check_distinct(given, extras)
     taken = {*ignored, *(column for columns in given.values() for column in columns)}
@@ -83,7 +83,7 @@ def find_mapping(
     _settle_aspects(mapping, roles.aspects, list(like.aspects if like else aspects), like)
     _add_extras(mapping, sample, extras, like)
     for name in settings.keep:
-        if name not in mapping.sources and (columns := lookup.resolve(name, "--by")):
+        if name not in mapping.sources and (columns := lookup.resolve(name, "keep")):
             name = _free_name(name)
             mapping.sources[name], mapping.kept[name] = columns[:1], "label"
     trained = like.sources.get("text", ()) if like else ()
@@ -108,10 +108,10 @@ class _ColumnLookup:
         self._roles = self._roles or find_roles(self._sample, self._by_position, ())
         return self._roles
 
-    def resolve(self, name: str, option: str) -> tuple[str, ...]:
+    def resolve(self, name: str, keyword: str) -> tuple[str, ...]:
         columns = _matching(self._sample, [name]) or self.roles().sources.get(name.lower(), ())
         if not columns:
-            self._mapping.absent[name] = option
+            self._mapping.absent[name] = keyword
         return columns
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
+from aftertaste._core.caller import for_caller, option
 from aftertaste._core.wording import counted, quoted
 from aftertaste.data.scale import Scale
 from aftertaste.data.schema import Schema
@@ -108,12 +109,13 @@ class ColumnResolver:
             whose = "that was given" if given else "that the model learned"
             self.problems.append(
                 f"{outside:,} of {counted(total, 'rating')} lie outside the scale {whose}, "
-                f"{scale.low:g} to {scale.high:g}. Put them on that scale, or correct --scale."
+                f"{scale.low:g} to {scale.high:g}. Put them on that scale, "
+                f"or correct {option('scale')}."
             )
         if scale.guessed and scale.low == 0 and scale.high > 1 and 0 in tally and not trained:
             self.notes.append(
                 f"{name} is 0 in {counted(tally[0], 'row')}. "
-                "If that means unrated, add --missing 0."
+                f"If that means unrated, add {option('missing', [0])}."
             )
 
     def _on_one_scale(self, name: str, known: Scale | None) -> tuple[Counter[float], float | None]:
@@ -139,7 +141,8 @@ class ColumnResolver:
             else:
                 self.problems.append(
                     f"The scale of {name} changes: it is mostly out of {target:g}, but {place}. "
-                    "To convert every rating to one scale, give it with --scale LOW HIGH."
+                    + "To convert every rating to one scale, give it with "
+                    + for_caller(command_line="--scale LOW HIGH.", python="scale=(LOW, HIGH).")
                 )
         tally: Counter[float] = Counter()
         for (value, top), count in self._tallies[name].items():
@@ -154,7 +157,11 @@ class ColumnResolver:
             order = self._orders[file] = self._settings.dates or order
             self.dates = self.dates or order
             if order and not self._settings.dates:
-                why = "" if shown or overall else ", as is usual for them; --dates changes that"
+                why = (
+                    ""
+                    if shown or overall
+                    else f", as is usual for them; {option('dates')} changes that"
+                )
                 self.notes.append(f"Dates are read {order.replace('-', ' ')}{why}.")
             elif not order and not self.ambiguities:
                 cause = "run both day first and month first" if shown else "do not show their order"
@@ -164,7 +171,8 @@ class ColumnResolver:
                 )
                 self.ambiguities.append(
                     f"The dates in {column} of {file} {cause}{example}. "
-                    "Say which with --dates day-first or --dates month-first."
+                    f"Say which with {option('dates', 'day-first')} or "
+                    f"{option('dates', 'month-first')}."
                 )
 
     def apply(self, parsed: ParsedChunk) -> pl.DataFrame:

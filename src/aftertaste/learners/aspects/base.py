@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from aftertaste._core.arrays import Floats
+from aftertaste._core.caller import option
 from aftertaste._core.serialization import State
 from aftertaste.errors import InputError, OptionError
 from aftertaste.features.dataset import Dataset
@@ -118,5 +119,7 @@ class AspectLearner(Learner):
             name for name in dict.fromkeys(self.aspects or known) if features.any_present(name)
         ]
         if not names:
-            raise InputError("No row has a rating of an aspect. Name the columns with --aspect.")
+            raise InputError(
+                f"No row has a rating of an aspect. Name the columns with {option('aspects')}."
+            )
         return names

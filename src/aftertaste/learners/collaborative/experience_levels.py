@@ -18,6 +18,7 @@ from typing import Any, Literal
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.caller import option
 from aftertaste._core.jit import kernel
 from aftertaste._core.options import require_positive
 from aftertaste.errors import InputError
@@ -110,7 +111,7 @@ class ExperienceLevels(Learner):
         if self.levels > 1 and not (features.notnull("user") & features.notnull("time")).any():
             raise InputError(
                 "Experience levels follow each user through time, so they need a user and a time. "
-                "Name the columns with --user and --time."
+                f"Name the columns with {option('user')} and {option('time')}."
             )
         chosen = self._tune(features, target)
         fit = _LevelFitter(features, target, replace(self, **chosen))

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from aftertaste._core.arrays import Floats
+from aftertaste._core.caller import option
 from aftertaste._core.options import require_positive
 from aftertaste.errors import InputError
 from aftertaste.features.csr import Csr
@@ -93,7 +94,7 @@ class HFT(Learner):
         if not (features.notnull("text") & features.notnull("item")).any():
             raise InputError(
                 "HFT learns about items from their reviews, so it needs text and items. "
-                "Name the columns with --text and --item."
+                f"Name the columns with {option('text')} and {option('item')}."
             )
         if self.penalty is not None:
             return _TopicFitter(features, target, self).run(self.penalty)

@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.caller import option
 from aftertaste._core.options import require_positive
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
@@ -202,7 +203,8 @@ class _Neighbors(Learner):
     def fit(self, features: Dataset, target: Floats) -> FittedNeighbors:
         if not (features.any_present("user") and features.any_present("item")):
             raise InputError(
-                "Neighbours need both users and items. Name them with --user and --item."
+                "Neighbours need both users and items. "
+                f"Name them with {option('user')} and {option('item')}."
             )
         histories, offsets = Histories.of(features, target), Offsets().fit(features, target)
         options = self.neighbors, self.min_common, self.similarity, self.chosen

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from aftertaste._core.caller import option
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste._core.wording import capitalised, counted, points, series, shortened
 from aftertaste.analysis.findings import Contrast, Standings
@@ -141,7 +142,8 @@ def coverage_notes(standings: Standings) -> str:
         notes.append(f"A review counts under each {by} in its list.")
     if len(standings.items) > _MOST_ITEMS:
         notes.append(
-            f"Only {_MOST_ITEMS} items are shown. Choose another with `--where item=NAME`."
+            f"Only {_MOST_ITEMS} items are shown. Choose another with "
+            f"`{option('where', {'item': 'NAME'})}`."
         )
     return " ".join(notes)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from aftertaste._core.caller import for_caller
 from aftertaste._core.wording import (
     counted,
     decimals_for,
@@ -118,7 +119,9 @@ def themes_section(found: Insights, themes: pl.DataFrame) -> ReportSection:
     )
     note = (
         "A review can both praise a theme and complain of it. Rows count from 0 in the clean "
-        "table, and `insights --export` lists every passage."
+        "table, and "
+        + for_caller(command_line="`insights --export`", python="`Insights.passages()`")
+        + " lists every passage."
     )
     if themes.height > len(rows):
         note += f" It also has the {themes.height - len(rows)} themes that are not shown."

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aftertaste._core.arrays import Mask
+from aftertaste._core.caller import option
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.features.evidence import Evidence
 from aftertaste.learners.baselines import Mean, Offsets
@@ -60,7 +61,7 @@ def one_user(context: Context) -> Findings:
     if name is None and not support.any():
         raise Unsuited(
             f"No user shares {context.min_common} items with someone who rated one of their test "
-            "items. Try a lower --min-common."
+            f"items. Try a lower {option('min_common')}."
         )
     name = users.names[np.bincount(users.codes[support > 0]).argmax()] if name is None else name
     if name not in fit.histories.users.positions:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aftertaste._core.caller import option
 from aftertaste._core.figures import Cell, Chart, Table
 from aftertaste._core.wording import percent
 from aftertaste.learners.baselines import Mean
@@ -112,7 +113,7 @@ def syntax(context: Context) -> Findings:
     if parses:
         finding += " " + _added("dependency pairs", runs["with dependency pairs"], runs[_TERMS])
     else:
-        note += " --tagger spacy adds dependency pairs."
+        note += f" {option('tagger', 'spacy')} adds dependency pairs."
     return Findings(finding, [error_table("Ridge with syntax", runs, note)])
 
 

@@ -3,6 +3,7 @@
 from dataclasses import astuple
 from itertools import combinations
 
+from aftertaste._core.caller import for_caller
 from aftertaste._core.figures import Cell, Chart, Series, Table
 from aftertaste.learners.baselines import MostCommon
 from aftertaste.learners.text.ridge import Ridge
@@ -16,7 +17,13 @@ _COMPARED = 100
 
 def compare(context: Context) -> Findings:
     if not context.others:
-        raise Unsuited("It needs another data set, as in `study --compare beer.csv wine.csv`.")
+        raise Unsuited(
+            "It needs another data set, as in "
+            + for_caller(
+                command_line="`study --compare beer.csv wine.csv`.",
+                python='`study("beer.csv", compare=["wine.csv"])`.',
+            )
+        )
     experiments = {each.name: _experiment(each) for each in (context, *context.others)}
     ridge = {name: each.run(Ridge()) for name, each in experiments.items()}
     rows: list[list[Cell]] = [

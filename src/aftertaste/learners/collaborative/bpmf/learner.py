@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.caller import option
 from aftertaste._core.options import require_positive
 from aftertaste._core.progress import track
 from aftertaste._core.rounding import to_bits
@@ -60,7 +61,9 @@ class BPMF(Learner):
     def fit(self, features: Dataset, target: Floats) -> FittedBPMF:
         encoder = DesignEncoder.of(features)
         if len(encoder.terms()) > MAX_TERMS:
-            raise InputError("The factor model takes up to 30 columns named with --feature.")
+            raise InputError(
+                f"The factor model takes up to 30 columns named with {option('features')}."
+            )
         _trim_heap(features)
         fitted = self._sample(encoder, features, target)
         _trim_heap(features)
