@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
+from aftertaste._core.hashing import HASH_MULTIPLIER
 from aftertaste._core.serialization import State
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import Labels
@@ -69,7 +70,7 @@ def _hashes(features: Dataset, ratings: Floats) -> list[tuple[Ints, Mask]]:
 def _whole_hashes(features: Dataset, ratings: Floats, texts: Ints, pairs: Ints) -> Ints:
     numbers = map(features.numbers, ["time", *sorted(features.schema.aspects)])
     values = _mix(texts, pairs, _bits(ratings), more=map(_bits, numbers))
-    # Undated, "Great, 5 stars" may well be someone else's. In the same company, it is not.
+    # Undated, "Great, 5 stars" may well be someone else's. After the same rows, it is not.
     earlier = (np.append(values[:back], values[:-back]) for back in (1, 2, 3))
     return np.where(features.notnull("time"), values, _mix(values, more=earlier))
 
@@ -96,6 +97,6 @@ def _mix(*columns: Ints, more: Iterable[Ints] = ()) -> Ints:
     mixed = np.zeros(len(columns[0]), np.uint64)
     for column in chain(columns, more):
         mixed ^= column[: len(mixed)]
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed *= HASH_MULTIPLIER
         mixed ^= mixed >> np.uint64(31)
     return mixed

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aftertaste._core.arrays import Ints
+from aftertaste._core.hashing import HASH_MULTIPLIER
 from aftertaste._core.jit import inline, kernel
 from aftertaste.text.characters import (
     APOSTROPHE,
@@ -17,7 +18,6 @@ from aftertaste.text.characters import (
 # Positions are unsigned throughout, which spares every index a test for being negative.
 U = np.uint64
 ONE = U(1)
-_PRIME = U(0x9E3779B97F4A7C15)
 _SEED = U(0xCBF29CE484222325)
 _NUMBER_JOINERS = (ord("."), ord(","), ord("/"))
 _ASCII_WORD = np.array([ord(c.lower()) * c.isalnum() for c in map(chr, range(128))] + [0] * 128, U)
@@ -39,7 +39,7 @@ def _decode(data: Ints, at: U, classes: Ints) -> tuple[int, U]:
 @inline
 def _mix(digest: U, data: Ints, start: U, stop: U) -> U:
     for at in range(start, stop):
-        digest = (digest ^ U(data[at])) * _PRIME
+        digest = (digest ^ U(data[at])) * HASH_MULTIPLIER
     return digest
 
 
@@ -49,7 +49,7 @@ def _scan_word(data: Ints, at: U, end: U, classes: Ints) -> tuple[U, U]:
     digest = _SEED
     while True:
         while at < end and _ASCII_WORD[data[at]]:
-            digest = (digest ^ _ASCII_WORD[data[at]]) * _PRIME
+            digest = (digest ^ _ASCII_WORD[data[at]]) * HASH_MULTIPLIER
             at += ONE
         if at == end or data[at] == 32:
             return at, digest
@@ -129,7 +129,7 @@ def scan(
                     spans[count, 0], spans[count, 1] = at, stop
                 count += ONE
                 if classes[data[at]] != PUNCTUATION:
-                    row_digest = (row_digest ^ row_digest >> U(29) ^ digest) * _PRIME
+                    row_digest = (row_digest ^ row_digest >> U(29) ^ digest) * HASH_MULTIPLIER
             at = resume
         offsets[row + 1], digests[row] = count, row_digest
     return np.int64(found)  # type: ignore[return-value]

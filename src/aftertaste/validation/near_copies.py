@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Ints, Mask
+from aftertaste._core.hashing import HASH_MULTIPLIER
 from aftertaste._core.jit import inline, kernel
 from aftertaste.parallel import Shards
 from aftertaste.parallel.threads import prefetch
@@ -23,7 +24,6 @@ LONG_TEXT = 10
 """Tokens. Different people do write the same short text, such as "Great beer!"."""
 
 U = np.uint64
-_PRIME = U(0x9E3779B97F4A7C15)
 _HEAD, _TAIL, _EARLY_SHINGLE, _ANY_SHINGLE = _KEYS = range(4)
 _FILTER_WORDS = 4
 """Of 64 bits each."""
@@ -115,7 +115,7 @@ def _filters(sketch: tuple[Ints, Ints]) -> Ints:
 
 @inline
 def _mix(digest: U, word: U) -> U:
-    return (digest ^ digest >> U(29) ^ word) * _PRIME
+    return (digest ^ digest >> U(29) ^ word) * HASH_MULTIPLIER
 
 
 @inline
@@ -155,7 +155,7 @@ def _sketch(
         keys[_HEAD, row] = _end_key(words, count)
         least, shingle = ~U(0), words[0]
         for at in range(1, count):
-            bit = _mix(words[at - 1] * _PRIME, words[at]) >> U(56)
+            bit = _mix(words[at - 1] * HASH_MULTIPLIER, words[at]) >> U(56)
             filters[row, bit >> U(6)] |= U(1) << (bit & U(63))
             # Each word is shifted out of the rolling hash after a shingle's length.
             shingle = (shingle << U(64 // _SHINGLE_WORDS + 1)) + words[at]
