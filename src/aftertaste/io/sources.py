@@ -32,7 +32,7 @@ from aftertaste.io.formats.raw import from_arrow
 from aftertaste.io.read_options import Source
 from aftertaste.io.streams import ENDINGS, File, damaged, scratch_folder
 
-_CLUTTER = re.compile(r"\.|~\$|__MACOSX$|_(SUCCESS|metadata)|(?i:readme|licen[cs]e)\b")
+_IGNORED_NAMES = re.compile(r"\.|~\$|__MACOSX$|_(SUCCESS|metadata)|(?i:readme|licen[cs]e)\b")
 
 Opened = File | pl.DataFrame | Database | ArrowStream
 
@@ -126,7 +126,7 @@ def _paths(name: str) -> list[tuple[Path, bool]]:
 
 
 def _is_table(path: PurePath) -> bool:
-    return bool(ENDINGS.search(path.name)) and not any(map(_CLUTTER.match, path.parts))
+    return bool(ENDINGS.search(path.name)) and not any(map(_IGNORED_NAMES.match, path.parts))
 
 
 def _on_disk(path: Path, found: bool, stack: ExitStack | None) -> File:

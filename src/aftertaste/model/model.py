@@ -44,7 +44,7 @@ class Model(ModelState, tag="model"):
     Attributes
     ----------
     name : str
-        The learner, as `--model` names it.
+        The learner, as `train` names it.
     settings : dict
         The learner's options that were given, and those that validation chose.
     rows : int

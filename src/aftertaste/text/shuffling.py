@@ -1,4 +1,4 @@
-"""Dealing rows at random among shards, so that a learner may take one shard at a time.
+"""Shuffling rows among shards, so that a learner may take one shard at a time.
 
 Files are often sorted by item, date or rating, and stochastic gradient descent would remember
 little but the end of one. So each new shard draws its rows from up to 32 old ones, evenly spaced
@@ -32,21 +32,23 @@ def shuffle(corpus: Corpus, seed: int) -> Shuffled:
     origins: list[Ints] = []
     for number, group in enumerate(groups):
         rows = np.concatenate([np.arange(bounds[at], bounds[at + 1], dtype="u4") for at in group])
-        origins += [rows[hand] for hand in _hands(len(rows), len(group), seed, number)]
-    dealt = corpus.shards.regrouped(groups, partial(_deal, seed))
+        origins += [rows[part] for part in _assign_rows(len(rows), len(group), seed, number)]
+    shuffled = corpus.shards.regrouped(groups, partial(_shuffle_group, seed))
     new_bounds = np.cumsum([0, *map(len, origins)])
-    return Shuffled(Corpus(corpus.words, dealt, new_bounds), paged(np.concatenate(origins)))
+    return Shuffled(Corpus(corpus.words, shuffled, new_bounds), paged(np.concatenate(origins)))
 
 
-def _hands(rows: int, shards: int, seed: int, group: int) -> list[Ints]:
+def _assign_rows(rows: int, shards: int, seed: int, group: int) -> list[Ints]:
     """The rows of a group that go to each new shard."""
     order = np.random.default_rng([seed, group]).permutation(rows)
-    return [np.sort(hand) for hand in np.array_split(order, shards)]
+    return [np.sort(part) for part in np.array_split(order, shards)]
 
 
-def _deal(seed: int, shards: list[Tokens], group: int) -> list[Tokens]:
+def _shuffle_group(seed: int, shards: list[Tokens], group: int) -> list[Tokens]:
     tokens = join_tokens(shards)
-    return [_rows(tokens, hand) for hand in _hands(len(tokens.digests), len(shards), seed, group)]
+    return [
+        _rows(tokens, part) for part in _assign_rows(len(tokens.digests), len(shards), seed, group)
+    ]
 
 
 def _rows(tokens: Tokens, rows: Ints) -> Tokens:

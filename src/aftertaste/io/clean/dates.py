@@ -104,7 +104,7 @@ def count_years(times: pl.Series) -> Counter[int]:
     return Counter({int(year): int(counts[year]) for year in np.flatnonzero(counts)})
 
 
-def credible_years(counts: Counter[int]) -> tuple[int, int]:
+def plausible_years(counts: Counter[int]) -> tuple[int, int]:
     """The first and last year, without a few dates that lie far from the rest or in the future."""
     years, total = sorted(counts), counts.total()
     past = [year for year in years if year <= date.today().year + 1]
@@ -120,7 +120,7 @@ def credible_years(counts: Counter[int]) -> tuple[int, int]:
     return years[first], years[last]
 
 
-def incredible(times: pl.Series, years: tuple[int, int]) -> pl.Series:
+def outside_years(times: pl.Series, years: tuple[int, int]) -> pl.Series:
     """Which times are placeholders, or lie outside these years as `count_years` reckons them."""
     year = times.to_physical() / _YEAR + 1970
     odd = (year < years[0]) | (year >= years[1] + 1)

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-_LADDERS = (
-    # The first value, then each step's spellings. Where several ladders fit, the first is taken.
+_WORD_SCALES = (
+    # The first value, then each step's spellings. Where several scales fit, the first is taken.
     (
         0,
         "no|n|false|non|nein|falsch|faux|not recommended|negative|neg|down|thumbs down|👎|dislike"
@@ -36,7 +36,7 @@ _LADDERS = (
 )  # fmt: skip
 _VALUES = [
     {word: float(n) for n, words in enumerate(steps, first) for word in words.split("|")}
-    for first, *steps in _LADDERS
+    for first, *steps in _WORD_SCALES
 ]
 
 
@@ -51,10 +51,10 @@ def rating_words(texts: pl.Series) -> dict[str, float]:
     """
     counts = dict(plain(texts.drop_nulls()).alias("word").value_counts().iter_rows())
 
-    def fit(ladder: dict[str, float]) -> tuple[int, int]:
+    def fit(scale: dict[str, float]) -> tuple[int, int]:
         # Two words that a column tells apart must not share a step.
-        used = ladder.keys() & counts
-        return sum(counts[word] for word in used), len({ladder[word] for word in used})
+        used = scale.keys() & counts
+        return sum(counts[word] for word in used), len({scale[word] for word in used})
 
     best = max(_VALUES, key=fit)
     return best if 2 * fit(best)[0] > texts.count() else {}

@@ -30,7 +30,7 @@ def repaired(name: str, content: bytes) -> bytes:
     changed = {}
     for member in members:
         if member == "content.xml":
-            changed[member] = _ODS_PERCENT.sub(_hundredfold, archive.read(member))
+            changed[member] = _ODS_PERCENT.sub(_as_percentage, archive.read(member))
         elif re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
             sparse = _area(archive, member) > max(_SMALL_AREA, archive.getinfo(member).file_size)
             if styles or sparse:
@@ -65,10 +65,10 @@ def _as_shown(sheet: bytes, styles: list[int]) -> bytes:
     chosen = b"|".join(b"%d" % style for style in styles)
     formula = rb"(?:<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>))?"
     cell = rb'( s="(?:%s)"(?: t="n")?>%s<(?:\w+:)?v>)([-+.\deE]+)' % (chosen, formula)
-    return re.sub(cell, _hundredfold, sheet)
+    return re.sub(cell, _as_percentage, sheet)
 
 
-def _hundredfold(match: re.Match[bytes]) -> bytes:
+def _as_percentage(match: re.Match[bytes]) -> bytes:
     return match[1] + b"%.14g" % (100 * float(match[2]))
 
 

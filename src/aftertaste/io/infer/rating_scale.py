@@ -10,8 +10,8 @@ from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.data.scale import Scale
 
 _TOPS = (5.0, 10.0, 20.0, 100.0)
-_BUBBLES = (10, 20, 30, 40, 50)
-"""Stars times ten, as scraped from Tripadvisor."""
+_STARS_TIMES_TEN = (10, 20, 30, 40, 50)
+"""As scraped from Tripadvisor."""
 _STEPS = (20.0, 10.0, 5.0, 1.0, 0.5, 0.25, 0.1)
 
 
@@ -27,7 +27,12 @@ def guess_scale(
     values, counts = np.array(list(tally), float), np.array(list(tally.values()))
     if usual and _fits(values, counts, usual):
         return usual
-    if not top and counts.sum() >= 50 and values.max() == 50 and np.isin(values, _BUBBLES).all():
+    if (
+        not top
+        and counts.sum() >= 50
+        and values.max() == 50
+        and np.isin(values, _STARS_TIMES_TEN).all()
+    ):
         return Scale(10.0, 50.0, 10.0)
     high = top if top and values.min() <= top else _high(values, counts)
     values, counts = values[values <= high], counts[values <= high]

@@ -12,7 +12,7 @@ from aftertaste.data.schema import Schema
 from aftertaste.errors import OptionError
 from aftertaste.io import column_names
 from aftertaste.io.clean.chunk import ParsedChunk
-from aftertaste.io.clean.dates import credible_years, incredible, settle_order
+from aftertaste.io.clean.dates import outside_years, plausible_years, settle_order
 from aftertaste.io.formats.raw import frame_of
 from aftertaste.io.infer.column_stats import ColumnStats, Tally
 from aftertaste.io.infer.mapping import ColumnMapping
@@ -83,7 +83,7 @@ class ColumnResolver:
             self._resolve_scale(name, column, given.get(name), usual)
         self._resolve_orders(mappings)
         if self._year_counts:
-            self._years = credible_years(self._year_counts)
+            self._years = plausible_years(self._year_counts)
 
     def _resolve_scale(
         self, name: str, column: str, given: Scale | None, usual: Scale | None
@@ -196,7 +196,7 @@ class ColumnResolver:
                 times = columns["time"] = day_first if order == "day-first" else month_first
                 slips = (times.is_null() & either.is_not_null()).arg_true()
                 parsed.report("time", f"not {order}", slips, either.dt.date())
-        if "time" in columns and (odd := incredible(columns["time"], self._years)).any():
+        if "time" in columns and (odd := outside_years(columns["time"], self._years)).any():
             times, strays = columns["time"], odd.arg_true()
             parsed.report("time", "a placeholder, or far from the rest", strays, times.dt.date())
             columns["time"] = times.clone().scatter(strays, None)

@@ -234,7 +234,7 @@ class _RoleFinder:
             self._give("item", ids[0])
 
     def _loose_names(self, ratings: list[str]) -> None:
-        """The names "Author", "Title" and "Name" mean different things in different company."""
+        """The names "Author", "Title" and "Name" take their roles from the other columns."""
         found = self.found
         about_books = not column_names.BOOK_KEYS.isdisjoint(
             map(column_names.key, self.sample.columns)

@@ -14,7 +14,7 @@ def named_texts(
     sample: pl.DataFrame, named: list[str], free: list[str], item: str | None
 ) -> list[str]:
     """The best of the `named` columns, and every other that is called a text and holds one."""
-    likely = [*named, *(c for c in free if c not in named and _sounds_like_text(c))]
+    likely = [*named, *(c for c in free if c not in named and _is_named_like_text(c))]
     likely = [c for c in likely if column_names.is_a("text", c) or not _of_item(sample, c, item)]
     worded = [c for c in likely if holds_words(sample[c]) and (c in named or sample[c].count())]
     prose = [c for c in worded if is_prose(sample[c])]
@@ -36,7 +36,7 @@ def unnamed_texts(sample: pl.DataFrame, free: list[str], item: str | None) -> li
     return _without_copies(sample, prose)
 
 
-def _sounds_like_text(column: str) -> bool:
+def _is_named_like_text(column: str) -> bool:
     words = column_names.words(column) or ("",)
     opens = words[0] in column_names.TEXT_WORDS and words[1:2] in (("for",), ("on",), ("about",))
     sounds = opens or words[-1] in column_names.TEXT_WORDS or column.endswith("?")
