@@ -1,10 +1,13 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import polars as pl
 import pytest
+
+import aftertaste as at
 
 
 @pytest.fixture
@@ -111,3 +114,23 @@ def test_redirected_output_is_utf8_whatever_the_locale(files, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     line = [sys.executable, "-m", "aftertaste", "explain", "ridge.model", "--text", "thin 美味"]
     assert "美味" in subprocess.run(line, capture_output=True, check=True).stdout.decode()
+
+
+def test_train_opens_with_a_true_sentence_and_gives_each_baseline_once(command, beers):
+    rows = beers.train[:700].drop("text")
+    at.write_table(rows, "few.parquet")
+    shown = command("train", "few.parquet", "-o", "m.model", "--folds", "2").out
+    found = at.train(rows, folds=2).evaluation
+    misses = [f"{each.entry('history').scores.mae.value:.2f}" for each in (found, found.latest)]
+    opening = " ".join(shown.split("\n\n")[0].split())
+    assert opening.startswith(f"From history, the model misses the rating by {misses[0]} on")
+    assert f"still to come, it is {misses[1]} against" in opening
+    assert [shown.count(each) for each in ("(mean)", "(offsets)", "Error on")] == [1, 1, 1]
+
+
+def test_a_baseline_recurs_with_its_count_where_rows_differ(command, beers):
+    half = pl.when(pl.int_range(pl.len()) % 2 == 0).then("text")
+    at.write_table(beers.train[:400].with_columns(half), "half.parquet")
+    models = "--model", "ridge", "--model", "offsets"
+    shown = command("evaluate", "half.parquet", *models, "--folds", "2", "--split", "user").out
+    assert re.findall(r"\(mean\) +(\d+)", shown) == ["200", "400"]

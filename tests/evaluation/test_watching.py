@@ -65,7 +65,10 @@ def test_the_gate_goes_by_the_paired_difference(ridge, beers, command):
     assert run("weak", "good", "--gate", "better").code == 0
     assert run("good", "same", "--gate", "better").code == 3
     assert run("good", "same", "--gate", "no-worse").code == 0
-    assert run("good", "weak", "--gate", "no-worse").code == 3
+    worse = run("good", "weak", "--gate", "no-worse", "--by", "shop")
+    assert worse.code == 3
+    assert worse.out.startswith("From all that each row has, weak.model is clearly worse than good")
+    assert "of 3 groups with 30 or more reviews, none clearly departs" in worse.out
     ungated = run("good", "weak", "--json", "--by", "shop")
     result = json.loads(ungated.out)
     assert (ungated.code, len(result["by"]["shop"])) == (0, 8)
@@ -93,3 +96,12 @@ def test_new_ids_and_unfamiliar_texts_are_counted_beside_trainings(blend, beers)
     alone = beers.train["item"].is_unique().mean()
     assert shares["new item"].training == pytest.approx(alone, abs=0.001)
     assert "20% had a new user (" in tally.describe()
+
+
+def test_saved_models_lists_are_judged_on_the_same_users(beers):
+    few = beers.train[:2000]
+    models = {
+        name: at.train(few[:n], "factors", holdout=0) for name, n in (("a", 500), ("b", 2000))
+    }
+    lists = at.evaluate(beers.test, trained=models).ranking.lists
+    assert len(lists) == 5 and len({each.users for each in lists}) == 1

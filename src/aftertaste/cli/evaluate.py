@@ -5,7 +5,7 @@ from typer import Exit, Option
 
 import aftertaste as at
 from aftertaste.cli import shared
-from aftertaste.cli.leaderboard import show_details, show_evaluation, show_groups
+from aftertaste.cli.leaderboard import show_details, show_leaderboard
 from aftertaste.cli.terminal import say, show_json
 from aftertaste.errors import OptionError
 
@@ -135,9 +135,7 @@ def evaluate(
     if json:
         show_json({**orjson.loads(at.to_json(evaluation)), "by": groups} if by else evaluation)
     else:
-        show_evaluation(evaluation)
-        for column, frame in groups.items():
-            show_groups(column, frame)
+        show_leaderboard(evaluation, groups, list(saved))
         if details:
             show_details(evaluation)
     if export_splits:

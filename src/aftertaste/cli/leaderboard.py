@@ -1,87 +1,146 @@
-"""An evaluation as tables."""
+"""An evaluation in the terminal: what it comes to, and then the tables."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from aftertaste._core.wording import evidence_words, fixed
-from aftertaste.cli.terminal import show, show_table
+from aftertaste._core.wording import counted, evidence_words, fixed
+from aftertaste.cli.terminal import show, show_paragraph, show_table
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from aftertaste.evaluation.results import Evaluation, Ranking
+    from aftertaste.evaluation.results import Comparison, Evaluation, Ranking
     from aftertaste.validation.metrics import Scores
 
-_MOST_GROUPS = 60
+_MOST_GROUPS, _FEW_GROUPS = 60, 12
+_Line = dict[str, str]
+"""A row of a table, by header."""
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
+    """One model's accuracy: a sentence, and a line for each kind of evidence."""
+    from aftertaste.evaluation.summary import accuracy
+
+    show_paragraph(accuracy(evaluation))
+    later = _model_lines(evaluation.latest) if evaluation.latest else []
+    latest = {line["Evidence"]: line["MSE"] for line in later}
+    lines = [
+        line | {"Latest MSE": latest.get(line["Evidence"], "")} for line in _model_lines(evaluation)
+    ]
+    lines += [line | {"Evidence": line["Model"]} for line in _baseline_lines([evaluation.headline])]
+    _show_lines(evaluation, lines, without=("Model", "RMSE"))
+    _show_notes(evaluation)
+
+
+def show_leaderboard(
+    evaluation: "Evaluation", groups: Mapping[str, "pl.DataFrame"], trained: Sequence[str]
+) -> None:
+    """Who won, then the `groups` of each column that was asked for, then every model's scores."""
+    from aftertaste.evaluation.summary import accuracy, change, verdicts
+
+    for sentence in filter(None, [change(evaluation, trained), *verdicts(evaluation)]):
+        show_paragraph(sentence, end="")
+    show_paragraph(accuracy(evaluation))
+    for column, frame in groups.items():
+        _show_groups(column, frame, evaluation)
     _show_errors(evaluation)
     if evaluation.latest:
-        _show_errors(evaluation.latest, baselines=False)
-        show("Expect these errors on reviews still to come, and the first on others of the past.")
-    level = f"{evaluation.level:.0%}"
-    show(f"Baselines are in brackets. Covers: how often the {level} interval held the rating.")
-    for note in evaluation.notes:
-        show(note)
-    if change := evaluation.change:
-        word = "better" if change.high < 0 else "worse" if change.low > 0 else ""
-        show(
-            f"From all that each row has, the second model is "
-            f"{f'clearly {word} than' if word else 'not clearly different from'} the first: its "
-            f"MSE less the first's is {change.as_difference()}."
-        )
+        _show_errors(evaluation.latest)
+        if later := verdicts(evaluation.latest):
+            show_paragraph(" ".join(["On the latest reviews:", *later]))
+    _show_notes(evaluation)
     if evaluation.ranking:
         _show_ranking(evaluation.ranking)
 
 
-def _show_errors(evaluation: "Evaluation", *, baselines: bool = True) -> None:
-    rows: list[list[object]] = []
-    for comparison in evaluation.comparisons:
-        lines = [[e.model, *_figures(e.scores), _share(e.coverage)] for e in comparison.entries]
-        # Guessing the most common class competes on accuracy alone, so it is in the details.
-        simple = {k: v for k, v in comparison.baselines.items() if baselines and k != "most-common"}
-        lines += [[f"({name})", *_figures(scores), ""] for name, scores in simple.items()]
-        rows += [[comparison.evidence if line is lines[0] else "", *line] for line in lines]
-    is_binary = evaluation.comparisons[0].entries[0].scores.auc is not None
-    others = ["AUC", "Log loss"] if is_binary else ["RMSE", "MAE"]
-    headers = ["Evidence", "Model", "MSE", "95% range", *others, "R²", "Covers"]
-    data = "synthetic reviews" if evaluation.synthetic else "reviews"
-    show_table(headers, rows, f"Error on {evaluation.rows:,} {data}: {evaluation.method}")
-    if contested := [each for each in evaluation.comparisons if len(each.entries) > 1]:
-        gaps = [
-            [each.evidence, entry.model, each.entries[0].model, entry.difference.as_difference()]
-            for each in contested
-            for entry in each.entries[1:]
-        ]
+def _show_errors(evaluation: "Evaluation") -> None:
+    first, *others = _baseline_lines(evaluation.comparisons)
+    _show_lines(evaluation, [*_model_lines(evaluation), first | {"Evidence": "baselines"}, *others])
+    if gaps := [
+        [each.evidence, entry.model, each.entries[0].model, entry.difference.as_difference()]
+        for each in evaluation.comparisons
+        for entry in each.entries[1:]
+    ]:
         title = "Paired differences in MSE, on the same reviews"
         show_table(["Evidence", "Model", "Less", "Difference (95% range)"], gaps, title)
-        show("\n".join(each.verdict() for each in contested) + "\n")
+
+
+def _model_lines(evaluation: "Evaluation") -> list[_Line]:
+    return [
+        {
+            "Evidence": "" if place else comparison.evidence,
+            "Model": entry.model,
+            **_figures(entry.scores),
+            "Covers": _share(entry.coverage),
+        }
+        for comparison in evaluation.comparisons
+        for place, entry in enumerate(comparison.entries)
+    ]
+
+
+def _baseline_lines(comparisons: Sequence["Comparison"]) -> list[_Line]:
+    """A baseline recurs only where some kinds of evidence were scored on other rows."""
+    # Guessing the most common class competes on accuracy alone, so it is in the details.
+    lines = {
+        (name, scores.rows, scores.mse.value): {"Model": f"({name})", **_figures(scores)}
+        for comparison in comparisons
+        for name, scores in comparison.baselines.items()
+        if name != "most-common"
+    }
+    return [lines[key] for key in sorted(lines)]
+
+
+def _show_lines(evaluation: "Evaluation", lines: list[_Line], without: Sequence[str] = ()) -> None:
+    if all(line["Reviews"] == f"{evaluation.rows:,}" for line in lines):
+        without = [*without, "Reviews"]
+    headers = [h for h in lines[0] if h not in without and any(line.get(h) for line in lines)]
+    data = "synthetic reviews" if evaluation.synthetic else "reviews"
+    title = f"Error on {evaluation.rows:,} {data}: {evaluation.method}"
+    show_table(headers, [[line.get(header) for header in headers] for line in lines], title)
+
+
+def _show_notes(evaluation: "Evaluation") -> None:
+    level = f"{evaluation.level:.0%}"
+    show(f"Baselines are in brackets. Covers: how often the {level} interval held the rating.")
+    for note in evaluation.notes:
+        show_paragraph(note, end="")
 
 
 def _share(share: float | None) -> str:
     return "" if share is None or math.isnan(share) else f"{share:.0%}"
 
 
-def show_groups(column: str, groups: "pl.DataFrame") -> None:
+def _show_groups(column: str, groups: "pl.DataFrame", evaluation: "Evaluation") -> None:
     """What `errors_by` found. Of many groups, those that depart and then the largest."""
     from aftertaste.analysis.model_errors import ALL, FEWEST_ROWS
 
+    is_judged, is_group = groups["rows"] >= FEWEST_ROWS, groups["group"] != ALL
+    most = min(max(int(is_judged.sum()), _FEW_GROUPS * groups["model"].n_unique()), _MOST_GROUPS)
     ranked = groups.with_row_index().sort(groups["departure"].is_null(), -groups["rows"])
-    shown = ranked.head(_MOST_GROUPS).sort("index")
+    shown = ranked.head(most).sort("index")
     columns = "model", "group", "rows", "mse", "bias", "coverage", "departure"
     rows = [
         [*first, fixed(bias, 3, signed=True), _share(coverage), departure]
         for *first, bias, coverage, departure in shown.select(columns).rows()
     ]
-    show()
-    title = f"By {column}, from {evidence_words(groups['evidence'][0])}"
+    judged = groups.filter(is_judged & is_group)
+    marked = judged.drop_nulls("departure")["group"].n_unique()
+    found = f"no group has the {FEWEST_ROWS} reviews that it takes to judge it"
+    if judged.height:
+        found = (
+            f"of {counted(judged['group'].n_unique(), 'group')} with {FEWEST_ROWS} or more "
+            f"reviews, {marked or 'none'} clearly depart{'s' * (marked < 2)}"
+        )
+    title = f"By {column}, from {evidence_words(groups['evidence'][0])}: {found}"
     show_table(["Model", column, "Reviews", "MSE", "Bias", "Covers", "Departs"], rows, title)
+    notes = ["Bias: prediction less rating."]
     if shown.height < groups.height:
-        show(f"{shown.height} of {groups.height:,} rows are shown. --json and --export have all.")
-    marked = groups.filter(groups["group"] != ALL)["departure"].count()
-    found = "" if marked else "No group clearly departs. "
-    show(f"{found}Bias: prediction less rating. A group needs {FEWEST_ROWS} reviews to be judged.")
+        notes.append(f"{shown.height} of {groups.height:,} rows are shown; --export has all.")
+    latest = evaluation.latest.predictions["row"] if evaluation.latest else None
+    if latest is not None and not latest.is_in(evaluation.predictions["row"].implode()).any():
+        notes.append("The latest reviews are not among these; --split time groups them.")
+    show_paragraph(" ".join(notes))
 
 
 def _show_ranking(ranking: "Ranking") -> None:
@@ -109,11 +168,16 @@ def show_details(evaluation: "Evaluation") -> None:
         show_table(["", *by_class.classes, "Covers"], rows, title)
 
 
-def _figures(scores: "Scores") -> list[str]:
-    digits = 4 if scores.mse.value < 1 else 3 if scores.mse.value < 10 else 2
+def _figures(scores: "Scores") -> _Line:
     mse = scores.mse
-    errors = [f"{error.value:.{digits - 1}f}" for error in (scores.rmse, scores.mae)]
+    digits = 3 if mse.value < 1 else 2 if mse.value < 100 else 1
+    errors = {"RMSE": fixed(scores.rmse.value, digits), "MAE": fixed(scores.mae.value, digits)}
     if scores.auc is not None:
-        errors = [f"{scores.auc:.3f}", f"{scores.log_loss:.3f}"]
-    spread = f"{mse.low:.{digits - 1}f}-{mse.high:.{digits - 1}f}"
-    return [f"{mse.value:.{digits}f}", spread, *errors, f"{round(scores.r2.value, 2) + 0:.2f}"]
+        errors = {"AUC": f"{scores.auc:.3f}", "Log loss": f"{scores.log_loss:.3f}"}
+    return {
+        "Reviews": f"{scores.rows:,}",
+        "MSE": fixed(mse.value, digits + 1),
+        "95% range": f"{fixed(mse.low, digits)}-{fixed(mse.high, digits)}",
+        **errors,
+        "R²": fixed(scores.r2.value),
+    }

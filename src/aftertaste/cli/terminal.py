@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from aftertaste._core.progress import Advance, log, watched_by
+from aftertaste._core.wording import fixed
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -53,9 +54,9 @@ def show_heading(text: str) -> None:
     console().print(harmless(text), style="bold", soft_wrap=True)
 
 
-def show_paragraph(text: str) -> None:
+def show_paragraph(text: str, end: str = "\n") -> None:
     width = min(console().width, TEXT_WIDTH)
-    show(textwrap.fill(text, width, break_on_hyphens=False) + "\n")
+    show(textwrap.fill(text, width, break_on_hyphens=False) + end)
 
 
 def show_table(
@@ -86,7 +87,7 @@ def show_table(
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
+        return f"{value:,.0f}" if abs(value) >= 1000 else fixed(value, 3)
     return "" if value is None else harmless(str(value))
 
 

@@ -11,6 +11,7 @@ from aftertaste._core.caller import option
 from aftertaste._core.files import PathLike
 from aftertaste._core.options import with_options
 from aftertaste._core.progress import track
+from aftertaste._core.wording import counted
 from aftertaste.data.reviews import Reviews
 from aftertaste.errors import InputError, OptionError
 from aftertaste.evaluation.holdout import Plan, RatedRows, Round, run_evaluation
@@ -151,14 +152,14 @@ def _rank(trials: Iterator[_Trial], n: int, seed: int) -> Ranking | None:
     for training, test, models in track(trials, "Judging lists"):
         if not (test.features.any_present("user") and test.features.any_present("item")):
             continue
-        recommender = None
-        for name, model in models.items():
-            if Recommender.suits(model, training.features):
-                recommender = Recommender.fit(model, training.features, training.ratings, seed)
-                prefix = f"{name}: " * (len(models) > 1)
-                ranking.add(recommender, test.features, test.ratings, prefix)
-        if recommender:
-            ranking.add_most_popular(recommender, test.features, test.ratings)
+        recommenders = {
+            f"{name}: " * (len(models) > 1): Recommender.fit(
+                model, training.features, training.ratings, seed
+            )
+            for name, model in models.items()
+            if Recommender.suits(model, training.features)
+        }
+        ranking.add(recommenders, test.features, test.ratings)
     return ranking.ranking()
 
 
@@ -202,22 +203,25 @@ def _evaluate_trained(
     ranking, new = RankingCard(n), data.take(~seen)
     for name, model in models.items():
         scorecard.add(name, model.predictor, ~seen)
-        if model.recommender:
-            prefix = f"{name}: " * (len(models) > 1)
-            ranking.add(model.recommender, new.features, new.ratings, prefix)
-            ranking.add_most_popular(model.recommender, new.features, new.ratings, prefix)
+    recommenders = {
+        f"{name}: " * (len(models) > 1): model.recommender
+        for name, model in models.items()
+        if model.recommender
+    }
+    ranking.add(recommenders, new.features, new.ratings)
     for each in outside(source, models):
         scorecard.add_outside(each, ~seen)
     no_evidence = first.predictor.predict_from([Evidence.NONE], features.take(~seen))[0]
     scorecard.add_baseline("mean", ~seen, no_evidence.prediction)
-    notes = [f"Left out {seen.sum():,} rows that a model had learned from."] if seen.any() else []
+    left_out = int(seen.sum())
+    notes = [f"Left out {counted(left_out, 'row')} that a model had learned from."] * bool(left_out)
     unsure = [name for name, model in models.items() if not len(model.fingerprints.hashes)]
     notes += [
         f"{name} was saved without histories, so rows that it learned from cannot be left out."
         for name in unsure
     ]
     method = "rows that " + ("a model may have" if unsure else "no model had") + " learned from"
-    evaluation = scorecard.evaluation(method, notes, int(seen.sum()))
+    evaluation = scorecard.evaluation(method, notes, left_out)
     change = None
     if len(models) == 2:
         answers = (model.predictor.predict(new.features).prediction for model in models.values())

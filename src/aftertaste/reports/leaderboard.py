@@ -8,7 +8,17 @@ import polars as pl
 from aftertaste._core.figures import Chart, Series, Table
 from aftertaste._core.wording import evidence_words
 from aftertaste.evaluation.results import Comparison, Evaluation, Ranking
+from aftertaste.evaluation.summary import on_the_latest, verdicts
 from aftertaste.validation.metrics import Estimate, Scores
+
+__all__ = [
+    "DIFFERENCE_NOTE",
+    "differences_chart",
+    "errors_chart",
+    "leaderboard_figures",
+    "lists_table",
+    "on_the_latest",
+]
 
 _BASELINES = {"offsets": "user and item averages", "mean": "always the mean"}
 DIFFERENCE_NOTE = (
@@ -73,8 +83,7 @@ def _scores_table(evaluation: Evaluation) -> Table:
     for row, (name, is_baseline) in zip(rows, names, strict=True):
         row[1] = f"({name})" if is_baseline else name
     title = f"Error on {evaluation.rows:,} {'synthetic ' * evaluation.synthetic}reviews"
-    verdicts = [comparison.verdict() for comparison in evaluation.comparisons]
-    note = " ".join(filter(None, ["Baselines are in brackets.", DIFFERENCE_NOTE, *verdicts]))
+    note = " ".join(["Baselines are in brackets.", DIFFERENCE_NOTE, *verdicts(evaluation)])
     return Table(f"{title}: {evaluation.method}", [_HEADERS[n] for n in columns], rows, note)
 
 
@@ -84,12 +93,6 @@ def lists_table(ranking: Ranking) -> Table:
         ["Ranked by", "Users", "NDCG", "Recall", "Share of items listed"],
         [[each.order, each.users, each.ndcg, each.recall, each.coverage] for each in ranking.lists],
     )
-
-
-def on_the_latest(evaluation: Evaluation) -> Comparison | None:
-    """The headline's comparison again, on the latest reviews."""
-    comparisons = evaluation.latest.comparisons if evaluation.latest else []
-    return next((c for c in comparisons if c.evidence == evaluation.headline.evidence), None)
 
 
 def errors_chart(evaluation: Evaluation) -> Chart:
@@ -113,7 +116,7 @@ def errors_chart(evaluation: Evaluation) -> Chart:
         "Root mean squared error, in rating points",
         names,
         series,
-        note="Lines are 95% intervals.",
+        note="With 95% intervals.",
     )
 
 
@@ -136,7 +139,7 @@ def differences_chart(evaluation: Evaluation) -> Chart | None:
         f"MSE less that of {entries[0].model}",
         [entry.model for entry in entries],
         [_series("Difference", [entry.difference for entry in entries])],
-        note="Lines are 95% intervals of the paired difference.",
+        note="With 95% intervals of the paired difference.",
     )
 
 
