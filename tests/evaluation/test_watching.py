@@ -105,3 +105,15 @@ def test_saved_models_lists_are_judged_on_the_same_users(beers):
     }
     lists = at.evaluate(beers.test, trained=models).ranking.lists
     assert len(lists) == 5 and len({each.users for each in lists}) == 1
+
+
+def test_rows_without_an_id_dilute_no_share(beers, command):
+    half = pl.when(pl.int_range(pl.len()) % 2 == 0).then("user")
+    rows = beers.train[:300].with_columns(half, item=pl.int_range(pl.len()).cast(pl.String))
+    at.train(rows, "factors", holdout=0).save("m.model")
+    asked = pl.DataFrame({"who": ["stranger", None, None, None], "abv": 5.0})
+    at.write_table(asked, "asked.csv")
+    said = command("predict", "m.model", "asked.csv", "--user", "who", "-o", "out.csv").err
+    assert "Of 4 rows, 100% of the 1 with a user had a new user (" in said
+    assert "new item" not in said
+    assert NoveltyTally(at.load("m.model")).shares()["new item"].training == 1

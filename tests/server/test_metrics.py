@@ -34,9 +34,10 @@ def test_health_and_metrics_count_what_is_new_beside_trainings_shares(fresh, ser
 
     health, samples = fresh.get("/health").json(), scraped(fresh)
     assert health["predictions"] == 4
-    for flag, count in {"new user": 2, "new item": 1, "unfamiliar text": 1}.items():
+    for flag, count, had in [("new user", 2, 3), ("new item", 1, 2), ("unfamiliar text", 1, 1)]:
         training = NoveltyTally(served_model).shares()[flag].training
-        assert health["novelty"][flag] == {"share": count / 4, "training": training}
+        assert health["novelty"][flag] == {"rows": had, "share": count / had, "training": training}
+        assert samples["checked_predictions_total", flag] == had
         assert samples["flagged_predictions_total", flag] == count
         assert samples["training_flagged_ratio", flag] == training
     assert samples["predictions_total", "history"] == samples["predictions_total", "none"] == 2

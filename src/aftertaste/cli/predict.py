@@ -74,7 +74,7 @@ def predict(
         batches = trained.predict_batches(
             rows, level, probabilities, aspect_scores, cluster, ratings, **reading if files else {}
         )
-        tally = NoveltyTally(trained)
+        tally = NoveltyTally(trained, reading if files else None)
         batches = map(tally.add, batches)
         if files or output:
             at.write_table(

@@ -1,8 +1,9 @@
 """How much of what a model is asked about is new to it. This needs no ratings."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,13 +11,31 @@ import polars as pl
 from aftertaste._core.wording import counted, percent, series
 from aftertaste.model.model import Model
 
+_SUBJECTS = {"unfamiliar text": "text", "new user": "a user", "new item": "an item"}
+
+
+class Asked(NamedTuple):
+    """A prediction's `evidence`, and whether its row named a user and an item."""
+
+    evidence: str
+    has_user: bool
+    has_item: bool
+
+    def could_have(self, flag: str) -> bool:
+        """Whether the row had what `flag` is about."""
+        # A text is named in the evidence either as used or as unfamiliar.
+        has = {"new user": self.has_user, "new item": self.has_item}
+        return flag in self.evidence or has.get(flag, "text" in self.evidence)
+
 
 @dataclass(frozen=True)
 class NewShare:
-    """The share of the rows that had something new, and that of training's, where it is known."""
+    """Of the `rows` that had a text, a user or an item, the `share` in which it was new."""
 
-    share: float
+    rows: int
+    share: float | None
     training: float | None
+    """That share of training's rows, where it is known."""
 
 
 class NoveltyTally:
@@ -25,59 +44,90 @@ class NoveltyTally:
     A training row counts as new if it would be to a model of the other rows, as when its user has
     no other rating (the Good-Turing estimate).
 
+    Parameters
+    ----------
+    model : Model
+    columns : dict, optional
+        The columns for "user" and "item", if their names are not training's or those.
+
     Examples
     --------
     >>> tally = NoveltyTally(model)
-    >>> _ = tally.add(model.predict([{"user": "u1"}, {"user": "stranger"}]))
+    >>> _ = tally.add(model.predict([{"user": "u1"}, {"user": "stranger"}, {"item": "b1"}]))
     >>> tally.shares()["new user"].share
     0.5
     """
 
-    def __init__(self, model: Model) -> None:
-        self._labels, self._training = Counter[str](), _in_training(model)
+    def __init__(self, model: Model, columns: Mapping[str, object] | None = None) -> None:
+        self._asked, self._training = Counter[Asked](), _in_training(model)
+        self._names = {
+            role: [(columns or {}).get(role), *model.schema.sources.get(role, ())[:1], role]
+            for role in ("user", "item")
+        }
 
     @property
     def rows(self) -> int:
-        return self._labels.total()
+        return self._asked.total()
 
     def add(self, predictions: pl.DataFrame) -> pl.DataFrame:
         """Count what `predict` returned, and hand it back."""
-        self.count(predictions["evidence"].to_list())
+        has = {role: self._has(role, predictions) for role in self._names}
+        for *asked, rows in predictions.select("evidence", **has).group_by(pl.all()).len().rows():
+            self._asked[Asked(*asked)] += rows
         return predictions
 
-    def count(self, labels: Iterable[str]) -> None:
-        """Count predictions by their `evidence`."""
-        self._labels.update(labels)
+    def count(self, asked: Iterable[Asked]) -> None:
+        self._asked.update(asked)
 
     def shares(self) -> dict[str, NewShare]:
         """For those of "unfamiliar text", "new user" and "new item" that the model can tell."""
-        labels = dict(self._labels)
-        rows = max(sum(labels.values()), 1)
-        return {
-            flag: NewShare(sum(n for label, n in labels.items() if flag in label) / rows, training)
-            for flag, training in self._training.items()
-        }
+        counts, shares = dict(self._asked), {}
+        for flag, training in self._training.items():
+            rows = sum(n for asked, n in counts.items() if asked.could_have(flag))
+            flagged = sum(n for asked, n in counts.items() if flag in asked.evidence)
+            shares[flag] = NewShare(rows, flagged / rows if rows else None, training)
+        return shares
 
     def describe(self) -> str:
         """The shares in a sentence. Empty if there are none."""
         parts = [
-            f"{percent(each.share)} had {'a ' * flag.startswith('new')}{flag}"
+            percent(each.share)
+            + f" of the {each.rows:,} with {_SUBJECTS[flag]}" * (each.rows < self.rows)
+            + f" had {'a ' * flag.startswith('new')}{flag}"
             + ("" if each.training is None else f" ({percent(each.training)} in training)")
             for flag, each in self.shares().items()
+            if each.share is not None
         ]
-        return f"Of {counted(self.rows, 'row')}, {series(parts)}." if parts and self.rows else ""
+        return f"Of {counted(self.rows, 'row')}, {series(parts)}." if parts else ""
+
+    def _has(self, role: str, predictions: pl.DataFrame) -> pl.Expr:
+        for name in self._names[role]:
+            if isinstance(name, str) and name in predictions.columns:
+                column = pl.col(name)
+                is_text = predictions.schema[name] == pl.String
+                return (
+                    (column.str.strip_chars() != "").fill_null(False)
+                    if is_text
+                    else column.is_not_null()
+                )
+        # The reader may have found it under another name, which only a flag gives away.
+        return pl.col("evidence").str.contains(f"new {role}").any()
 
 
 def _in_training(model: Model) -> dict[str, float | None]:
     shares: dict[str, float | None] = {}
     if model.predictor.familiarity:
         shares["unfamiliar text"] = model.predictor.familiarity.unfamiliar
-    histories = model.recommender.histories if model.recommender else None
+    ratings = {}
+    if (recommender := model.recommender) and len(recommender.histories.rated):
+        ratings = {
+            "user": np.diff(recommender.histories.starts),
+            "item": recommender.catalog.counts,
+        }
     for name in ("user", "item"):
-        if not len(model.predictor.known.labels.get(name, ())):
-            continue
-        shares[f"new {name}"] = None
-        if histories and len(histories.rated):
-            sizes = np.diff(histories.starts) if name == "user" else np.bincount(histories.rated)
-            shares[f"new {name}"] = int(np.count_nonzero(sizes == 1)) / model.rows
+        if len(model.predictor.known.labels.get(name, ())):
+            sizes = ratings.get(name)
+            shares[f"new {name}"] = (
+                None if sizes is None else float((sizes == 1).sum() / sizes.sum())
+            )
     return shares

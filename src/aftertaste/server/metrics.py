@@ -13,7 +13,7 @@ import prometheus_client as prometheus
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aftertaste.model.novelty import NoveltyTally
+from aftertaste.model.novelty import Asked, NoveltyTally
 from aftertaste.model.predict_io import FLAGS
 
 MEDIA_TYPE = prometheus.CONTENT_TYPE_PLAIN_0_0_4
@@ -44,7 +44,9 @@ class Metrics:
         self._seconds = cache(seconds.labels)
         self._requests = cache(counter("requests", "Answers given.", "route", "status").labels)
         self._predictions = cache(counter("predictions", "Rows predicted.", "evidence").labels)
-        flagged = counter("flagged_predictions", "Rows that had something new.", "flag")
+        checked = counter("checked_predictions", "Rows with a text, a user or an item.", "flag")
+        self._checked = {flag: checked.labels(flag) for flag in FLAGS}
+        flagged = counter("flagged_predictions", "Rows in which it was new.", "flag")
         self._flagged = {flag: flagged.labels(flag) for flag in FLAGS}
         self._training = gauge("training_flagged_ratio", "That share of training's rows.", "flag")
         self._rows = gauge("model_rows", "Reviews that the model has learned from.")
@@ -55,14 +57,13 @@ class Metrics:
         self._requests(route, status).inc()
         self._seconds(route).observe(seconds)
 
-    def count_predictions(self, labels: Iterable[str]) -> None:
-        """`labels` are the `evidence` of predictions."""
-        for label, rows in Counter(labels).items():
-            evidence, _, flags = label.partition(" (")
-            self._predictions(evidence).inc(rows)
-            for flag, series in self._flagged.items():
-                if flag in flags:
-                    series.inc(rows)
+    def count_predictions(self, predictions: Iterable[Asked]) -> None:
+        for asked, rows in Counter(predictions).items():
+            self._predictions(asked.evidence.partition(" (")[0]).inc(rows)
+            for flag in filter(asked.could_have, FLAGS):
+                self._checked[flag].inc(rows)
+                if flag in asked.evidence:
+                    self._flagged[flag].inc(rows)
 
     def describe_model(self, rows: int, tally: NoveltyTally) -> None:
         """Take note of a model that has just been loaded."""

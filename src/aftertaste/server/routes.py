@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from aftertaste.errors import AftertasteError, InputError
 from aftertaste.io import ReadOptions
 from aftertaste.model.explain import Explanation
 from aftertaste.model.model import Model
+from aftertaste.model.novelty import Asked
 from aftertaste.recommend.flavour.item_description import ItemDescription
 from aftertaste.recommend.flavour.taste import Taste
 from aftertaste.recommend.lookup import UnknownItemError
@@ -121,7 +122,7 @@ class Endpoints:
         current = self._live.current
         options = PredictOptions(current.model, request.level, request.probabilities)
         prediction = await self._batcher.predict(options, row_values(request, options.model))
-        self._count(current, [prediction])
+        self._count(current, [request], [prediction])
         return _json(prediction)
 
     async def predict_batch(self, request: schemas.BatchRequest) -> Response:
@@ -130,13 +131,18 @@ class Endpoints:
         options = PredictOptions(current.model, request.level, request.probabilities)
         for indices in slices(request.rows):
             predictions += await self._batches.run(predict_slice, options, request.rows, indices)
-        self._count(current, predictions)
+        self._count(current, request.rows, predictions)
         return _json({"predictions": predictions})
 
-    def _count(self, loaded: LoadedModel, predictions: list[Values]) -> None:
-        labels = [each["evidence"] for each in predictions]
-        loaded.tally.count(labels)
-        self._live.metrics.count_predictions(labels)
+    def _count(
+        self, loaded: LoadedModel, rows: Sequence[schemas.Row], predictions: list[Values]
+    ) -> None:
+        asked = [
+            Asked(each["evidence"], row.user not in (None, ""), row.item not in (None, ""))
+            for row, each in zip(rows, predictions, strict=True)
+        ]
+        loaded.tally.count(asked)
+        self._live.metrics.count_predictions(asked)
 
     async def explain(self, request: schemas.ExplainRequest) -> Response:
         """One prediction, split into what each word and each other part adds.
@@ -241,9 +247,7 @@ class Endpoints:
                 reload_error=live.reload_error,
                 predictions=current.tally.rows,
                 novelty={
-                    flag: schemas.Novelty(
-                        share=each.share if current.tally.rows else None, training=each.training
-                    )
+                    flag: schemas.Novelty(**asdict(each))
                     for flag, each in current.tally.shares().items()
                 },
             ).model_dump()

@@ -235,7 +235,8 @@ class Range(BaseModel):
 
 
 class Novelty(BaseModel):
-    share: Annotated[float | None, Field(description="Of `predictions`; null if there are none.")]
+    rows: Annotated[int, Field(description="The `predictions` with a text, a user or an item.")]
+    share: Annotated[float | None, Field(description="Of those `rows`; null if there are none.")]
     training: Annotated[float | None, Field(description="Of training's rows, if it is known.")]
 
 
