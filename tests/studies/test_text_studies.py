@@ -14,6 +14,7 @@ from aftertaste.cli.sections import show_section
 from aftertaste.features.ids import Labels
 from aftertaste.studies import experiment, text
 from aftertaste.studies.text.name_masking import without_own_words
+from aftertaste.studies.text.strongest_words import _example
 from aftertaste.studies.text.subjects import style_groups
 from aftertaste.text.tokens import tokenize
 
@@ -93,7 +94,7 @@ def test_noise_is_not_reported_as_a_finding():
     for name, claim in {
         "months": "do not clearly differ",
         "bayes": "no clear best",
-        "class-words": "5: no word",
+        "class-words": "No word is clearly typical",
         "parts-of-speech": "No part of speech",
         "seasons": "does not clearly tell",
         "styles": "does not clearly tell",
@@ -225,3 +226,15 @@ def test_sections_print_every_kind_of_chart_and_keep_text_as_text(capsys):
     show_section(Section("name", hostile, hostile, charts))
     printed = capsys.readouterr().out
     assert printed.count("-1.500") == 4 and "[red]x[/red]" in printed and "\x1b" not in printed
+
+
+def test_a_whole_run_prints_findings_and_each_reason_to_skip_once(command):
+    at.write_table(at.generate(200).table.select("rating", "time"), "bare.csv")
+    brief, whole = (command("study", "bare.csv", *more).out for more in ([], ["--details"]))
+    assert "The mean rating is" in brief and brief.count("It needs review text") == 1
+    assert "The frequency of each class" in whole and "The frequency of each" not in brief
+
+
+def test_a_word_is_not_shown_by_a_review_that_denies_it():
+    texts = pl.Series(["It wasn't horrible at all.", "Simply horrible.", "Not so horrible."])
+    assert _example("horrible", texts, np.array([2.0, 1, 2]), False) == "Simply horrible."

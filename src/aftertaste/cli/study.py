@@ -1,14 +1,19 @@
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 import aftertaste as at
+from aftertaste._core.figures import Skipped
 from aftertaste.cli import shared
 from aftertaste.cli.sections import show_section, show_skipped
-from aftertaste.cli.terminal import say, show, show_json
+from aftertaste.cli.terminal import say, show, show_heading, show_json, show_paragraph
 from aftertaste.errors import OptionError
+
+if TYPE_CHECKING:
+    from aftertaste.studies.results import StudyResults
 
 
 @shared.reads_reviews
@@ -20,6 +25,9 @@ def study(
     ] = None,
     compare: Annotated[
         bool, Option("--compare", help="Study the first FILE, and set the others beside it.")
+    ] = False,
+    details: Annotated[
+        bool, Option("--details", help="Print every study's tables, as --only does for some.")
     ] = False,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.html", help="Write a report too.")
@@ -55,7 +63,7 @@ def study(
 ) -> None:
     """Run the experiments of two papers on rating prediction.
 
-    A study that the file lacks columns for is skipped, with the reason.
+    It prints each study's finding. One that the file lacks columns for is skipped.
     """
     from aftertaste.io import input_files
     from aftertaste.reports import export as exporting
@@ -90,12 +98,7 @@ def study(
     if json:
         show_json(results)
     else:
-        show("\n".join(data.describe() for data in results.data) + "\n")
-        if results.synthetic:
-            show("These reviews are generated: the figures say nothing of real ones.\n")
-        for section in sections:
-            show_section(section)
-        show_skipped(results.skipped)
+        _show(replace(results, sections=sections), tables=bool(only or details))
     if export:
         inputs = input_files([*files, *filter(None, [reading.get("items")])])
         written = exporting.export(results.sections, export, formats, inputs=inputs)
@@ -106,3 +109,21 @@ def study(
             output,
         )
         say(f"Wrote {output}.")
+
+
+def _show(results: "StudyResults", *, tables: bool) -> None:
+    show("\n".join(data.describe() for data in results.data) + "\n")
+    if results.synthetic:
+        show("These reviews are generated: the figures say nothing of real ones.\n")
+    for section in results.sections:
+        if tables:
+            show_section(section)
+        else:
+            show_heading(f"{section.title} [{section.name}]")
+            show_paragraph(section.finding)
+    names = defaultdict(list)
+    for each in results.skipped:
+        names[each.reason].append(each.name)
+    show_skipped(Skipped(", ".join(each), "", reason) for reason, each in names.items())
+    if not tables:
+        show("For the tables, add --only NAME, --details, -o study.html or --export FOLDER.")

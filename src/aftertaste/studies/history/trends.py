@@ -56,14 +56,18 @@ def _means(context: Context, axis: str, names: list[str], bins: Ints) -> Finding
     columns, counts = _rated_columns(context), np.bincount(bins[bins >= 0])
     means = {name: _bin_means(values, bins) for name, (values, _) in columns.items()}
     shares = [Series(name, _bin_means(v / top, bins)) for name, (v, top) in columns.items()]
-    (solid,) = np.nonzero(counts >= min(_ENOUGH, np.sort(counts)[-2]))
+    fewest = min(_ENOUGH, int(np.sort(counts)[-2]))
+    (solid,) = np.nonzero(counts >= fewest)
     overall = np.array(means["overall"])
     low, high = solid[overall[solid].argmin()], solid[overall[solid].argmax()]
     title = f"By {axis}, ratings are highest at {names[high]} and lowest at {names[low]}"
     compared = np.isin(bins, solid)
+    ends = f"{overall[high]:.2f} and {overall[low]:.2f}"
     if not means_differ(context.ratings[compared], bins[compared]):
         title = f"By {axis}, ratings do not clearly differ"
-    finding = f"{title} ({overall[high]:.2f} and {overall[low]:.2f}), thin groups aside."
+        ends = f"means from {overall[low]:.2f} to {overall[high]:.2f}"
+    thin = f", among groups of {fewest} or more reviews" * (len(solid) < len(counts))
+    finding = f"{title} ({ends}){thin}."
     if len(columns) > 1:
         order = sorted(columns, key=lambda name: -np.nanmean(columns[name][0]) / columns[name][1])
         finding += f" As shares of their scales, from high to low: {', '.join(order)}."

@@ -71,11 +71,12 @@ def length(context: Context) -> Findings:
     drawn = [name for name in ("words", *(TAG_NAMES[tag] for tag in _CONTENT)) if name in counts]
     strongest = max(counts, key=lambda name: abs(_correlation(counts[name], rated)))
     top = _correlation(counts[strongest], rated)
+    closest = f"The count of {strongest} follows the rating most closely ({top:.2f})."
     # Three standard errors allow for the number of counts that were tried.
-    closest = f"The largest of any count is {top:.2f}, for {strongest}."
-    closest = (
-        closest if abs(top) > 3 / np.sqrt(len(rated)) else "No count clearly follows the rating."
-    )
+    if abs(top) <= 3 / np.sqrt(len(rated)):
+        closest = "No count clearly follows the rating."
+    elif strongest == "words":
+        closest = "No part of speech's count follows the rating more closely."
     return Findings(
         f"Rating and length have a correlation of {_correlation(words, rated):.2f}. {closest}",
         [

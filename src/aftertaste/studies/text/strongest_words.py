@@ -15,12 +15,12 @@ from aftertaste.learners.text.ridge import Ridge
 from aftertaste.studies.context import Context, Findings, Unsuited
 from aftertaste.studies.experiment import Experiment
 from aftertaste.studies.text.regressions import paper_ridge
-from aftertaste.studies.verdicts import (
-    gain,
-)
+from aftertaste.studies.verdicts import gain
+from aftertaste.text.sentiment import NEGATOR, negation_roles
 
 SHOWN = 15
 _CONTEXT_CHARACTERS = 40
+_EXAMPLES_TRIED = 20
 
 
 class Extremes(NamedTuple):
@@ -93,7 +93,7 @@ def _tables(experiment: Experiment, extremes: Extremes, what: str, note: str) ->
 
     def describe(column: int, term: str) -> list[Cell]:
         using = rows[columns == column]
-        example = _example(term, texts.gather(using), rated[using])
+        example = _example(term, texts.gather(using), rated[using], fit.weights[column] > 0)
         return [term, float(fit.weights[column]), len(using), float(rated[using].mean()), example]
 
     headers = [what[:-1], "weight", "reviews", "their mean rating", "example"]
@@ -115,12 +115,22 @@ def _entries(rows: Csr, numbers: Ints, wanted: Mask) -> tuple[Ints, Ints]:
     return numbers[np.searchsorted(rows.offsets, at, side="right") - 1], rows.columns[at]
 
 
-def _example(term: str, texts: pl.Series, rated: Floats) -> str:
-    """The words around a term, in the review whose rating is most usual for it."""
-    text = " ".join(texts[int(np.abs(rated - np.median(rated)).argmin())].split())
+def _is_denied(before: str) -> bool:
+    words = re.findall(r"[\w']+", before[-_CONTEXT_CHARACTERS:].lower().replace("’", "'"))
+    return bool(words) and NEGATOR in negation_roles(words[-4:])
+
+
+def _example(term: str, texts: pl.Series, rated: Floats, is_positive: bool) -> str:
+    """The words around a plain use of a term, in a review that is rated the way that it points."""
     pattern = r"\W+".join(re.escape(word).replace("'", ".") for word in term.split())
-    match = re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)
-    start, end = match.span() if match else (0, 0)
+    wanted = np.quantile(rated, 0.75 if is_positive else 0.25)
+    uses = []
+    for row in np.argsort(np.abs(rated - wanted), kind="stable")[:_EXAMPLES_TRIED].tolist():
+        text = " ".join(texts[row].split())
+        match = re.search(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)
+        start, end = match.span() if match else (0, 0)
+        uses.append((not match or _is_denied(text[:start]), text, start, end))
+    _, text, start, end = min(uses, key=lambda use: use[0])
     first, last = max(start - _CONTEXT_CHARACTERS, 0), end + _CONTEXT_CHARACTERS
     # Cut at spaces, where there are any.
     if first > 0:

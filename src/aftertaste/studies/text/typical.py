@@ -26,11 +26,10 @@ def class_words(context: Context) -> Findings:
     table = typical_words(
         "class", experiment.features, experiment.labels, names, note=experiment.sampled
     )
-    (low, *_, lowest), (high, *_, highest) = table.rows[0], table.rows[-1]
-    return Findings(
-        f"Typical of class {high}: {_first_few(highest)}. Of class {low}: {_first_few(lowest)}.",
-        [table],
-    )
+    told = [row for row in table.rows if row[-1]]
+    ends = [told[-1], told[0]] if told[1:] else told
+    found = [f"Typical of class {name}: {_first_few(words)}." for name, *_, words in ends]
+    return Findings(" ".join(found) or "No word is clearly typical of any class.", [table])
 
 
 def typical_words(
@@ -83,4 +82,4 @@ def log_odds(counts: Floats) -> Floats:
 
 
 def _first_few(words: Cell) -> str:
-    return ", ".join(str(words).split(", ")[:4]) or "no word"
+    return ", ".join(str(words).split(", ")[:4])
