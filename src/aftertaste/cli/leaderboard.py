@@ -48,7 +48,7 @@ def show_leaderboard(
     if evaluation.latest:
         _show_errors(evaluation.latest)
         if later := verdicts(evaluation.latest):
-            show_paragraph(" ".join(["On the latest reviews:", *later]))
+            show_paragraph(" ".join(later).replace("From", "On the latest reviews, from", 1))
     _show_notes(evaluation)
     if evaluation.ranking:
         _show_ranking(evaluation.ranking)
@@ -113,10 +113,13 @@ def _share(share: float | None) -> str:
 
 def _show_groups(column: str, groups: "pl.DataFrame", evaluation: "Evaluation") -> None:
     """What `errors_by` found. Of many groups, those that depart and then the largest."""
+    from aftertaste.analysis.groupings import PERIODS
     from aftertaste.analysis.model_errors import ALL, FEWEST_ROWS
 
     is_judged, is_group = groups["rows"] >= FEWEST_ROWS, groups["group"] != ALL
-    most = min(max(int(is_judged.sum()), _FEW_GROUPS * groups["model"].n_unique()), _MOST_GROUPS)
+    most = _MOST_GROUPS
+    if column not in (*PERIODS, "year"):  # A series is read whole, thin periods included.
+        most = min(max(int(is_judged.sum()), _FEW_GROUPS * groups["model"].n_unique()), most)
     ranked = groups.with_row_index().sort(groups["departure"].is_null(), -groups["rows"])
     shown = ranked.head(most).sort("index")
     columns = "model", "group", "rows", "mse", "bias", "coverage", "departure"

@@ -24,6 +24,8 @@ def accuracy(evaluation: Evaluation) -> str:
         f"{start} misses the rating by {points(scores.mae.value)} on average, against "
         f"{_miss_of_the_mean(headline)} for always guessing the mean."
     )
+    if scores.r2.low <= 0:
+        found += " That is not clearly better."
     if latest and later:
         found += f" {outlook} it is {points(later.mae.value)} against {_miss_of_the_mean(latest)}."
     return found
