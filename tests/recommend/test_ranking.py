@@ -40,7 +40,7 @@ def test_contributions_and_popularity_make_up_the_score(model):
     np.testing.assert_allclose(total, scales @ features.signals[:, 0], rtol=1e-4)
     terms = (recommender.mixture.weights(features) * features.signals)[:, 0]
     popular = terms[[SIGNALS.index("popularity"), SIGNALS.index("trend")]].sum(0) / terms.sum(0)
-    shares = recommender.contributions(profile, np.append(items, -1))
+    shares = recommender.ranker.contributions(profile, np.append(items, -1))
     np.testing.assert_allclose(shares.sum(axis=1), [*(1 - popular), 0], atol=1e-3)
 
 

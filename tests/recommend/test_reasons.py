@@ -88,7 +88,7 @@ def test_leaving_out_the_named_rating_costs_more_than_another_as_high(
         tried, (index,) = catalog.facts.index.find([*rest]), catalog.facts.index.find([item])
         profile = recommender.new_user(catalog.take(tried), tried, np.array([*rest.values()]))
         if rank_by == "pick":
-            return recommender.chances(profile)[index]
+            return recommender.ranker.chances(profile)[index]
         predictions = profile.embedding.predict(recommender.embeddings)
         return predictions[index] - predictions.mean()
 
@@ -128,7 +128,7 @@ def test_with_no_ratings_a_reason_names_something_chosen(club):
     bought = Dataset.of(club.select(pl.col("user", "item").cast(pl.String)), Schema())
     recommender = Recommender.fit(None, bought, np.full(len(bought), np.nan), 0)
     person = Person.of(recommender, 4, None, {})
-    best = recommender.best(person.profile, 3, np.ones(61, bool), "pick")
+    best = recommender.ranker.best(person.profile, 3, np.ones(61, bool), "pick")
     embeddings = recommender.embeddings.take(best)
     reasons = Reasons(recommender, None).for_person(person, best, embeddings, "pick")
     assert {*reasons} <= {f"because you chose {item}" for item in club.filter(user=4)["item"]}

@@ -7,7 +7,8 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings, UserEmbedding
-from aftertaste.recommend.recommender import RankBy, Recommender, UserProfile
+from aftertaste.recommend.ranker import RankBy, UserProfile
+from aftertaste.recommend.recommender import Recommender
 
 _MIN_SHARE = 0.1
 """Of an item's score. In a long history, twice an even share is enough."""
@@ -67,7 +68,7 @@ def _part(whole: Listed, rows: slice) -> Listed:
 def _weights(recommender: Recommender, batch: list[Listed], order: RankBy) -> list[Floats]:
     """For each list, shape (items, tried): each term over the least that is worth naming."""
     if recommender.baseline:
-        shares = [recommender.contributions(each.profile, each.indices) for each in batch]
+        shares = [recommender.ranker.contributions(each.profile, each.indices) for each in batch]
     elif order == "pick" or (scale := recommender.catalog.schema.scale) is None:
         shares = _shares(recommender, batch)
     else:

@@ -17,7 +17,8 @@ from aftertaste.recommend.catalog import with_maker
 from aftertaste.recommend.inputs import MatchedItems, Ratings, read_ratings
 from aftertaste.recommend.lookup import Id
 from aftertaste.recommend.matching import Matcher
-from aftertaste.recommend.recommender import Recommender, UserProfile
+from aftertaste.recommend.ranker import UserProfile
+from aftertaste.recommend.recommender import Recommender
 
 
 @dataclass(frozen=True)

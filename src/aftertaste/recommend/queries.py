@@ -24,8 +24,9 @@ from aftertaste.recommend.inputs import MatchedItems
 from aftertaste.recommend.lookup import Id, find_item
 from aftertaste.recommend.menu_table import menu_table
 from aftertaste.recommend.person import Person, find_user
+from aftertaste.recommend.ranker import RankBy, UserProfile
 from aftertaste.recommend.reasons import Reasons
-from aftertaste.recommend.recommender import RankBy, Recommender, UserProfile
+from aftertaste.recommend.recommender import Recommender
 from aftertaste.recommend.selection import top_k
 from aftertaste.recommend.steering import Steering, similarity_to
 
@@ -92,7 +93,7 @@ class RecommendationService:
 
         def frame(start: int) -> pl.DataFrame:
             profiles = [*map(recommender.known_user, range(start, min(start + step, len(users))))]
-            chosen = recommender.best_for_each(
+            chosen = recommender.ranker.best_for_each(
                 profiles, query.n, allowed, query.order, query.aspect
             )
             embeddings = map(recommender.embeddings.take, chosen)
@@ -145,7 +146,7 @@ class RecommendationService:
         if steering:
             indices = self._steered(person, *steering.shortlist(allowed, 5 * query.n), query)
         else:
-            indices = recommender.best(profile, query.n, allowed, query.order, query.aspect)
+            indices = recommender.ranker.best(profile, query.n, allowed, query.order, query.aspect)
         items, embeddings = recommender.catalog.take(indices), recommender.embeddings.take(indices)
         predictions = self._predict_for(profile, items, embeddings, query.aspect)
         if query.order == "rating":
@@ -186,7 +187,7 @@ class RecommendationService:
             scores = np.append(steering.scores(is_listed, len(indices)), -np.inf)[indices]
             scores += _LIKING_WEIGHTS[person.is_known] * np.log(self._liking(person, embeddings))
         elif query.rank_by == "pick":
-            chances = recommender.chances(person.profile)
+            chances = recommender.ranker.chances(person.profile)
             scores = np.append(chances, chances.min())[indices] * self._liking(person, embeddings)
         order = "rating" if steering else query.rank_by or "rating"
         texts = self._reasons.for_person(person, indices, embeddings, order)
@@ -200,7 +201,7 @@ class RecommendationService:
         return table.filter(allowed)
 
     def _liking(self, person: Person, embeddings: ItemEmbeddings) -> Floats:
-        return self.recommender.liking(person.profile.embedding.predict(embeddings))
+        return self.recommender.ranker.liking(person.profile.embedding.predict(embeddings))
 
     @property
     def _reasons(self) -> Reasons:

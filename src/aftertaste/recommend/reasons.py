@@ -14,7 +14,8 @@ from aftertaste.learners.collaborative.bpmf.fold_in import ItemEmbeddings
 from aftertaste.recommend.attribution import Listed, drivers
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.person import Person
-from aftertaste.recommend.recommender import RankBy, Recommender
+from aftertaste.recommend.ranker import RankBy
+from aftertaste.recommend.recommender import Recommender
 
 _FLAVOURS_COMPARED, _FLAVOURS_NAMED = 10, 3
 _COMMON_SHARE = 0.2
