@@ -46,7 +46,8 @@ class Person:
             recommender, recommender.new_user(own.features, own.indices, values, days), own
         )
         known, count = np.count_nonzero(own.indices >= 0), len(values)
-        others = " The others count through their style and maker." if known < count else ""
+        rest = "The others" if known else "They"
+        others = f" {rest} count through their style and maker." if known < count else ""
         if not person.is_known:
             others = " Nor does it know their styles or makers, so its answer is not personal."
         log.info(f"The model knows {known:,} of your {counted(count, 'item')}.{others}")

@@ -88,7 +88,7 @@ class Steering:
         texts = self.wish.reasons(indices) if self.wish else [""] * len(indices)
         if self.like is None:
             return texts
-        like = f"like {self.recommender.catalog.full_title(self.like)}"
+        like = f"like {self.recommender.catalog.titles[self.like]}"
         shared = (shared_flavours(self.profiles, self.like, at) for at in indices.tolist())
         likeness = [f"{like} ({words})" if words else like for words in shared]
         return ["; ".join(filter(None, pair)) for pair in zip(likeness, texts, strict=True)]

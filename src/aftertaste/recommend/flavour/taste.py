@@ -2,7 +2,8 @@
 
 Each trait splits their rated items in two. It is reported only if its correlation with their
 ratings beats the largest of any trait in nearly all shuffles of those ratings (the max-T test of
-Westfall and Young, 1993), which allows for trying hundreds of traits that overlap.
+Westfall and Young, 1993), which allows for trying hundreds of traits that overlap. Ratings
+count by rank, or three drain pours under one trait would set a bar that no broad taste could reach.
 """
 
 from collections import defaultdict
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste._core.wording import counted
@@ -29,6 +31,7 @@ _FALSE_ALARMS = 0.025
 """For the likes, and again for the differences from the crowd."""
 _MIN_SHARE = 0.1
 _FINDINGS_A_KIND = 4
+_MOSTLY_KNOWN = 0.75
 
 _Trait = tuple[str, str]
 
@@ -53,7 +56,10 @@ class Preference:
 
 @dataclass(frozen=True)
 class Taste:
-    """`mean` is that of their `ratings`, and `crowd_mean` a stranger's for the same items."""
+    """`mean` is that of their `ratings`, and `crowd_mean` a stranger's for the same items.
+
+    That is None unless the model knows most of them, since for the others it would be a guess.
+    """
 
     ratings: int
     mean: float
@@ -88,7 +94,8 @@ def describe_taste(person: Person, profiles: FlavourProfiles | None) -> Taste:
         notes.append(f"No like or dislike is clear from {counted(len(rows), 'rating')}.")
     if known.any() and not (above or below):
         notes.append("No difference from the crowd's taste is clear.")
-    crowd_mean = float(profile.tried_embeddings.predictions[rows].mean()) if known.any() else None
+    expected = float(profile.tried_embeddings.predictions[rows].mean())
+    crowd_mean = expected if known.mean() >= _MOSTLY_KNOWN else None
     return Taste(len(rows), float(ratings.mean()), crowd_mean, likes, dislikes, above, below, notes)
 
 
@@ -117,7 +124,8 @@ def _preferences(
 
 def _max_t(has: Mask, ratings: Floats, design: Floats) -> tuple[Floats, float]:
     """Each trait's partial correlation with the ratings, and what chance seldom reaches."""
-    columns = np.column_stack([ratings, has.T])
+    residuals = ratings - design @ np.linalg.lstsq(design, ratings)[0]
+    columns = np.column_stack([pl.Series(residuals.round(6)).rank().to_numpy(), has.T])
     columns -= design @ np.linalg.lstsq(design, columns)[0]
     lengths = np.linalg.norm(columns, axis=0)
     units = (columns / np.where(lengths > 1e-6, lengths, np.inf)).astype(np.float32)
