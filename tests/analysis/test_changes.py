@@ -172,3 +172,15 @@ def test_a_complaint_in_the_words_of_two_close_themes_is_counted_once(app_review
 def test_a_missing_column_is_blamed_on_the_option_that_names_it(app_reviews):
     with pytest.raises(at.InputError, match="'shop', which `where=` names"):
         at.insights(app_reviews(50), where={"shop": "north"})
+
+
+def test_shorter_reviews_are_no_change_in_any_theme(app_reviews):
+    frame = app_reviews(2400, battery=(0.15, 0.15))
+    asides = "".join(f"The {name} is bad. " for name in ("font", "icon", "menu", "tab", "map"))
+    is_long = (pl.int_range(2400) % 10) < pl.when(pl.int_range(2400) < 1200).then(8).otherwise(6)
+    wordy = frame.with_columns(
+        text=pl.when(is_long).then(asides + pl.col("text")).otherwise("text")
+    )
+    (change,) = at.insights(wordy).comparisons
+    assert not change.themes["moved"].any()
+    assert change.themes["counted_under"].count() == 0

@@ -66,13 +66,16 @@ def compare_groups(
 
 class _Decomposition:
     def __init__(self, scope: Scope, mentions: Mentions, by: str, in_a: Mask, in_b: Mask) -> None:
+        from scipy.sparse import csr_matrix
+
         rows = in_a | in_b
         self._names, self._in_b = mentions.names, in_b[rows]
         self._clusters = np.unique(scope.copies[rows], return_inverse=True)[1]
         self._freedom = min(in_a.sum(), in_b.sum()) - 1
+        self._wordiness = float(mentions.wordiness(csr_matrix(self._in_b[None] * 1.0), rows)[0])
         said = self._count(mentions, rows)
-        complaints = slice(COMPLAINTS, None, 3)
-        self._leaders = leading_themes(mentions, self._shares[complaints], self._moved[complaints])
+        changes, moved = self._shares[COMPLAINTS::3], self._moved[COMPLAINTS::3]
+        self._leaders = leading_themes(mentions, changes, moved, self._wordiness)
         self.mentions = joined(mentions, self._leaders)
         said = said if self.mentions is mentions else self._count(self.mentions, rows)
         self._ratings = None if scope.ratings is None else scope.ratings[rows]
@@ -98,7 +101,7 @@ class _Decomposition:
         said = mentions.indicators[rows]
         self._shares = [self._difference(column_of(said, at)) for at in range(said.shape[1])]
         strict = critical_value(len(self._shares), self._freedom, _SHARES_CHANCE)
-        self._moved = np.array([abs(share.z) > strict for share in self._shares], bool)
+        self._moved = np.abs([share.z_beyond(self._wordiness) for share in self._shares]) > strict
         return said
 
     def _difference(self, values: Floats) -> Difference:

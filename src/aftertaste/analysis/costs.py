@@ -43,10 +43,10 @@ def themes_table(everything: Scope, mentions: Mentions) -> pl.DataFrame:
 
 
 def what_to_fix_first(themes: pl.DataFrame) -> pl.DataFrame:
-    """By cost or, if no cost is clear, by the number of complaints."""
+    """By cost, the clear ones first or, if none is clear, by the number of complaints."""
     cost = pl.when(pl.col("clear").any()).then("cost")
-    order = [cost, "complaints", "reviews", "theme"]
-    return themes.sort(order, descending=[True, True, True, False], nulls_last=True)
+    order = ["clear", cost, "complaints", "reviews", "theme"]
+    return themes.sort(order, descending=[True, True, True, True, False], nulls_last=True)
 
 
 def _costs(rated: Scope, mentions: Mentions) -> pl.DataFrame:

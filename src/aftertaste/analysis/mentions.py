@@ -13,7 +13,7 @@ from aftertaste._core.caller import option
 from aftertaste.errors import OptionError
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_matrix
+    from scipy.sparse import csc_matrix, csr_matrix
 
 Named = str | Sequence[str] | Mapping[str, Sequence[str]]
 """Themes of the user's own: each "NAME" or "NAME=word,word", or a mapping from names to words."""
@@ -70,6 +70,17 @@ class Mentions:
     @cached_property
     def any_side(self) -> "csc_matrix":
         return (self.side(COMPLAINTS) + self.side(NEUTRAL) + self.side(PRAISE)).minimum(1)
+
+    def wordiness(self, membership: "csr_matrix", among: Mask | slice = slice(None)) -> Floats:
+        """How many times as many themes each group's reviews mention as the others do.
+
+        Long reviews say more of everything, which is no finding about any one theme. `membership`
+        has a row for each group, and a column for each review `among` those chosen.
+        """
+        themes = column_sums(self.any_side.T)[among]
+        inside, reviews = membership @ themes, column_sums(membership.T)
+        outside = (themes.sum() - inside) / np.maximum(len(themes) - reviews, 1)
+        return np.asarray((inside / reviews + 1) / (outside + 1))
 
 
 def column_of(matrix: "csc_matrix", column: int) -> Floats:

@@ -19,20 +19,23 @@ _NEW_RATIO = 3
 _WORDS = 8
 
 
-def leading_themes(mentions: Mentions, changes: Sequence[Difference], moved: Mask) -> Ints:
+def leading_themes(
+    mentions: Mentions, changes: Sequence[Difference], moved: Mask, wordiness: float
+) -> Ints:
     """For each theme, the one that it is counted under: most often itself.
 
     `changes` are in each theme's share of complaints. Only a theme that clearly `moved` can lead,
     so joining raises no false alarm. Another follows it if its words are close in meaning and its
     complaints went the same way, unless it is an old complaint that clearly moved by itself. So
-    "service" draws in "staff", and that "waiter".
+    "service" draws in "staff", and that "waiter". A change counts only beyond `wordiness`, the
+    ratio of how much the two groups write.
     """
     leaders = np.arange(len(mentions))
     if mentions.named or not moved.any():
         return leaders
     words = (" ".join(mentions.words.get(name, [])[:_WORDS]).split() for name in mentions.names)
     vectors = unit_rows(np.array([word_vectors(each).sum(axis=0) for each in words]))
-    first, second, z = np.array([(each.first, each.second, each.z) for each in changes]).T
+    first, second, z = np.array([(c.first, c.second, c.z_beyond(wordiness)) for c in changes]).T
     more, fewer = np.maximum(first, second), np.minimum(first, second)
     stands_alone = moved & (more < _NEW_RATIO * fewer)
     surged = (np.abs(z) >= _SURGE_Z) & (more >= _SURGE_RATIO * fewer)

@@ -1,18 +1,13 @@
 """How themes differ between groups, and whether their complaints have lately risen."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.analysis.inference import LEVEL, Difference, critical_value
+from aftertaste.analysis.inference import Difference, critical_value, discoveries
 from aftertaste.analysis.mentions import COMPLAINTS, PRAISE, Mentions, column_of, column_sums
 from aftertaste.analysis.scope import Scope
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
 
 _LEAST_REVIEWS = 3
 _LEAST_RATIO = 1.2
@@ -34,7 +29,7 @@ def themes_by_group(scope: Scope, groups: Grouping, mentions: Mentions) -> pl.Da
     voters = membership.multiply(1 + 1j * votes).tocsc()
     inside = (membership @ votes)[code]
     tests = 2 * len(mentions) * int(np.count_nonzero(membership @ votes >= _LEAST_REVIEWS))
-    wordiness = _wordiness(membership, mentions)[code]
+    wordiness = mentions.wordiness(membership)[code]
     columns, excesses = {}, {}
     for name, side in (("praise", PRAISE), ("complaints", COMPLAINTS)):
         said = mentions.side(side)
@@ -59,24 +54,10 @@ def themes_by_group(scope: Scope, groups: Grouping, mentions: Mentions) -> pl.Da
     )[np.lexsort([theme, -cells.data, code])]
 
 
-def _wordiness(membership: "csr_matrix", mentions: Mentions) -> Floats:
-    """How many times as many themes a group's reviews mention as the others do.
-
-    Long reviews say more of everything, which is no finding about any one theme.
-    """
-    themes = column_sums(mentions.any_side.T)
-    inside, reviews = membership @ themes, column_sums(membership.T)
-    outside = (themes.sum() - inside) / np.maximum(len(themes) - reviews, 1)
-    return np.asarray((inside / reviews + 1) / (outside + 1))
-
-
 def _excess(
     seen: Floats, inside: Floats, elsewhere: Floats, outside: Floats, tests: int, wordiness: Floats
 ) -> tuple[Floats, Mask]:
-    """The share inside less that outside, and whether a G-test finds it clearly higher.
-
-    Benjamini and Hochberg's procedure keeps the false findings to about one in twenty.
-    """
+    """The share inside less that outside, and whether a G-test finds it clearly higher."""
     from scipy.special import erfc, rel_entr
 
     observed = np.maximum([seen, inside - seen, elsewhere, outside - elsewhere], 0)
@@ -86,9 +67,7 @@ def _excess(
     share, usual = seen / inside, elsewhere / np.maximum(outside, 1)
     higher = (seen >= _LEAST_REVIEWS) & (share > _LEAST_RATIO * usual * np.maximum(wordiness, 1))
     p_values = np.where(higher, erfc(np.sqrt(np.maximum(statistic, 0) / 2)), 1)
-    ranked = np.sort(p_values[higher])
-    passing = ranked[ranked <= (1 - LEVEL) * np.arange(1, len(ranked) + 1) / max(tests, 1)]
-    return share - usual, p_values <= passing.max(initial=-1)
+    return share - usual, discoveries(p_values, tests)
 
 
 def standing_out(by_group: pl.DataFrame) -> pl.DataFrame:
@@ -128,7 +107,7 @@ def recent_trends(scope: Scope, periods: Grouping, mentions: Mentions) -> pl.Dat
     first = 1 + int(np.abs(later_shares - _RECENT_SHARE).argmin())
     recent, complaints = codes >= first, mentions.side(COMPLAINTS)
     strict = critical_value(len(mentions), min(recent.sum(), (~recent).sum()) - 1)
-    wordiness = _wordiness(csr_matrix((periods.codes >= first)[None] * 1.0), mentions)[0]
+    wordiness = mentions.wordiness(csr_matrix((periods.codes >= first)[None] * 1.0))[0]
     rows = []
     for theme in range(len(mentions)):
         change = Difference.of(column_of(complaints, theme)[dated], recent, scope.copies[dated])
