@@ -119,3 +119,11 @@ def test_the_command_prints_exports_and_reports(apps, found, tmp_path):
     assert "By build: zorp" in [
         s["title"] for s in json.loads((tmp_path / "report.json").read_text())["sections"]
     ]
+
+
+def test_random_groups_get_no_phrases():
+    table = at.generate(800, seed=1).labelled().select("rating", "text")
+    shops = np.random.default_rng(0).integers(150, size=len(table))
+    found = at.insights(table.with_columns(shop=pl.format("s{}", pl.Series(shops))), by="shop")
+    assert found.words["clear"].sum() > 20
+    assert found.standings["shop"].phrases.height <= 1

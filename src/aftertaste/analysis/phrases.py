@@ -9,6 +9,7 @@ import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste.analysis.groupings import Grouping
+from aftertaste.analysis.inference import discoveries
 from aftertaste.analysis.phrase_model import PhraseModel, content_words
 from aftertaste.text.tokens import tokenize
 
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 PHRASES_A_GROUP = 4
 _CANDIDATES = 12
 _FAINTEST = 1 / 6
-_MIN_LOG_LIKELIHOOD_RATIO = 3.0
-"""Half the likelihood-ratio statistic: about one chance in a hundred."""
+_LEAST_REVIEWS = 2
+"""One reviewer's turn of phrase says nothing of a group."""
 
 
 class PhraseTally:
@@ -56,10 +57,11 @@ class PhraseTally:
 
     def _candidates(self, totals: Floats, texts: int) -> pl.DataFrame:
         """A group's phrases, by how overrepresented they are times how much they matter."""
-        cells = self._counts.tocoo()
-        # One reviewer's turn of phrase says nothing of a group, unless it is all there is.
-        kept = cells.data.real >= np.minimum(self._texts, 2)[cells.row]
-        kept &= self._phrase_model.clear[cells.col]
+        from scipy.special import ndtr
+
+        cells, clear = self._counts.tocoo(), self._phrase_model.clear
+        kept = (cells.data.real >= _LEAST_REVIEWS) & clear[cells.col]
+        tests = np.count_nonzero(self._texts >= _LEAST_REVIEWS) * np.count_nonzero(clear)
         # A word that lifts elsewhere does not lift a group whose reviews complain with it.
         kept &= cells.data.imag * self._phrase_model.effects[cells.col] > 0
         code, term, reviews = cells.row[kept], cells.col[kept], cells.data.real[kept].astype(int)
@@ -71,7 +73,7 @@ class PhraseTally:
             {"code": code, "term": term, "effect": effect, "reviews": reviews}
             | {"share": reviews / inside, "share_elsewhere": elsewhere / np.maximum(outside, 1)}
             | {"lifts": effect > 0, "weight": np.abs(effect) * np.sqrt(llr)}
-        ).filter((llr >= _MIN_LOG_LIKELIHOOD_RATIO) | ((inside == 1) & (llr > 0)))
+        ).filter(discoveries(ndtr(-np.sqrt(2 * llr)), int(tests)))
         # Beside "worst" and "nasty", a faint word of praise is noise.
         frame = frame.filter(pl.col("weight") >= pl.max("weight").over("code") * _FAINTEST)
         ranked = frame.sort(

@@ -112,7 +112,7 @@ def _of_insights(found: Insights) -> Report:
         found.synthetic,
         [*_findings(found), data_profile.describe_data(found.profile, found.synthetic)],
         _data_figures(found),
-        review_text.cautions(found),
+        found.cautions,
         *_partition([*sections, *_closing(found), unmeasured]),
     )
 
@@ -163,7 +163,7 @@ def _of_model(
         key_figures,
         [
             *(evaluation.notes if evaluation else ()),
-            *(review_text.cautions(found) if found else ()),
+            *(found.cautions if found else ()),
         ],
         *_partition(parts),
     )

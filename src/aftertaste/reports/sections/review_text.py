@@ -16,7 +16,6 @@ from aftertaste.model.model import Model
 from aftertaste.reports.sections.report_section import ReportSection
 
 _SHOWN = 12
-_FEW_TEXTS = 1000
 
 
 def strongest(words: pl.DataFrame, most: int = _SHOWN) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -37,14 +36,6 @@ def describe_words(words: pl.DataFrame) -> str:
         for verb, side in sides
         if side.height
     )
-
-
-def cautions(insights: Insights) -> list[str]:
-    texts = insights.profile.counts.get("texts", 0)
-    if insights.words is None or texts >= _FEW_TEXTS:
-        return insights.cautions
-    few = f"With only {texts} texts, some of a group's phrases stand out by chance."
-    return [*insights.cautions, few] if insights.standings else insights.cautions
 
 
 def words_section(words: pl.DataFrame, r2: float) -> Section | Skipped:
