@@ -112,3 +112,14 @@ def test_identical_ratings_give_no_nan():
     reviews = at.Reviews(frame, at.generate(10).schema)
     table = at.insights(reviews).standings["item"].table
     assert table.select("standing", "low", "high").to_numpy() == pytest.approx(4, abs=1e-3)
+
+
+def test_like_groups_get_a_sentence_unless_asked_for(command):
+    ratings = np.random.default_rng(0).integers(1, 6, 1200)
+    makers = [f"Works {n % 40}" for n in range(1200)]
+    pl.DataFrame({"maker": makers, "rating": ratings}).write_csv("like.csv")
+    usual = command("insights", "like.csv").out
+    assert "No clear difference in rating by maker" in usual
+    assert "Works" not in usual and "Left out" not in usual
+    assert "Works" in command("insights", "like.csv", "--by", "maker").out
+    assert "'Works 39'" in command("insights", "like.csv", "--where", "maker=ks 39").err

@@ -56,3 +56,15 @@ def test_files_in_and_out(run, tmp_path):
 def test_flags_that_would_be_ignored_are_refused(run, flags):
     with pytest.raises(at.OptionError):
         run(*flags)
+
+
+def test_a_printed_menu_shows_the_rating_that_ranks_it(run, club, tmp_path):
+    item, rating = club.filter(user=4).select("item", "rating").row(-1)
+    (tmp_path / "menu.txt").write_text(f"Batch {item}\nTin Lantern\n")
+    heading, _, rated, unknown = run("--user", 4, "--candidates", tmp_path / "menu.txt").split(
+        "\n"
+    )[:4]
+    assert heading.split() == ["Asked", "Taken", "for", "Rating", "Reason", "Flag"]
+    assert f" {rating:.2f} " in rated
+    assert unknown.count("Tin Lantern") == 1
+    assert "new user" not in run()

@@ -5,7 +5,10 @@ from aftertaste.cli import demo
 def test_the_demo_does_the_whole_job_and_never_replaces_another_file(tmp_path, capsys):
     folder = tmp_path / "demo"
     demo.demo(folder, rows=200)
-    assert f"aftertaste serve {folder / 'beer.model'}" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert printed.startswith("1. What do people complain of?")
+    assert printed.index("try next") < printed.index("How good is the model")
+    assert f"aftertaste serve {folder / 'beer.model'}" in printed
     assert "What the reviews say" in (folder / "insights.html").read_text(encoding="utf-8")
     assert "Synthetic data" in (folder / "report.html").read_text(encoding="utf-8")
     assert at.load(folder / "beer.model").schema.synthetic

@@ -6,6 +6,7 @@ import polars as pl
 from aftertaste._core.arrays import Mask
 from aftertaste.analysis.mentions import Mentions
 from aftertaste.analysis.scope import Scope
+from aftertaste.data.schema import TEXT_FIELDS
 from aftertaste.text.sentiment import word_valences
 
 QUOTES_A_SIDE = 3
@@ -17,9 +18,15 @@ _FIRM = 0.8
 _FRAGMENT, _INDIRECT = 0.6, 0.5
 """What is left of the merit of part of a sentence, and of a passage with no word for its side."""
 _LEAST_VALENCE = 0.6
+_FIELD_MARKS = dict.fromkeys(map(ord, TEXT_FIELDS.values()))
 _DEPENDENT = (
     r"(?i)^(\w+, )?(when|if|al(though|beit)|(even )?though|while|since|because|as|unless)\b"
 )
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, or the invisible marks that open the fields of a joined text."""
+    return " ".join(text.translate(_FIELD_MARKS).split())
 
 
 def with_passages(mentions: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:

@@ -26,6 +26,9 @@ def rows_with(table: pl.DataFrame, groups: Grouping, value: str) -> Mask:
     if not len(codes):
         some = (keys.reverse() if groups.ordered else keys).to_list()
         known = f" There are {quoted(some, _NAMED)}." if some else ""
+        typed = value.strip().lower()
+        if typed and not groups.ordered and (near := [k for k in some if typed in k.lower()]):
+            known = f" These have it in their names: {quoted(near, _NAMED)}."
         raise OptionError(f"No review has {quoted([value])} as its {groups.by}.{known}")
     return groups.rows_in(codes)
 

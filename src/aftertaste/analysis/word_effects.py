@@ -11,6 +11,7 @@ from aftertaste.analysis import phrases, quotes
 from aftertaste.analysis.findings import Standings
 from aftertaste.analysis.group_summary import group_facts
 from aftertaste.analysis.groupings import Grouping
+from aftertaste.analysis.passages import one_line
 from aftertaste.analysis.phrase_model import PhraseModel
 from aftertaste.analysis.results import Insights
 from aftertaste.analysis.scope import Scope
@@ -107,7 +108,7 @@ def _in_context(terms: list[str], rows: Ints, texts: pl.Series) -> pl.Series:
 
 def _snippet(term: str, text: str) -> str | None:
     """The phrase with a few whole words on each side."""
-    text = " ".join(text.split())
+    text = one_line(text)
     lowered = text.lower().replace("’", "'")
     whole_word = re.search(rf"(?<!\w){re.escape(term)}(?!\w)", lowered)
     # A script without spaces has no whole words.

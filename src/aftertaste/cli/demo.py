@@ -9,9 +9,8 @@ from typer import Option
 import aftertaste as at
 from aftertaste.cli import shared
 from aftertaste.cli.explain import show_explanation
-from aftertaste.cli.leaderboard import show_evaluation
-from aftertaste.cli.predict import describe_answer
-from aftertaste.cli.terminal import say, show, show_heading, show_table
+from aftertaste.cli.recommend import show_list
+from aftertaste.cli.terminal import say, show, show_heading, show_paragraph
 from aftertaste.errors import OutputError
 
 if TYPE_CHECKING:
@@ -19,10 +18,8 @@ if TYPE_CHECKING:
 
 _FILES = "reviews.csv", "beer.model", "report.html", "insights.html"
 _CHECKSUMS = ".demo-checksums"
-_TEXTS = (
-    "Wonderful aroma of pine and grapefruit, with a silky body. Superb.",
-    "Thin and watery, with a stale, metallic finish.",
-)
+_LISTED = "item", "item_name", "style", "prediction", "reason"
+_WISH = "coffee, not too sweet"
 _MIXED = "Beautiful head and a wonderful aroma, but the body is thin and watery."
 
 
@@ -47,36 +44,37 @@ def demo(
         (folder / _CHECKSUMS).write_text("\n".join(_checksums(folder)))
     user = reviews.table["user"].mode().sort()[0]
     _tour(found, model, user)
-    _heading(f"Open {insights_path} and {report_path} in a browser. Then try:")
-    reviews_name, model_name = shlex.quote(str(reviews_path)), shlex.quote(str(model_path))
+    show_heading(f"Open {insights_path} and {report_path} in a browser. Then try:")
+    model_name = shlex.quote(str(model_path))
+    show("  aftertaste insights YOUR-REVIEWS.csv -o my-insights.html")
+    show(f'  aftertaste recommend {model_name} --find "citrus, not too bitter"')
     show(f"  aftertaste serve {model_name}")
     show(f'  aftertaste explain {model_name} --text "Crisp, but a little bland."')
-    show(f"  aftertaste insights {reviews_name} --by maker")
     show("  aftertaste train YOUR-REVIEWS.csv -o my.model --report my-report.html")
 
 
 def _tour(found: "Insights", model: "at.Model", user: str) -> None:
-    from aftertaste.cli.findings import show_comparisons, show_themes
+    from aftertaste.cli.findings import show_themes
+    from aftertaste.reports.sections.accuracy import describe_accuracy
+    from aftertaste.reports.sections.changes import describe_comparison
 
     assert model.evaluation is not None
-    _heading("1. What do the reviews say? (The themes and the change were planted.)\n")
-    show_comparisons(found.comparisons, top=3)
+    _heading("1. What do people complain of? (The themes and the change were planted.)")
+    for comparison in found.comparisons:
+        show_paragraph(describe_comparison(comparison))
     show_themes(found, top=3)
-    _heading("2. How good is the model? (Synthetic reviews are easier than real ones.)")
-    show_evaluation(model.evaluation)
-    _heading("3. Ratings predicted from text alone")
-    for answer in model.predict(list(_TEXTS)).iter_rows(named=True):
-        show(f'"{answer["text"]}"\n  {describe_answer(answer, model.evaluation.level)}')
-    _heading("4. Why it predicts what it does")
+    _heading(f"2. What should the reviewer {user} try next?")
+    show_list(model.recommend(user, 3).select(_LISTED))
+    show_heading(f'And for "{_WISH}"')
+    show_list(model.recommend(user, 3, find=_WISH).select(_LISTED))
+    _heading("3. What would a review rate, and why?")
     show_explanation(model.explain(_MIXED), model.evaluation.level)
-    _heading(f"5. What {user} should try next")
-    chosen = model.recommend(user=user, n=5).select("item_name", "style", "prediction", "reason")
-    rows = [(name, style, f"{rating:.2f}", why) for name, style, rating, why in chosen.iter_rows()]
-    show_table(["Beer", "Style", "Predicted", "Why"], rows)
+    _heading("4. How good is the model? (Synthetic reviews are easier than real ones.)")
+    show_paragraph(describe_accuracy(model.evaluation))
 
 
 def _heading(text: str) -> None:
-    show_heading(f"\n{text}")
+    show_heading(f"{text}\n")
 
 
 def _claim(wanted: Path) -> Path:

@@ -3,38 +3,34 @@
 from dataclasses import replace
 
 from aftertaste._core.figures import Cell, Table
-from aftertaste._core.wording import fixed, percent, points, shortened
+from aftertaste._core.wording import fixed, percent, points, series, shortened
 from aftertaste.analysis import GroupComparison, Insights, Standings
+from aftertaste.analysis.passages import one_line
 from aftertaste.cli.terminal import show_heading, show_paragraph, show_table
 from aftertaste.reports.sections import changes, drivers, ranking_tables, suspicious, themes
 from aftertaste.reports.sections.data_profile import describe_data
-from aftertaste.reports.sections.review_text import cautions, strongest
+from aftertaste.reports.sections.review_text import strongest
 
 _QUOTED_CHARACTERS = 160
+_NOTABLE_SHARE = 0.01
+"""Fewer copies than this get a sentence, and no table."""
 
 
 def show_insights(found: Insights, top: int, grouped: bool) -> None:
-    """`grouped` says that the user chose the groups, which then come before the other tables."""
+    """`grouped` says that the user chose the groups, which are then shown even if alike."""
     show_paragraph(describe_data(found.profile, found.synthetic))
     for caution in found.cautions:
         show_paragraph(caution)
-    show_comparisons(found.comparisons, top)
+    _show_comparisons(found.comparisons, top)
     show_themes(found, top)
-    if found.drivers and not grouped:
-        _show(drivers.drivers_table(found.drivers))
-    for standings in found.standings.values():
-        _show_standings(standings, top, grouped)
-    if found.drivers and grouped:
-        _show(drivers.drivers_table(found.drivers))
-    if found.suspicious is not None and found.suspicious.height:
-        show_heading(suspicious.TITLE)
-        show_paragraph(suspicious.describe_suspicious(found.suspicious, found.profile.rows))
-        _show(replace(suspicious.cases_table(found.suspicious, top), title=""))
+    _show_skipped(found, grouped)
+    _show_groups(list(found.standings.values()), top, grouped)
+    _show(drivers.drivers_table([each for each in found.drivers if each.clear]))
     _show_words(found, top)
-    _show_left_out(found)
+    _show_suspicious(found, top)
 
 
-def show_comparisons(comparisons: list[GroupComparison], top: int) -> None:
+def _show_comparisons(comparisons: list[GroupComparison], top: int) -> None:
     for comparison in comparisons:
         show_heading(changes.comparison_title(comparison))
         show_paragraph(changes.describe_comparison(replace(comparison, item=None)))
@@ -70,6 +66,39 @@ def show_themes(found: Insights, top: int) -> None:
     _show(Table("In their words", ["Theme", "", "Quote", "Row"], quotes))
 
 
+def _show_skipped(found: Insights, grouped: bool) -> None:
+    """Only what the user came for. The report and --json give every reason."""
+    for skipped in found.skipped:
+        if skipped.name == "themes":
+            show_paragraph(f"There are no themes. {skipped.reason}")
+        elif grouped and skipped.title.startswith("Standings"):
+            show_paragraph(skipped.reason)
+
+
+def _show_groups(groupings: list[Standings], top: int, grouped: bool) -> None:
+    shown = [each for each in groupings if grouped or _is_worth_a_table(each, top)]
+    for standings in shown:
+        _show_standings(standings, top, grouped)
+    if any(map(ranking_tables.is_rated, shown)):
+        corrected = any(each.corrected_for for each in shown)
+        show_paragraph(
+            "An adjusted rating is the mean, drawn toward the typical group where reviews are few"
+            + ", and corrected for who rated what" * corrected
+            + "."
+        )
+    told = {each.by for each in shown}
+    if alike := [shortened(each.by) for each in groupings if each.by not in told]:
+        show_paragraph(f"No clear difference in rating by {series(alike)}; --by shows the groups.")
+
+
+def _is_worth_a_table(standings: Standings, top: int) -> bool:
+    """The best and worst of many like groups are only the luckiest and the unluckiest."""
+    if standings.items or not ranking_tables.is_rated(standings):
+        return True
+    is_whole = standings.table.height <= 2 * top and not standings.calendar
+    return is_whole or ranking_tables.differ_clearly(standings)
+
+
 def _show_standings(whole: Standings, top: int, grouped: bool) -> None:
     for item, standings in ranking_tables.each_series(whole).items():
         show_heading(f"By {shortened(whole.by)}" + (f": {shortened(item)}" if item else ""))
@@ -103,7 +132,7 @@ def _show_words(found: Insights, top: int) -> None:
                 row,
                 f"{rating:g}",
                 points(read),
-                shortened(" ".join(text.split()), _QUOTED_CHARACTERS),
+                shortened(one_line(text), _QUOTED_CHARACTERS),
             ]
             for row, rating, read, text in starkest
         ]
@@ -111,22 +140,17 @@ def _show_words(found: Insights, top: int) -> None:
         _show(Table(title, ["Row", "Rated", "Reads as", "Text"], rows))
 
 
-def _show_left_out(found: Insights) -> None:
-    notes = cautions(found)[len(found.cautions) :]
-    if any(map(ranking_tables.is_rated, found.standings.values())):
-        corrected = any(each.corrected_for for each in found.standings.values())
-        notes.append(
-            "An adjusted rating is the mean, drawn toward the typical group where reviews are few"
-            + ", and corrected for who rated what" * corrected
-            + "."
-        )
-    reasons: dict[str, list[str]] = {}
-    for skipped in found.skipped:
-        if not skipped.reason.startswith("There is no "):
-            reasons.setdefault(skipped.reason, []).append(skipped.title)
-    notes += [f"Left out: {'; '.join(titles)}. {reason}" for reason, titles in reasons.items()]
-    for note in notes:
-        show_paragraph(note)
+def _show_suspicious(found: Insights, top: int) -> None:
+    if (flagged := found.suspicious) is None or flagged.is_empty():
+        return
+    show_heading(suspicious.TITLE)
+    sentence = suspicious.describe_suspicious(flagged, found.profile.rows)
+    is_few = flagged.height < _NOTABLE_SHARE * found.profile.rows
+    if is_few and (flagged["kind"] == "copied text").all():
+        show_paragraph(f"{sentence} --export lists them.")
+    else:
+        show_paragraph(sentence)
+        _show(replace(suspicious.cases_table(flagged, top), title=""))
 
 
 def _show(table: Table) -> None:

@@ -105,7 +105,7 @@ def recommend(
                 rank_by=rank_by, reading=reading, find=find, like=like, more=more, less=less,
                 **filters,
             )  # fmt: skip
-            _output_table(table, output, json)
+            _output_table(table, output, json, is_overall=not aspects)
     if output:
         say(f"Wrote {output}.")
 
@@ -127,17 +127,50 @@ def _check_flags(values: dict[str, object]) -> None:
         raise OptionError("--neighbors needs --user.")
 
 
-def _output_table(table: "pl.DataFrame", output: Path | None, json: bool) -> None:
+def _output_table(
+    table: "pl.DataFrame", output: Path | None, json: bool, *, is_overall: bool = True
+) -> None:
     if output:
         at.write_table(table, output)
     elif json:
         show_json(table)
     elif table.height:
-        first = ["asked"] if "asked" in table else []
-        table = table.select(*first, *(c for c in table if c.count() and c.name not in first))
-        rows = [[_cell(*pair) for pair in row.items()] for row in table.iter_rows(named=True)]
-        titles = {"item_name": "Name", "abv": "ABV", "your_rating": "Yours"}
-        show_table([titles.get(name, name.capitalize()) for name in table.columns], rows)
+        show_list(_menu(table, is_overall) if "your_rating" in table else table)
+
+
+def show_list(table: "pl.DataFrame") -> None:
+    """Without what a reader can do without: ids beside names, and a flag that every row has."""
+    if "item_name" in table and "asked" not in table and not table["item_name"].has_nulls():
+        table = table.drop("item")
+    if "flag" in table:
+        flags = table["flag"].str.replace(r"^new user(, )?", "").replace("", None)
+        table = table.with_columns(flags)
+    first = ["asked"] if "asked" in table else []
+    table = table.select(*first, *(c for c in table if c.count() and c.name not in first))
+    rows = [[_cell(*pair) for pair in row.items()] for row in table.iter_rows(named=True)]
+    titles = {"item_name": "Name", "abv": "ABV"}
+    show_table([titles.get(name, name.capitalize()) for name in table.columns], rows)
+
+
+def _menu(table: "pl.DataFrame", is_overall: bool) -> "pl.DataFrame":
+    """Each line, the item that it was taken for, and the rating that it is ranked by."""
+    import polars as pl
+
+    from aftertaste.recommend.catalog import with_maker
+
+    names = [
+        with_maker(row.get("item_name") or row["item"], row.get("maker"))
+        if row["confidence"]
+        else None
+        for row in table.iter_rows(named=True)
+    ]
+    ratings = table["prediction"]
+    return table.select("asked").with_columns(
+        pl.Series("taken for", names, pl.String),
+        (table["your_rating"].fill_null(ratings) if is_overall else ratings).alias("rating"),
+        table["reason"],
+        table["flag"],
+    )
 
 
 def _cell(column: str, value: object) -> object:

@@ -4,6 +4,7 @@ import polars as pl
 
 from aftertaste._core.figures import Cell, Section, Table
 from aftertaste._core.wording import counted, percent, series, shortened
+from aftertaste.analysis.passages import one_line
 
 TITLE = "Suspicious reviews"
 _KINDS = {
@@ -34,7 +35,7 @@ def cases_table(suspicious: pl.DataFrame, most: int) -> Table:
     rows: list[list[Cell]] = []
     for _, kind, reason, numbers, example in shown.iter_rows():
         named = ", ".join(map(str, numbers[:_ROWS_NAMED])) + ", …" * (len(numbers) > _ROWS_NAMED)
-        quote = f" “{shortened(' '.join(example.split()), 100)}”" if example else ""
+        quote = f" “{shortened(one_line(example), 100)}”" if example else ""
         rows.append([kind, shortened(reason, 300) + quote, named])
     title = f"{shown.height} of the {cases.height:,} cases" if cases.height > most else "The cases"
     return Table(title, ["Kind", "Reason", "Rows"], rows)
