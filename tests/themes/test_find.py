@@ -129,3 +129,23 @@ def test_too_little_text_gives_no_mentions(texts, named):
     themes = find_themes(table, named=named)
     assert themes.mentions.is_empty()
     assert list(themes.words) == list(named or ())
+
+
+def test_ratings_that_ignore_the_text_teach_nothing():
+    shuffled = TABLE.with_columns(pl.col("rating").shuffle(seed=1))
+    assert find_themes(shuffled).mentions.equals(find_themes(TABLE.drop("rating")).mentions)
+
+
+def test_a_tasting_note_describes_more_than_it_judges():
+    notes = [
+        ("The aroma is awful, with lemon and peach on the palate.", 80),
+        ("The palate is delicious and easy to drink. The finish is simple.", 82),
+        ("The aroma is superb, with plum and cedar on the palate.", 95),
+        ("The finish is wonderful. The palate has cassis and graphite.", 93),
+    ]
+    rows = [(f"{text} Lot {n}.", rating) for n in range(40) for text, rating in notes]
+    table = pl.DataFrame(rows, ["text", "rating"], orient="row")
+    themes = find_themes(table, named={"aroma": [], "palate": [], "finish": []})
+    complaints = {text for text, _, sign in passages(themes, table["text"]) if sign < 0}
+    assert "The aroma is awful" in complaints
+    assert not any("lemon" in text or "delicious" in text for text in complaints)

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.text.sentiment import (
     NEGATOR,
     negated_tokens,
@@ -20,6 +20,7 @@ from aftertaste.text.sentiment import (
     token_valences,
     word_valences,
 )
+from aftertaste.text.tasting_lexicon import TASTING_TAGS
 from aftertaste.themes.clause_bags import ClauseBags
 from aftertaste.themes.word_profile import WordProfile
 
@@ -31,6 +32,12 @@ _SPILL = (0.7, 0.15, 0.0)
 _MARGIN = 0.35
 """What learned weights alone must exceed, in standard deviations of their sum over a clause."""
 _LEAST_MARGIN = 0.05
+_TASTING_SHARE = 0.03
+"""Of all tokens, the nouns of tasting. Reviews of restaurants have a tenth as many."""
+_TASTING_MARGIN, _LEAST_TASTING_MARGIN, _CONTRADICTED = 1.6, 0.6, 0.3
+"""Most clauses of a tasting note only describe, as "dry, with sour cherry" does."""
+_LEAST_Z = 2.0
+"""How clearly the learned weights must predict ratings that they did not see."""
 _SLOPE = 0.75
 """What a clause of praise adds to a short review's rating, in standard deviations."""
 _PENALTY, _STEPS, _STEP_SIZE = 4.0, 12, 0.12
@@ -49,18 +56,24 @@ class PolarityModel:
     """For each fold."""
     is_english: bool
     """The lexicon would misread another language's "die" or "pain"."""
+    is_tasting: bool
 
     def strengths(self, bags: ClauseBags) -> Floats:
         """Each clause's strength: above zero for praise, below for complaint, or exactly zero."""
         prior, matrix = _features(bags, self.vocabulary, self.is_english)
         folds = _folds(bags)[bags.clauses.rows]
         own = prior + (matrix @ self.weights)[np.arange(len(folds)), folds]
-        links = bags.neighbours(_SPILL)
-        total, stated = own + links @ own, prior + links @ prior
+        total, stated, least = own, prior, _LEAST_TASTING_MARGIN
+        if not self.is_tasting:
+            links = bags.neighbours(_SPILL)
+            total, stated, least = own + links @ own, prior + links @ prior, _LEAST_MARGIN
         # A word can go with low ratings and yet only describe, as "yellow" does of a beer. So
         # it takes more to count where the lexicon does not agree.
-        agreement = np.maximum(np.sign(total) * stated, 0)
-        margin = np.maximum(self.margins[folds] - 3 * agreement, _LEAST_MARGIN)
+        agreement = np.sign(total) * stated
+        margin = np.maximum(self.margins[folds] - 3 * np.maximum(agreement, 0), least)
+        if self.is_tasting:
+            # "Delicious and easy to drink" is said of modest wines, and is no complaint.
+            margin[agreement < -_CONTRADICTED] = np.inf
         return np.asarray(np.sign(total) * np.maximum(np.abs(total) - margin, 0), np.float32)
 
 
@@ -69,14 +82,14 @@ def fit_polarity(bags: ClauseBags, table: pl.DataFrame, profile: WordProfile) ->
     rows = bags.clauses.rows
     ratings = table.get_column("rating", default=pl.repeat(None, len(table), eager=True))
     values = ratings.cast(pl.Float32).to_numpy()[:, None]
-    sizes = np.bincount(rows, minlength=len(table))
+    sizes, folds = np.bincount(rows, minlength=len(table)), _folds(bags)
     training = np.isfinite(values) & (sizes[:, None] > 0)
-    training = (training & (_folds(bags)[:, None] != np.arange(FOLDS))).astype(np.float32)
+    training = (training & (folds[:, None] != np.arange(FOLDS))).astype(np.float32)
     learned = np.flatnonzero((bags.counts > 1) & (profile.opinion > 0))
+    kind = profile.is_english, profile.is_english and _is_tasting(bags)
+    lexicon_alone = PolarityModel({}, np.zeros((0, FOLDS), np.float32), np.zeros(FOLDS), *kind)
     if training.sum(axis=0).min() < _FEWEST_RATED or not len(learned):
-        return PolarityModel(
-            {}, np.zeros((0, FOLDS), np.float32), np.zeros(FOLDS), profile.is_english
-        )
+        return lexicon_alone
 
     vocabulary = {bags.words[word]: i for i, word in enumerate(learned)}
     prior, matrix = _features(bags, vocabulary, profile.is_english)
@@ -100,15 +113,29 @@ def fit_polarity(bags: ClauseBags, table: pl.DataFrame, profile: WordProfile) ->
     tied = _TiedWeights(profile.opinion[learned, None], _SHARED * profile.vectors[learned])
     # The penalty grows with the file, so that a word needs a large effect, not just a sure one.
     weights = _minimise(gradient, tied, _PENALTY * max(1, len(table) / 1000) ** 0.5)
+    held_out = (pooling @ np.tanh(prior[:, None] + matrix @ weights))[range(len(table)), folds]
+    if not _predicts(held_out, values[:, 0], training.any(axis=1)):
+        return lexicon_alone
     if not profile.is_english:
         # With no lexicon to say where neutral lies, it is put at the average clause.
         uses, scales = matrix.sum(axis=0), np.tile(tied.scales, (2, 1))
         weights -= scales * (uses @ weights / (uses @ scales))
     # The longer reviews are, the more of their clauses only describe.
     margin = np.clip(_MARGIN * sizes.mean() / 5, _MARGIN, 3 * _MARGIN)
-    return PolarityModel(
-        vocabulary, weights, margin * (matrix @ weights).std(axis=0), profile.is_english
-    )
+    margin = _TASTING_MARGIN if lexicon_alone.is_tasting else margin
+    return PolarityModel(vocabulary, weights, margin * (matrix @ weights).std(axis=0), *kind)
+
+
+def _is_tasting(bags: ClauseBags) -> bool:
+    nouns = [TASTING_TAGS.get(word) == "NN" for word in bags.words]
+    return bool(bags.counts @ nouns >= _TASTING_SHARE * bags.counts.sum())
+
+
+def _predicts(tones: Floats, ratings: Floats, rated: Mask) -> bool:
+    """Whether the two clearly rise together. If not, the weights have learned only noise."""
+    # By ranks, so that no one rating can decide it.
+    ranks = pl.DataFrame({"tone": tones, "rating": ratings}).filter(rated).select(pl.all().rank())
+    return bool(ranks.select(pl.corr("tone", "rating")).item() * len(ranks) ** 0.5 > _LEAST_Z)
 
 
 def _membership(groups: Ints, count: int, values: Floats) -> sparse.csr_array:
