@@ -1,7 +1,10 @@
 import numpy as np
+import polars as pl
 
 from aftertaste.text.word_vectors import unit_rows
+from aftertaste.themes.clause_bags import ClauseBags
 from aftertaste.themes.discovery import agglomerate
+from aftertaste.themes.scoring import ThemeScorer
 
 
 def groups(clusters):
@@ -30,3 +33,13 @@ def test_clusters_match_a_plain_search():
 def test_synonyms_merge_however_few_clusters_remain():
     weighted = unit_rows(np.array([[1, 0.1, 0], [1, 0, 0.1], [0, 1, 0], [0, 0, 1]]))
     assert groups(agglomerate(weighted, 10, 0.8)) == [[0, 1], [2], [3]]
+
+
+def test_a_theme_that_is_mostly_hinted_at_is_held_to_its_own_words():
+    weights = np.array([[0.9, 0], [0.2, 0], [0.2, 0], [0, 0.9], [0, 0.2], [0, 0.2]], np.float32)
+    words = ["style", "buy", "again", "head", "white", "finger"]
+    scorer = ThemeScorer(["style", "head"], {w: at for at, w in enumerate(words)}, weights, 0.26)
+    texts = ["style", "buy again", "buy again", "head", "head", "white finger"]
+    bags = ClauseBags.of(pl.Series(texts))
+    assert scorer.mentions(bags)[0].tolist() == [0, 1, 2, 3, 4, 5]
+    assert scorer.without_catch_alls(bags).mentions(bags)[0].tolist() == [0, 3, 4, 5]

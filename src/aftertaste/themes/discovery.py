@@ -26,7 +26,7 @@ def discover_themes(bags: ClauseBags, profile: WordProfile) -> ThemeScorer:
     # Each half of a phrase may lie in a cluster of its own.
     names = [None if name in names[:i] else name for i, name in enumerate(names)]
     threshold = _THRESHOLD if profile.is_english else _THRESHOLD_OWN_VECTORS
-    return ThemeScorer.of(profile, names, centres, threshold)
+    return ThemeScorer.of(profile, names, centres, threshold).without_catch_alls(bags)
 
 
 def cluster_words(profile: WordProfile) -> tuple[list[Ints], Floats]:

@@ -1,10 +1,11 @@
 """How strongly each word points to each theme, and which themes a clause therefore mentions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
-from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.arrays import Floats, Ints, Mask
 from aftertaste.themes.clause_bags import ClauseBags
 from aftertaste.themes.word_profile import WordProfile
 
@@ -18,6 +19,8 @@ _RIVALRY = 3.0
 _CARRY = (0.85, 0.5, 0.35)
 """How much a clause's theme carries over to its neighbour, by their link."""
 _LISTED_WORDS = 20
+_LEAST_OUTRIGHT = 0.5
+"""The share of a theme's mentions that must hold one of its own words."""
 
 
 @dataclass(frozen=True)
@@ -49,17 +52,34 @@ class ThemeScorer:
     def words(self) -> dict[str, list[str]]:
         """For each theme, the commonest words that make a mention of it by themselves."""
         words = np.array(list(self.vocabulary), object)
-        least = np.maximum(self.weights.max(axis=1, initial=0), self.threshold)
         return {
-            name: words[weights >= least][:_LISTED_WORDS].tolist()
-            for name, weights in zip(self.names, self.weights.T, strict=True)
+            name: words[own][:_LISTED_WORDS].tolist()
+            for name, own in zip(self.names, self._own_words().T, strict=True)
             if name is not None
         }
 
+    def without_catch_alls(self, bags: ClauseBags) -> "ThemeScorer":
+        """Hold to its own words a theme that is mostly reached through faint hints.
+
+        A cluster of general words lies a little near every remark, so that "I won't buy it again"
+        would be a complaint about style.
+        """
+        (clauses, themes, _), own = self.mentions(bags), self._own_words()
+        is_outright = (self._matrix(bags) @ own.astype(np.float32))[clauses, themes] > 0
+        balance = np.bincount(themes, is_outright - _LEAST_OUTRIGHT, len(self.names))
+        return replace(self, weights=self.weights * (own | (balance >= 0)))
+
+    def _own_words(self) -> Mask:
+        least = np.maximum(self.weights.max(axis=1, initial=0), self.threshold)
+        return np.asarray(self.weights >= least[:, None])
+
+    def _matrix(self, bags: ClauseBags) -> sparse.csr_array:
+        columns = bags.positions_in(self.vocabulary).take(bags.tokens.ids)
+        return bags.matrix(columns, len(self.vocabulary))
+
     def mentions(self, bags: ClauseBags) -> tuple[Ints, Ints, Floats]:
         """The clause, theme and typicality of each mention, by theme and then by clause."""
-        columns = bags.positions_in(self.vocabulary).take(bags.tokens.ids)
-        matrix = bags.matrix(columns, len(self.vocabulary))
+        matrix = self._matrix(bags)
         # Many weak hints in a long clause should not add up to a mention.
         matrix.data /= np.repeat(1 + 0.035 * np.diff(matrix.indptr), np.diff(matrix.indptr))
         own = matrix @ self.weights
