@@ -62,7 +62,7 @@ def _tour(found: "Insights", model: "at.Model", user: str) -> None:
     _heading("1. What do people complain of? (The themes and the change were planted.)")
     for comparison in found.comparisons:
         show_paragraph(describe_comparison(comparison))
-    show_themes(found, top=3)
+    show_themes(found, top=2)
     _heading(f"2. What should the reviewer {user} try next?")
     show_list(model.recommend(user, 3).select(_LISTED))
     show_heading(f'And for "{_WISH}"')

@@ -47,13 +47,16 @@ def show_themes(found: Insights, top: int) -> None:
     shown, rows = found.themes.head(2 * top), []
     costed = bool(costs := themes.cost_cells(found.themes))
     trended = "trend" in shown.columns and bool(shown["trend"].count())
+    # The clear costs come first, so the order would puzzle without this column.
+    mixed = shown["clear"].n_unique() > 1
     for theme in shown.iter_rows(named=True):
         row: list[Cell] = [shortened(theme["theme"], 30), percent(theme["share"])]
         row += [f"{theme[name]:,}" for name in ("praise", "complaints")]
         row += costs.get(theme["theme"], ("", "")) * costed
+        row += ["yes" if theme["clear"] else "no"] * mixed
         rows.append(row + [theme.get("trend")] * trended)
     columns = ["Theme", "Reviews", "Praise", "Complaints"]
-    columns += ["Cost", "95% range"] * costed + ["Complaints are"] * trended
+    columns += ["Cost", "95% range"] * costed + ["Clear"] * mixed + ["Complaints are"] * trended
     if omitted := found.themes.height - shown.height:
         rows.append([f"({omitted:,} more)", *[""] * (len(columns) - 1)])
     _show(Table("", columns, rows, themes.COST_NOTE * costed))

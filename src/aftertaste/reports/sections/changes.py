@@ -110,7 +110,7 @@ def _cause(found: GroupComparison, cause: dict[str, Any]) -> str:
         worth = f"is worth {fixed(cause['effect'], signed=True)} on its own"
     elif cause["effect"] * found.gap > 0:
         ratio = cause["effect"] / found.gap
-        worth = f"accounts for {size if ratio < 1 else 'all'} of the gap"
+        worth = f"accounts for {f'{size} points' if ratio < 1 else 'all'} of the gap"
         worth = worth if ratio < _NEARLY else f"alone would make a gap of {size}"
     else:
         worth = f"works the other way, by {size}"
