@@ -176,11 +176,13 @@ def test_a_missing_column_is_blamed_on_the_option_that_names_it(app_reviews):
 
 def test_shorter_reviews_are_no_change_in_any_theme(app_reviews):
     frame = app_reviews(2400, battery=(0.15, 0.15))
-    asides = "".join(f"The {name} is bad. " for name in ("font", "icon", "menu", "tab", "map"))
-    is_long = (pl.int_range(2400) % 10) < pl.when(pl.int_range(2400) < 1200).then(8).otherwise(6)
-    wordy = frame.with_columns(
-        text=pl.when(is_long).then(asides + pl.col("text")).otherwise("text")
+    others = (
+        app_reviews(2400, (0.15, 0.15), seed)["text"].str.replace_all("The ", f"The {prefix}")
+        for seed, prefix in enumerate("xyz", start=1)
     )
+    is_long = (pl.int_range(2400) < 1200) | (pl.int_range(2400) % 5 < 3)
+    longer = pl.concat_str("text", *others, separator=" ")
+    wordy = frame.with_columns(text=pl.when(is_long).then(longer).otherwise("text"))
     (change,) = at.insights(wordy).comparisons
     assert not change.themes["moved"].any()
     assert change.themes["counted_under"].count() == 0
