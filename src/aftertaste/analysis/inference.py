@@ -62,7 +62,8 @@ class Difference:
 
     def z_beyond(self, ratio: float) -> float:
         """`z` for the part of the difference that multiplying the first by `ratio` leaves."""
-        explained = np.clip(self.second, *sorted([self.first, self.first * ratio]))
+        low, high = sorted([self.first, self.first * ratio])
+        explained = min(max(self.second, low), high)
         return float((self.second - explained) / np.sqrt(self.variance + _TINY))
 
 
