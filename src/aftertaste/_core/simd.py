@@ -117,6 +117,22 @@ def store(_: Any, block: Any, row: Any, value: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, block: Any, row: Any) -> Any:
+    """Start bringing a row into the cache, for a `load` that is a few steps away."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        start = builder.bitcast(_address(context, builder, signature, args), byte)
+        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, block.dtype.size, _CACHE_LINE):
+            # For reading, into every level of the cache, as data.
+            builder.call(function, [builder.gep(start, [word(offset)]), word(0), word(3), word(1)])
+
+    return types.void(block, row), generate
+
+
+@_operation
 def zero(_: Any, block: Any) -> Any:
     """A vector of zeros as wide as the rows of `block`."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from aftertaste._core.arrays import Array, Floats, Ints
 from aftertaste._core.jit import inline, kernel
-from aftertaste._core.simd import as_lanes, greater, load, maximum, minimum, store, total, zero
+from aftertaste._core.simd import as_lanes, greater, load, maximum, minimum, prefetch, store, total, zero
 from aftertaste.learners.neural.output_layer import (
     OutputLanes,
     backward_step,
@@ -22,6 +22,7 @@ F = np.float32
 VALUE, MESSAGE, GATE, SENSITIVITY, VECTORS = U(0), U(1), U(2), U(3), U(4)
 POOLS = 3
 
+_PREFETCHED_WORDS = U(6)
 _KEEP = 0.9
 _DENSE_RATE = 0.03
 _FADE = F(1 - 1 / 30)
@@ -74,6 +75,9 @@ def _forward(layers: Layers, scratch: Activations, count: U, keep: float, output
     context = summed = highest = ending = zero(table)
     for at in range(count):
         word = scratch.words[at] * VECTORS
+        coming = scratch.words[min(at + _PREFETCHED_WORDS, count - U(1))] * VECTORS
+        for vector in range(VECTORS):
+            prefetch(table, coming + vector)
         reaction = context * (load(table, word + SENSITIVITY) + 0.5)
         signal = maximum(load(table, word + VALUE) + bias + reaction, 0.0)
         store(trace, U(2) * at, context)
