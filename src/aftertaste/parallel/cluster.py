@@ -170,10 +170,10 @@ class ClusterShards(Shards[T]):
             files.append(submit(partial(_replaced, function, number), *parts))
         return ClusterShards(self._cluster, files, list(map(len, groups)))
 
-    def visit(self, function: Callable[..., None], state: S, *args: Any) -> S:
+    def visit(self, function: Callable[..., None], state: S, *args: Any, times: int = 1) -> S:
         """The state travels from worker to worker, and the shards stay."""
         carried = self._cluster.place(state)
-        for call, futures in self._calls(_visited, function, *args):
+        for call, futures in [*self._calls(_visited, function, *args)] * times:
             carried = self._cluster.submit(call, *futures, carried)
         visited: S = self._cluster.result(carried)
         return visited

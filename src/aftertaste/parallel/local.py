@@ -80,8 +80,8 @@ class LocalShards(Shards[T]):
 
         return self._holding(chain.from_iterable(parallel_map(replaced, range(len(groups)), 0)))
 
-    def visit(self, function: Callable[..., None], state: S, *args: Any) -> S:
-        for at in range(len(self)):
+    def visit(self, function: Callable[..., None], state: S, *args: Any, times: int = 1) -> S:
+        for at in [*range(len(self))] * times:
             function(*self._arguments(at, args), state)
         return state
 

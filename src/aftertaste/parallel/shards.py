@@ -75,10 +75,10 @@ class Shards(ABC, Generic[T]):
         """
 
     @abstractmethod
-    def visit(self, function: Callable[..., None], state: S, *args: Any) -> S:
+    def visit(self, function: Callable[..., None], state: S, *args: Any, times: int = 1) -> S:
         """Carry `state` through the shards in order, as a last argument that `function` changes.
 
-        Use the result: it may be `state` itself, or a copy.
+        It goes round this many `times`. Use the result: it may be `state` itself, or a copy.
         """
 
     @abstractmethod

@@ -6,6 +6,7 @@ from aftertaste._core.arrays import Floats, Mask
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
 from aftertaste.learners.blend.components.base import CONTENT, Component, TrainingSet
+from aftertaste.learners.blend.content_fits import fit_content
 from aftertaste.learners.blend.fitted import FittedBlend
 from aftertaste.learners.blend.history_fits import (
     base_prediction,
@@ -29,7 +30,7 @@ def refit_components(
     This uses `previous` up, so that two large models are never held at once.
     """
     blend, old = previous.fitted, previous.fitted.components
-    data = TrainingSet(features, ratings, blend.standardizer, seed, len(ratings))
+    data = TrainingSet(features, ratings, blend.standardizer, seed, len(ratings), seen=seen)
     components = [each for each in components if each.name in old]
     of_history = [each for each in components if Evidence.HISTORY in each.evidence]
     of_text = _text_predictions(previous, features, seen)
@@ -38,9 +39,8 @@ def refit_components(
     for mix in CONTENT.subsets():
         if own := [each for each in components if each.evidence == mix]:
             rows = data.take(has_evidence(features, mix))
-            for component in own:
-                name = component.name
-                old[name] = component.fit(rows, old[name]).fitted or old[name]
+            for component, fit in fit_content(own, rows, old):
+                old[component.name] = fit.fitted or old[component.name]
             del rows
     return blend.with_components(
         fit_history(of_history, with_base_predictions(data, blend, of_text))

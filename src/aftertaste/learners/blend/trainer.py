@@ -20,6 +20,7 @@ from aftertaste.learners.blend.components.base import (
     Component,
     TrainingSet,
 )
+from aftertaste.learners.blend.content_fits import fit_content
 from aftertaste.learners.blend.fitted import FittedBlend
 from aftertaste.learners.blend.history_fits import (
     FIT_BYTES_A_ROW,
@@ -99,8 +100,8 @@ class BlendTrainer:
         rows = has_evidence(self.data.features, mix)
         data = self.data.take(rows)
         data = replace(data, folds=self._content_folds(data.features, rows, mix))
-        for component in (each for each in components if each.suits(data)):
-            fitted, columns = component.fit(data, None)
+        suited = [each for each in components if each.suits(data)]
+        for component, (fitted, columns) in fit_content(suited, data, {}):
             if fitted is None:
                 continue
             self.blend = self.blend.with_components({component.name: fitted})

@@ -47,16 +47,27 @@ class BagMLP(State, tag="bag_mlp"):
         random = np.random.default_rng(seed)
         head = OutputLayer.initial(examples.outputs, _UNITS, random)
         blank = cls(np.zeros((width, _UNITS), np.float32), head)
-        trained = descend(blank, examples, epochs, _RATE, random)
-        return cls(to_steps(trained.weights, _STEP), trained.head.copy())
+        return descend(blank, examples, epochs, _RATE, random)._rounded()
+
+    def retrained(self, examples: Examples, width: int, epochs: int, seed: int) -> "BagMLP":
+        """As `train`, but starting from this network, whose terms are the first columns."""
+        random = np.random.default_rng(seed)
+        return descend(self._grown(width), examples, epochs, _RATE, random)._rounded()
 
     def continued(self, matrix: Csr, width: int, plan: Continuation) -> "BagMLP":
-        """A copy that has trained on these rows too. Terms past its own start with no weight."""
+        """A copy that has trained on these rows too."""
+        grown, outputs = self._grown(width), np.empty(plan.changes.shape, np.float32)
+        _run(matrix, np.arange(len(outputs)), as_lanes(grown.weights), self.head.lanes, outputs)
+        return plan.descend(grown, matrix, outputs, _RATE)._finished()
+
+    def _grown(self, width: int) -> "BagMLP":
+        """Terms past its own start with no weight."""
         weights = aligned_zeros(width, _UNITS)
         weights[: len(self.weights)] = self.weights
-        outputs = np.empty(plan.changes.shape, np.float32)
-        _run(matrix, np.arange(len(outputs)), as_lanes(weights), self.head.lanes, outputs)
-        return plan.descend(BagMLP(weights, self.head), matrix, outputs, _RATE)._finished()
+        return BagMLP(weights, self.head)
+
+    def _rounded(self) -> "BagMLP":
+        return BagMLP(to_steps(self.weights, _STEP), self.head.copy())
 
     def trainable(self) -> "BagMLP":
         return BagMLP(aligned_copy(self.weights), self.head.copy())

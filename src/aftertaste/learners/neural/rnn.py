@@ -89,19 +89,32 @@ class GatedRNN(State, tag="gated_rnn"):
         head = OutputLayer.initial(examples.outputs, _UNITS, random)
         head.bias[:] = 0
         initial = cls(table, table[0], shifts, dense, head, backward)
-        trained = descend(initial, examples, epochs, _RATE, random, *words.for_training())
+        return initial._trained(examples, words, epochs, random)
+
+    def retrained(self, examples: Examples, words: WordRows, epochs: int, seed: int) -> "GatedRNN":
+        """As `train`, but starting from this network, whose words are the first of `words`."""
+        return self._grown(words)._trained(examples, words, epochs, np.random.default_rng(seed))
+
+    def _trained(
+        self, examples: Examples, words: WordRows, epochs: int, random: np.random.Generator
+    ) -> "GatedRNN":
+        trained = descend(self, examples, epochs, _RATE, random, *words.for_training())
         typical = np.tensordot(words.shares.astype(np.float32), trained.table, 1)
-        if len(table) >= _ROUNDED_WORDS:
+        if len(trained.table) >= _ROUNDED_WORDS:
             trained = replace(trained, table=to_steps(trained.table, _STEP))
         return replace(trained._finished(), typical_word=typical)
 
     def continued(self, tokens: Tokens, words: WordRows, plan: Continuation) -> "GatedRNN":
-        """A copy that has trained on these rows too. New words start as the unknown one."""
-        table = np.empty((len(words.shares), *self.table.shape[1:]), np.float32)
-        table[: len(self.table)], table[len(self.table) :] = self.table, self.table[0]
-        grown, rows = replace(self, table=table), np.arange(len(plan.changes))
+        """A copy that has trained on these rows too."""
+        grown, rows = self._grown(words), np.arange(len(plan.changes))
         outputs = grown.run(TokenSequences(tokens.ids, tokens.offsets, words.table_rows), rows)
         return plan.descend(grown, tokens, outputs, _RATE, *words.for_training())._finished()
+
+    def _grown(self, words: WordRows) -> "GatedRNN":
+        """New words start as the unknown one."""
+        table = np.empty((len(words.shares), *self.table.shape[1:]), np.float32)
+        table[: len(self.table)], table[len(self.table) :] = self.table, self.table[0]
+        return replace(self, table=table)
 
     def trainable(self) -> "GatedRNN":
         table = aligned_copy(self.table.reshape(-1, _UNITS)).reshape(self.table.shape)

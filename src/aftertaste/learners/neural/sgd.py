@@ -84,16 +84,21 @@ class Examples(NamedTuple):
 
     inputs: Shards[Any]
     targets: Shards[Floats]
-    """`Targets.values`, beside their inputs. A row with no rating is passed over."""
+    """`Targets.values`, beside their inputs."""
+    visits: Shards[Ints]
+    """How often an epoch takes each row."""
     rows: int
-    """How many have one."""
+    """The sum of those."""
     outputs: int
 
     @classmethod
-    def of(cls, inputs: Shards[Any], bounds: Ints, values: Floats) -> "Examples":
+    def of(cls, inputs: Shards[Any], bounds: Ints, values: Floats, visits: Ints | int = 1) -> "Examples":
+        """A row with no rating is passed over."""
         # By `map`, they go where the inputs are: to disk, if those are there.
         targets = inputs.map(_own_targets, inputs.colocate_rows(values, bounds))
-        return cls(inputs, targets, int(np.count_nonzero(~np.isnan(values[:, 0]))), values.shape[1])
+        counts = (~np.isnan(values[:, 0]) * visits).astype(np.uint8)
+        placed = inputs.colocate_rows(counts, bounds)
+        return cls(inputs, targets, placed, int(counts.sum()), values.shape[1])
 
 
 def _own_targets(_: Any, values: Floats) -> Floats:
@@ -129,13 +134,12 @@ def descend(
 ) -> Network:
     """A copy of `network`, trained shard by shard, wherever those are. `learn` gets `shared`."""
     descent = _Descent(network.trainable(), Schedule(rate, epochs * examples.rows, random))
-    for _ in range(epochs):
-        descent = examples.inputs.visit(_learn, descent, examples.targets, shared)
-    return descent.network
+    beside = examples.targets, examples.visits, shared
+    return examples.inputs.visit(_learn, descent, *beside, times=epochs).network
 
 
-def _learn(shard: Any, values: Floats, shared: tuple[Any, ...], descent: _Descent[Any]) -> None:
-    epoch = descent.schedule.over(np.flatnonzero(~np.isnan(values[:, 0])))
+def _learn(shard: Any, values: Floats, visits: Ints, shared: tuple[Any, ...], descent: _Descent[Any]) -> None:
+    epoch = descent.schedule.over(np.repeat(np.arange(len(visits)), visits))
     descent.network.learn(shard, epoch, Targets(values, Targets.weights(values.shape[1])), *shared)
 
 

@@ -17,6 +17,7 @@ from aftertaste.learners.blend.components.text_model import (
     FittedTextModel,
     TextModel,
     as_read,
+    starts_warm,
     train_networks,
 )
 from aftertaste.learners.blend.components.text_update import continuation
@@ -69,10 +70,15 @@ class BagComponent(TextModel):
         return len(data) >= MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
-        vocabulary, matrix = _terms_of(data.shuffled_text.corpus)
+        if isinstance(previous, FittedBagComponent) and starts_warm(data):
+            vocabulary, matrix = _more_terms(previous.vocabulary, data)
+            learn = previous.network.retrained
+        else:
+            vocabulary, matrix = _terms_of(data.shuffled_text.corpus)
+            learn = BagMLP.train
 
         def train(examples: Examples, epochs: int, seed: int) -> BagMLP:
-            return BagMLP.train(examples, len(vocabulary), epochs, seed)
+            return learn(examples, len(vocabulary), epochs, seed)
 
         (network,), outputs = train_networks(data, matrix.shards, 1, train, _run)
         return self.result(FittedBagComponent(vocabulary, network, marks_negation=True), outputs)
@@ -84,6 +90,15 @@ def _terms_of(shuffled: Corpus) -> tuple[Vocabulary, Matrix]:
         return Vocabulary.fit(shuffled, _TERMS)
     sample = shuffled.take(ends < _SAMPLE_TOKENS)
     vocabulary = Vocabulary.fit(sample, replace(_TERMS, ngrams=(1, 2)))[0]
+    return vocabulary, vocabulary.transform(shuffled)
+
+
+def _more_terms(old: Vocabulary, data: TrainingSet) -> tuple[Vocabulary, Matrix]:
+    """Only the rows that `old` has not counted are searched for terms."""
+    assert data.seen is not None
+    shuffled, origins = data.shuffled_text
+    sampled = np.cumsum(shuffled.lengths) < _TRIGRAM_TOKENS
+    vocabulary = old.extended(shuffled.take(sampled & ~data.seen[origins]))
     return vocabulary, vocabulary.transform(shuffled)
 
 

@@ -56,6 +56,8 @@ class TrainingSet:
     """Given when out-of-fold columns are wanted."""
     final: bool = True
     """False for a blend that is only scored, and may be made more cheaply."""
+    seen: Mask | None = None
+    """In a refit, the rows that the previous fit had."""
     base_predictions: Mapping[Evidence, BasePrediction] = field(default_factory=dict)
     """For components of history: out of fold, and NaN where a row lacks that evidence."""
 
@@ -83,6 +85,7 @@ class TrainingSet:
             features=self.features.take(rows),
             ratings=paged(self.ratings[rows]),
             folds=None if self.folds is None else self.folds[rows],
+            seen=None if self.seen is None else self.seen[rows],
             base_predictions={kind: p.take(rows) for kind, p in self.base_predictions.items()},
         )
 

@@ -59,6 +59,7 @@ class EncoderComponent(TextModel):
     """
 
     name = "encoder"
+    needs_raw_text = True
 
     encoder: str
     prefix: str | None

@@ -19,6 +19,7 @@ from aftertaste.learners.blend.components.text_model import (
     FittedTextModel,
     TextModel,
     as_read,
+    starts_warm,
     train_networks,
 )
 from aftertaste.learners.blend.components.text_update import continuation
@@ -104,6 +105,22 @@ class FittedRNNComponent(FittedTextModel, tag="rnn_component"):
 
         return replace(self, members=tuple(parallel_map(continued, self.members)))
 
+    def retrained(self, data: TrainingSet) -> "FittedRNNComponent":
+        """A copy whose networks have gone on training, on their own rows and more."""
+        corpus = data.shuffled_text.corpus
+        grown = {old: old.extended(corpus) for old in dict(self.members)}
+        vocabularies = [grown[old] for old, _ in self.members]
+
+        def train(examples: Examples, epochs: int, seed: int) -> _Reader:
+            at = seed % len(self.members)
+            words = vocabularies[at].word_rows(corpus)
+            network = self.members[at][1].retrained(examples, words, epochs, seed)
+            return _Reader(words.table_rows, network)
+
+        readers, _ = train_networks(data, corpus.shards, len(self.members), train, _read)
+        networks = (each.network for each in readers)
+        return replace(self, members=tuple(zip(vocabularies, networks, strict=True)))
+
     def _for(self, corpus: Corpus) -> list[_Reader]:
         return [_Reader(own.table_rows(corpus.words), rnn) for own, rnn in self.members]
 
@@ -115,6 +132,8 @@ class RNNComponent(TextModel):
         return len(data) >= _MIN_ROWS
 
     def fit(self, data: TrainingSet, previous: FittedComponent | None) -> ComponentFit:
+        if isinstance(previous, FittedRNNComponent) and starts_warm(data):
+            return self.result(previous.retrained(data), None)
         corpus = data.shuffled_text.corpus
         vocabularies = [TokenVocabulary.fit(corpus, letters) for letters in (None, _STEM_LETTERS)]
         words = [vocabulary.word_rows(corpus) for vocabulary in vocabularies]

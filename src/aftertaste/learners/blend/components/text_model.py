@@ -27,6 +27,7 @@ Shard = TypeVar("Shard")
 
 TEXT = "text"
 _JITTER = 0.06
+_WARM_TOKENS, _WARM_SPEED_UP = 10_000_000, 3
 
 
 class FittedTextModel(FittedComponent, ABC):
@@ -84,6 +85,14 @@ def _output_columns(name: str, outputs: Floats) -> Columns:
     return Columns({ColumnKey(name, TEXT, k): column for k, column in enumerate(outputs.T)})
 
 
+def starts_warm(data: TrainingSet) -> bool:
+    """Whether a refit's networks go on from the previous fit's, in fewer epochs.
+
+    With little text the vocabularies still change with the rows, and a fresh start costs little.
+    """
+    return data.seen is not None and int(data.shuffled_text.corpus.lengths.sum()) >= _WARM_TOKENS
+
+
 def train_networks(
     data: TrainingSet,
     inputs: Shards[Shard],
@@ -99,10 +108,15 @@ def train_networks(
     (corpus, origins), scores, folds = data.shuffled_text, data.scores, data.folds
     masks = [] if folds is None else [folds == fold for fold in range(folds.max() + 1)]
     epochs, fold_epochs = _epochs(len(data))
+    visits: Ints | int = 1
+    if data.seen is not None and starts_warm(data):
+        # The rows that are new to the networks get as many passes as the others have had.
+        catching_up = min(epochs, _WARM_SPEED_UP)
+        epochs, visits = -(-epochs // catching_up), np.where(data.seen[origins], 1, catching_up)
 
     def examples_of(rows: Mask) -> Examples:
         values = Targets.of(data.features, scores, rows).values
-        return Examples.of(inputs, corpus.bounds, values[origins])
+        return Examples.of(inputs, corpus.bounds, values[origins], visits)
 
     whole, *by_fold = map(examples_of, [np.ones(len(data), bool), *(~held for held in masks)])
     outputs = np.empty((len(data) * bool(masks), whole.outputs), np.float32)
