@@ -19,7 +19,6 @@ SOURCE = Path(at.__file__).parent
 COMMAND_LINE = re.compile(r"(?<![-\w])--[a-z]|`aftertaste [a-z]|^--$")
 # The first has flags of its own, and the others of gunicorn, or dashes that are no flag.
 EXEMPT = {"_core/caller.py", "_core/forks.py", "io/clean/values.py", "reports/charts.py"}
-EXEMPT |= {"features/experience.py", "learners/neural/hub.py"}
 
 
 def nodes_outside_cli():

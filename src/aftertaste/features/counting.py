@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aftertaste._core.arrays import Array, Floats, Ints
+from aftertaste._core.hashing import HASH_MULTIPLIER
 from aftertaste._core.jit import inline, kernel
 from aftertaste.text.tokens import Tokens
 
@@ -18,7 +19,6 @@ MAX_WORDS = (1 << WORD_BITS) - 1
 BREAK = -1
 """In a word map: a word that is in no term, and that no term spans."""
 
-_HASH_MULTIPLIER = U(0x9E3779B97F4A7C15)
 _NEW_TERMS_A_TOKEN = (0.1, 0.45, 0.8)
 _MAX_COUNT = np.iinfo(np.uint16).max
 
@@ -37,7 +37,7 @@ class Counts(NamedTuple):
 def _probe(slots: Ints, keys: Ints, key: U) -> U:
     """The slot that holds one more than the position of `key`, or the empty slot where it would."""
     mask = U(len(slots) - 1)
-    slot = key * _HASH_MULTIPLIER >> U(32) & mask
+    slot = key * HASH_MULTIPLIER >> U(32) & mask
     while slots[slot] and keys[slots[slot] - U(1)] != key:
         slot = (slot + U(1)) & mask
     return slot

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aftertaste._core.arrays import Floats, Ints
+from aftertaste._core.caller import option
 from aftertaste._core.serialization import State
 from aftertaste.errors import InputError
 from aftertaste.features.dataset import Dataset
@@ -27,7 +28,7 @@ class Experience(State, tag="experience"):
         if not dated.any():
             raise InputError(
                 "experience counts a reviewer's earlier reviews, so it needs a user and a time. "
-                "Name the columns with --user and --time."
+                f"Name the columns with {option('user')} and {option('time')}."
             )
         users, codes = features.labels("user").take(dated).learned
         times, ranks = np.unique(features.numbers("time")[dated], return_inverse=True)

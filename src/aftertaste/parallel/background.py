@@ -7,10 +7,16 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import TypeVar
 
+from aftertaste.parallel.memory import is_memory_tight
 from aftertaste.parallel.threads import thread_count
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+_LEAST_OVERLAPPED_ROWS = 5_000
+"""With fewer, the steps are mostly Python, and would only wait for each other."""
+_OVERLAP_BYTES, _OVERLAP_BYTES_A_ROW = 1 << 30, 1000
+"""Room for two steps of training at once, with much to spare."""
 
 
 @contextmanager
@@ -18,6 +24,21 @@ def in_background(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
     """Start `work`, and yield a function that waits for its result. The block's end waits too."""
     with ThreadPoolExecutor(1) as pool:
         yield pool.submit(copy_context().run, work).result
+
+
+def is_worth_overlapping(rows: int) -> bool:
+    """Whether two steps of training on this many rows should run at the same time."""
+    has_room = not is_memory_tight(_OVERLAP_BYTES + _OVERLAP_BYTES_A_ROW * rows)
+    return has_room and rows >= _LEAST_OVERLAPPED_ROWS and thread_count() > 1
+
+
+def both(first: Callable[[], T], second: Callable[[], U], rows: int) -> tuple[T, U]:
+    """The results of two steps of training, of which neither needs the other."""
+    if not is_worth_overlapping(rows):
+        return first(), second()
+    with in_background(first) as wait:
+        other = second()
+        return wait(), other
 
 
 def overlapping_map(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:

@@ -15,11 +15,11 @@ from aftertaste._core.serialization import State
 from aftertaste.learners.aspects.clause_sentiment import Attended, SentimentTrainer
 from aftertaste.learners.aspects.clause_terms import ClauseTerms, ClauseVocabulary, padded
 from aftertaste.learners.aspects.seed_words import (
-    name_pulls,
+    name_priors,
     name_words,
     rating_agreement,
-    seed_pulls,
-    verdict_pulls,
+    seed_priors,
+    verdict_priors,
 )
 from aftertaste.learners.aspects.tagger import ClauseTagger
 from aftertaste.parallel import parallel_map
@@ -82,8 +82,8 @@ class ClauseModel(State, tag="clause_model"):
         few = subsample(np.ones(len(corpus), bool), _TAGGER_TOKENS / corpus.lengths.mean(), seed)
         sample = ClauseTerms.concatenate([*vocabulary.read(corpus.take(few))])
         agreement = rating_agreement(reviews, filled, valences)
-        seeds = seed_pulls(reviews, agreement, name_pulls(words, spelled))
-        tagger = ClauseTagger.fit(sample, np.column_stack([seeds, verdict_pulls(words, seeds)]))
+        seeds = seed_priors(reviews, agreement, name_priors(words, spelled))
+        tagger = ClauseTagger.fit(sample, np.column_stack([seeds, verdict_priors(words, seeds)]))
         attended = Attended.of(reviews, tagger.in_usual_order(reviews).shares)
         targets = np.column_stack([scores, filled.mean(axis=1)])
         trainer = SentimentTrainer(attended, targets, valences, vocabulary.term_count)

@@ -20,7 +20,7 @@ _ROUNDS = 3
 _FIRST_STAY, _FREE_STAY = (0.8, 0.8, 0.4, 0), (0.97, 0.9, 0.7, 0)
 """By link, the chance that a clause just keeps the state: before training, and in any order."""
 _LEARNING, _TAGGING = (0.8, 1.0), (0.55, 1.0)
-"""The weights of a word's log odds and of its pull as a seed. Words are not independent."""
+"""The weights of a word's log odds and of its prior as a seed. Words are not independent."""
 _PRIOR_USES, _PRIOR_TRANSITIONS = 2, 20
 _OWN_REVIEW = 0.9
 _FAINT_ODDS = 0.15

@@ -9,12 +9,7 @@ from aftertaste.learners.blend.components.base import (
     FittedComponent,
     TrainingSet,
 )
-from aftertaste.parallel.background import overlapping_map
-from aftertaste.parallel.memory import is_memory_tight
-from aftertaste.validation.splits import SMALL_FILE
-
-_OVERLAP_BYTES, _OVERLAP_BYTES_A_ROW = 1 << 30, 1000
-"""Room for two components at once, with much to spare."""
+from aftertaste.parallel.background import is_worth_overlapping, overlapping_map
 
 
 def fit_content(
@@ -25,11 +20,9 @@ def fit_content(
     def fit(component: Component) -> tuple[Component, ComponentFit]:
         return component, component.fit(data, previous.get(component.name))
 
-    if (
-        len(data) < SMALL_FILE
-        or any(each.evidence != Evidence.TEXT or each.needs_raw_text for each in components)
-        or is_memory_tight(_OVERLAP_BYTES + _OVERLAP_BYTES_A_ROW * len(data))
-    ):
+    of_tokens = all(c.evidence == Evidence.TEXT and not c.needs_raw_text for c in components)
+    if not (of_tokens and is_worth_overlapping(len(data))):
         return map(fit, components)
-    _ = data.shuffled_text.corpus.lengths, data.shuffled_text.corpus.word_counts  # Not twice.
+    shared = data.shuffled_text.corpus
+    _ = shared.lengths, shared.word_counts  # Cached now, or each thread would work them out.
     return overlapping_map(fit, components)

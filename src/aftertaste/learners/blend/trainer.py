@@ -30,6 +30,7 @@ from aftertaste.learners.blend.history_fits import (
 )
 from aftertaste.learners.blend.samples import OutOfFoldBlock, out_of_fold_blocks, samples_for
 from aftertaste.learners.blend.stacker import Stacker
+from aftertaste.parallel.background import both
 from aftertaste.parallel.memory import map_within_budget
 from aftertaste.validation.sampling import subsample
 from aftertaste.validation.splits import SMALL_FILE, assign_folds, hold_out
@@ -75,11 +76,20 @@ class BlendTrainer:
 
     def run(self) -> BlendCrossFit:
         usable = Evidence(sum(kind for kind in ~Evidence.NONE if self._has_enough(kind)))
-        features, mixes, of_text = self.data.features, (usable & CONTENT).subsets(), None
-        for mix in mixes[1:]:
+        for mix in (usable & CONTENT).subsets()[1:]:
             self._fit_content(mix)
-        if self.cv.final and CONTENT in usable:
-            self._fit_aspect_predictor()
+        content, wanted = self.blend, self.cv.final and CONTENT in usable
+        of_aspects, of_text = both(
+            lambda: self._aspect_predictor(content) if wanted else None,
+            lambda: self._stack(usable),
+            len(self.data),
+        )
+        blend = replace(self.blend, aspect_predictor=of_aspects)
+        return BlendCrossFit(blend, self.out_of_fold, {}, of_text)
+
+    def _stack(self, usable: Evidence) -> Floats | None:
+        """Fit the stackers and history. Return the text's predictions, if history built on them."""
+        features, mixes, of_text = self.data.features, (usable & CONTENT).subsets(), None
         if content := mixes[1:]:
             no_ids = KnownIds.of(Dataset(1, features.schema))
             self._fit_stackers(content, self._blocks(content, self.blend, no_ids, self.sample))
@@ -88,7 +98,7 @@ class BlendTrainer:
                 of_text = base_prediction(self.blend, Evidence.TEXT, features, self.given).rating
             mixes = [mix | Evidence.HISTORY for mix in mixes]
             self._fit_stackers(mixes, self._fit_history(mixes, of_text))
-        return BlendCrossFit(self.blend, self.out_of_fold, {}, of_text)
+        return of_text
 
     def _has_enough(self, kind: Evidence) -> bool:
         folds = self.folds[has_evidence(self.data.features, kind)]
@@ -118,11 +128,10 @@ class BlendTrainer:
             return assign_folds(features, min(counts), self.data.seed)
         return np.unique(self.folds[rows], return_inverse=True)[1]
 
-    def _fit_aspect_predictor(self) -> None:
+    def _aspect_predictor(self, blend: FittedBlend) -> AspectPredictor | None:
         features, folds = self.data.features, self.stacker_folds
-        text = self.blend.inputs(features, self.given).columns(Evidence.TEXT)
-        predictor = AspectPredictor.fit(features, text, folds, self.data.seed)
-        self.blend = replace(self.blend, aspect_predictor=predictor)
+        text = blend.inputs(features, self.given).columns(Evidence.TEXT)
+        return AspectPredictor.fit(features, text, folds, self.data.seed)
 
     def _fit_history(self, mixes: list[Evidence], of_text: Floats | None) -> list[OutOfFoldBlock]:
         """Fit the history of all rows, and return each fold as a history of the others sees it."""

@@ -9,6 +9,7 @@ import torch
 import transformers
 from transformers.utils import cached_file
 
+from aftertaste._core.caller import option
 from aftertaste._core.progress import log
 from aftertaste.errors import OptionError
 from aftertaste.learners.neural.encoder_usage import MAX_TOKENS, POOLINGS, EncoderUsage
@@ -55,7 +56,8 @@ def load_encoder(name: str, prefix: str | None) -> tuple[Any, Any, EncoderUsage]
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise OptionError(
             f"Cannot load the encoder {name!r}: {reason} "
-            "Give a text encoder such as BERT, by Hugging Face name or folder: --set encoder=NAME."
+            "Give a text encoder such as BERT, by Hugging Face name or folder: "
+            f"{option('settings', {'encoder': 'NAME'})}."
         ) from error
     if usage.max_tokens < MAX_TOKENS:
         log.info(f"This encoder reads only {usage.max_tokens} word pieces of each review.")

@@ -6,7 +6,17 @@ import numpy as np
 
 from aftertaste._core.arrays import Array, Floats, Ints
 from aftertaste._core.jit import inline, kernel
-from aftertaste._core.simd import as_lanes, greater, load, maximum, minimum, prefetch, store, total, zero
+from aftertaste._core.simd import (
+    as_lanes,
+    greater,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    store,
+    total,
+    zero,
+)
 from aftertaste.learners.neural.output_layer import (
     OutputLanes,
     backward_step,

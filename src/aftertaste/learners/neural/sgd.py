@@ -92,7 +92,9 @@ class Examples(NamedTuple):
     outputs: int
 
     @classmethod
-    def of(cls, inputs: Shards[Any], bounds: Ints, values: Floats, visits: Ints | int = 1) -> "Examples":
+    def of(
+        cls, inputs: Shards[Any], bounds: Ints, values: Floats, visits: Ints | int = 1
+    ) -> "Examples":
         """A row with no rating is passed over."""
         # By `map`, they go where the inputs are: to disk, if those are there.
         targets = inputs.map(_own_targets, inputs.colocate_rows(values, bounds))
@@ -138,7 +140,9 @@ def descend(
     return examples.inputs.visit(_learn, descent, *beside, times=epochs).network
 
 
-def _learn(shard: Any, values: Floats, visits: Ints, shared: tuple[Any, ...], descent: _Descent[Any]) -> None:
+def _learn(
+    shard: Any, values: Floats, visits: Ints, shared: tuple[Any, ...], descent: _Descent[Any]
+) -> None:
     epoch = descent.schedule.over(np.repeat(np.arange(len(visits)), visits))
     descent.network.learn(shard, epoch, Targets(values, Targets.weights(values.shape[1])), *shared)
 

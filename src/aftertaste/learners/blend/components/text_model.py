@@ -149,5 +149,6 @@ def _run_held(
 
 def _epochs(rows: int) -> tuple[int, int]:
     """For the networks that are kept, and for the folds', which only inform the stacker."""
-    sizes = [5_000, 20_000, 200_000, 1_000_000]
-    return round(np.interp(rows, sizes, [4, 6, 6, 2])), round(np.interp(rows, sizes, [4, 4, 3, 2]))
+    sizes = [5_000, 20_000, 50_000, 70_000, 200_000, 1_000_000]
+    kept, of_folds = [4, 6, 6, 5, 5, 2], [4, 4, 4, 3, 3, 2]
+    return round(np.interp(rows, sizes, kept)), round(np.interp(rows, sizes, of_folds))
