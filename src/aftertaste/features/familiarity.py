@@ -81,7 +81,7 @@ class TextFamiliarity(State, tag="text_familiarity"):
         least = max(rising[np.searchsorted(np.cumsum(rising), _RARE_MASS * rising.sum())], 2)
         # A training word's own use is left out of its count, as it would be for a new text.
         kinds = np.select([~is_word, counts > least, counts > 2], [_MARK, _COMMON, _RARE], _UNKNOWN)
-        words, rare, unknown = _count_kinds(corpus, kinds)
+        words, rare, unknown = counted = _count_kinds(corpus, kinds)
         known = frequent_words(corpus.words, counts * is_word, 2, _MAX_WORDS, punctuation=False)
         common = int(np.count_nonzero(known.find(corpus.words)[counts >= least] >= 0))
         fitted = cls(
@@ -91,7 +91,7 @@ class TextFamiliarity(State, tag="text_familiarity"):
             ShareLimit.of(unknown, words, 4, 0.22),
             english and bool(english_weights(corpus).mean() > 0.5),
         )
-        faded = (fitted._weights(corpus, kinds) < 1) & (corpus.lengths > 0)
+        faded = (fitted._weights(corpus, kinds, counted) < 1) & (corpus.lengths > 0)
         return replace(fitted, unfamiliar=float(faded.mean()))
 
     def updated(self, corpus: Corpus) -> "TextFamiliarity":
@@ -114,10 +114,10 @@ class TextFamiliarity(State, tag="text_familiarity"):
         ranks = self.words.find(corpus.words)
         kinds = np.where(ranks < 0, _UNKNOWN, _COMMON + (ranks >= self.common))
         kinds[_marks(corpus.words)] = _MARK
-        return self._weights(corpus, kinds)
+        return self._weights(corpus, kinds, _count_kinds(corpus, kinds))
 
-    def _weights(self, corpus: Corpus, kinds: Ints) -> Floats:
-        words, rare, unknown = _count_kinds(corpus, kinds)
+    def _weights(self, corpus: Corpus, kinds: Ints, counted: Ints) -> Floats:
+        words, rare, unknown = counted
         known = (1 - unknown / np.maximum(words, 1)) / max(1 - self.unknown.usual, 1e-9)
         by_known = np.interp(known, _KNOWN_SHARES, (0, 1))
         by_shares = np.minimum(self.rare.weights(rare, words), self.unknown.weights(unknown, words))

@@ -1,6 +1,6 @@
 """From rows to predictions: routing by evidence, the scale's limits and the interval."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import or_
@@ -21,6 +21,7 @@ from aftertaste.features.raters import has_few_raters, still_few_raters
 from aftertaste.learners.base import Attribution, CrossFit, Fitted
 from aftertaste.learners.conformal import LEVEL, Calibration
 from aftertaste.learners.router import PredictionWithScale, Router
+from aftertaste.parallel.background import both
 from aftertaste.validation.classes import Classes
 
 _ROOM_FOR_A_CONSTANT = 1.08
@@ -79,13 +80,14 @@ class CalibratedModel(State, tag="calibrated_model"):
             scale=scale,
             classes=classes,
             placeholders=Placeholders.blanked_in(features),
-            **_of_rows(result.fitted, features),
+            **_describing(result.fitted, features)(),
         )
 
-    def refitted(self, router: Fitted, features: Dataset) -> "CalibratedModel":
-        """The same calibration around a refit on more rows."""
+    def refitted(self, refit: Callable[[], Fitted], features: Dataset) -> "CalibratedModel":
+        """The same calibration around what `refit` learns from these rows, which are more."""
+        described, router = both(_describing(self.router, features), refit, len(features))
         assert isinstance(router, Router)
-        return replace(self, router=router, **_of_rows(router, features))
+        return replace(self, router=router, **described)
 
     def updated(self, features: Dataset, ratings: Floats, learned: int) -> "CalibratedModel":
         """A copy that has learned from these rows too, with the same calibration."""
@@ -224,11 +226,11 @@ class CalibratedModel(State, tag="calibrated_model"):
         return shares
 
 
-def _of_rows(router: Router, features: Dataset) -> dict[str, Any]:
-    """The fields that describe the training rows."""
+def _describing(router: Router, features: Dataset) -> Callable[[], dict[str, Any]]:
+    """Works out the fields that describe the training rows. It no longer needs the router."""
     needs_words = any(Evidence.TEXT in kind for kind in router.kinds) and not router.is_pretrained
     english = router.reads_english
-    return {
+    return lambda: {
         "known": KnownIds.of(features),
         "familiarity": TextFamiliarity.of(features.corpus, english=english)
         if needs_words

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Unpack
 
 from aftertaste._core.options import with_options
@@ -160,5 +161,5 @@ def _fit_all_rows(
     if len(rounds) != 1 or plan.holdout > 0.25:
         return data.fit(learner, CrossValidation(split=plan.split))[0]
     ((model, previous, held),) = rounds
-    router = data.routed(learner).refit(previous, data.features, data.ratings, ~held)
-    return model.refitted(router, data.features)
+    refit = partial(data.routed(learner).refit, previous, data.features, data.ratings, ~held)
+    return model.refitted(refit, data.features)
