@@ -7,16 +7,19 @@ import numpy as np
 
 from aftertaste._core.arrays import Floats
 
-_ROWS = 2048
+_MOST_STEPS = 1 << 15
+_ROWS = 512
 """Rounded at a time, which needs no second copy of a large table."""
 
 
 def to_steps(values: Floats, step: float) -> Floats:
     """The nearest multiples of `step`, a power of two, in float16. Suits weights of one scale."""
+    # NumPy converts to float16 one number at a time. A table of the multiples is far quicker.
+    multiples = (np.arange(-_MOST_STEPS, _MOST_STEPS + 1) * step).astype(np.float16)
     rounded = np.empty(values.shape, np.float16)
     for start in range(0, len(values), _ROWS):
-        # Adding zero turns minus zero, a second spelling of it, into zero.
-        rounded[start : start + _ROWS] = np.rint(values[start : start + _ROWS] / step) * step + 0.0
+        steps = np.rint(values[start : start + _ROWS] / step).astype(np.intp) + _MOST_STEPS
+        multiples.take(steps, out=rounded[start : start + _ROWS], mode="clip")
     return rounded
 
 

@@ -81,6 +81,19 @@ class Vocabulary(State, tag="vocabulary"):
 
         With `fields`, a word outside the body also counts under its field, as "cons:battery".
         """
+        vocabulary, counted = cls._counted(corpus, options, fields)
+        shards = counted.map_consuming(_weighed, vocabulary)
+        return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
+
+    @classmethod
+    def learn(cls, corpus: Corpus, options: TermOptions) -> "Vocabulary":
+        """As `fit`, where the matrix is not wanted."""
+        return cls._counted(corpus, options, True)[0]
+
+    @classmethod
+    def _counted(
+        cls, corpus: Corpus, options: TermOptions, fields: bool
+    ) -> tuple["Vocabulary", Shards[Counts]]:
         plain, corpus = corpus, with_field_words(corpus) if fields else corpus
         limits = options.min_reviews, options.max_words, options.punctuation
         words = frequent_words(corpus.words, corpus.word_counts, *limits).names
@@ -88,9 +101,7 @@ class Vocabulary(State, tag="vocabulary"):
         keys, rows_with = _frequent_terms(counted, options)
         # Words run from the most frequent down, so those that no term kept are at the end.
         used = Index(words[: max(int(slots.max(initial=0)) for slots in _word_slots(keys))])
-        vocabulary = cls(options, used, keys, rows_with, len(corpus), corpus is not plain)
-        shards = counted.map_consuming(_weighed, vocabulary)
-        return vocabulary, Matrix(shards, corpus.bounds, len(vocabulary))
+        return cls(options, used, keys, rows_with, len(corpus), corpus is not plain), counted
 
     def __len__(self) -> int:
         return len(self.keys)

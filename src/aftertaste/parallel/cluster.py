@@ -12,14 +12,14 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import accumulate, chain, groupby, pairwise
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any, TypeVar
 
 from aftertaste._core.arrays import Floats
 from aftertaste._core.progress import log
 from aftertaste.errors import OptionError
 from aftertaste.parallel.local import LocalShards, add_up
-from aftertaste.parallel.shards import S, Shards
+from aftertaste.parallel.shards import Shards, Visitor
 from aftertaste.parallel.threads import use_threads
 
 T = TypeVar("T")
@@ -170,13 +170,14 @@ class ClusterShards(Shards[T]):
             files.append(submit(partial(_replaced, function, number), *parts))
         return ClusterShards(self._cluster, files, list(map(len, groups)))
 
-    def visit(self, function: Callable[..., None], state: S, *args: Any, times: int = 1) -> S:
-        """The state travels from worker to worker, and the shards stay."""
-        carried = self._cluster.place(state)
-        for call, futures in [*self._calls(_visited, function, *args)] * times:
-            carried = self._cluster.submit(call, *futures, carried)
-        visited: S = self._cluster.result(carried)
-        return visited
+    def visit(self, start: Callable[[], Visitor[U]], *args: Any, times: int = 1) -> U:
+        """The visitor is made on a worker and travels to the others. Only its result comes here."""
+        visitor = self._cluster.submit(start)
+        for call, futures in [*self._calls(_visited, *args)] * times:
+            visitor = self._cluster.submit(call, *futures, visitor)
+        visitor = self._cluster.submit(methodcaller("result"), visitor)
+        result: U = self._cluster.result(visitor)
+        return result
 
     def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:
         # These threads mostly wait, so this machine's cores do not limit them.
@@ -228,9 +229,9 @@ def _replaced(
     return LocalShards(function([piece for part in parts for piece in part.pieces], number))
 
 
-def _visited(shards: LocalShards[Any], function: Callable[..., None], *args: Any) -> Any:
+def _visited(shards: LocalShards[Any], *args: Any) -> Any:
     # Dask keeps a task's inputs, and uses them again if a worker is lost.
-    return shards.visit(function, args[-1].copy(), *args[:-1])
+    return shards.shown_to(args[-1].copy(), *args[:-1])
 
 
 def _gathered(shards: LocalShards[Any], function: Callable[..., U], *args: Any) -> list[U]:

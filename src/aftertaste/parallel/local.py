@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from aftertaste._core.arrays import Floats
 from aftertaste.parallel.memory import current_budget, is_memory_tight, return_freed_memory
-from aftertaste.parallel.shards import S, Shards
+from aftertaste.parallel.shards import Shards, Visitor
 from aftertaste.parallel.spill import Spilling
 from aftertaste.parallel.threads import parallel_map
 
@@ -80,10 +80,13 @@ class LocalShards(Shards[T]):
 
         return self._holding(chain.from_iterable(parallel_map(replaced, range(len(groups)), 0)))
 
-    def visit(self, function: Callable[..., None], state: S, *args: Any, times: int = 1) -> S:
+    def visit(self, start: Callable[[], Visitor[U]], *args: Any, times: int = 1) -> U:
+        return self.shown_to(start(), *args, times=times).result()
+
+    def shown_to(self, visitor: Visitor[U], *args: Any, times: int = 1) -> Visitor[U]:
         for at in [*range(len(self))] * times:
-            function(*self._arguments(at, args), state)
-        return state
+            visitor.see(*self._arguments(at, args))
+        return visitor
 
     def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:
         return parallel_map(job, items)

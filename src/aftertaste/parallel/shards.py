@@ -10,13 +10,17 @@ from aftertaste._core.arrays import Array, Floats, Ints
 T = TypeVar("T")
 U = TypeVar("U")
 V = TypeVar("V")
+R_co = TypeVar("R_co", covariant=True)
 
 
-class Copyable(Protocol):
+class Visitor(Protocol[R_co]):
+    """State that is carried through the shards, such as a network in training."""
+
     def copy(self) -> Self: ...
 
+    def see(self, shard: Any, /, *args: Any) -> None: ...
 
-S = TypeVar("S", bound=Copyable)
+    def result(self) -> R_co: ...
 
 
 class Shards(ABC, Generic[T]):
@@ -75,11 +79,8 @@ class Shards(ABC, Generic[T]):
         """
 
     @abstractmethod
-    def visit(self, function: Callable[..., None], state: S, *args: Any, times: int = 1) -> S:
-        """Carry `state` through the shards in order, as a last argument that `function` changes.
-
-        It goes round this many `times`. Use the result: it may be `state` itself, or a copy.
-        """
+    def visit(self, start: Callable[[], Visitor[U]], *args: Any, times: int = 1) -> U:
+        """Show the visitor that `start` makes each shard in order, `times` over, for its result."""
 
     @abstractmethod
     def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:

@@ -4,7 +4,7 @@ It is a deep averaging network with word dropout (Iyyer and others, 2015), with 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -44,15 +44,18 @@ class BagMLP(State, tag="bag_mlp"):
     @classmethod
     def train(cls, examples: Examples, width: int, epochs: int, seed: int) -> "BagMLP":
         """The inputs are `Csr` shards with `width` columns."""
-        random = np.random.default_rng(seed)
-        head = OutputLayer.initial(examples.outputs, _UNITS, random)
-        blank = cls(np.zeros((width, _UNITS), np.float32), head)
-        return descend(blank, examples, epochs, _RATE, random)._rounded()
+        start = partial(cls._initial, examples.outputs, width, seed)
+        return descend(start, cls._rounded, examples, examples.schedule(epochs, _RATE, seed))
+
+    @classmethod
+    def _initial(cls, outputs: int, width: int, seed: int) -> "BagMLP":
+        head = OutputLayer.initial(outputs, _UNITS, np.random.default_rng(seed))
+        return cls(np.zeros((width, _UNITS), np.float32), head)
 
     def retrained(self, examples: Examples, width: int, epochs: int, seed: int) -> "BagMLP":
         """As `train`, but starting from this network, whose terms are the first columns."""
-        random = np.random.default_rng(seed)
-        return descend(self._grown(width), examples, epochs, _RATE, random)._rounded()
+        start = partial(self._grown, width)
+        return descend(start, BagMLP._rounded, examples, examples.schedule(epochs, _RATE, seed))
 
     def continued(self, matrix: Csr, width: int, plan: Continuation) -> "BagMLP":
         """A copy that has trained on these rows too."""

@@ -11,8 +11,9 @@ and a dense layer maps the pools to the output layer. The recurrence is that of 
 network (Bradbury and others, 2017), with table look-ups for its matrix products, for speed.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -78,31 +79,31 @@ class GatedRNN(State, tag="gated_rnn"):
         cls, examples: Examples, words: WordRows, epochs: int, seed: int, backward: bool
     ) -> "GatedRNN":
         """The inputs are shards of `Tokens`."""
+        start = partial(cls._initial, len(words.shares), examples.outputs, seed, backward)
+        return _trained(start, examples, words, epochs, seed)
+
+    @classmethod
+    def _initial(cls, words: int, outputs: int, seed: int, backward: bool) -> "GatedRNN":
         random = np.random.default_rng(seed)
-        table = random.random((len(words.shares), int(VECTORS), _UNITS), np.float32)
+        table = random.random((words, int(VECTORS), _UNITS), np.float32)
         table -= 0.5
         table *= 0.17
         table[:, GATE] = np.linspace(0.1, 0.9, _UNITS)  # From short memories to long ones.
         shifts = np.zeros((POOLS + 1, _UNITS))
         shifts[0] = 0.1
         dense = random.normal(0, 0.5 / np.sqrt(_UNITS), (POOLS * _UNITS, _UNITS))
-        head = OutputLayer.initial(examples.outputs, _UNITS, random)
+        head = OutputLayer.initial(outputs, _UNITS, random)
         head.bias[:] = 0
-        initial = cls(table, table[0], shifts, dense, head, backward)
-        return initial._trained(examples, words, epochs, random)
+        return cls(table, table[0], shifts, dense, head, backward)
 
     def retrained(self, examples: Examples, words: WordRows, epochs: int, seed: int) -> "GatedRNN":
         """As `train`, but starting from this network, whose words are the first of `words`."""
-        return self._grown(words)._trained(examples, words, epochs, np.random.default_rng(seed))
+        return _trained(partial(self._grown, words), examples, words, epochs, seed)
 
-    def _trained(
-        self, examples: Examples, words: WordRows, epochs: int, random: np.random.Generator
-    ) -> "GatedRNN":
-        trained = descend(self, examples, epochs, _RATE, random, *words.for_training())
-        typical = np.tensordot(words.shares.astype(np.float32), trained.table, 1)
-        if len(trained.table) >= _ROUNDED_WORDS:
-            trained = replace(trained, table=to_steps(trained.table, _STEP))
-        return replace(trained._finished(), typical_word=typical)
+    def _rounded(self, shares: Floats) -> "GatedRNN":
+        typical = np.tensordot(shares.astype(np.float32), self.table, 1)
+        table = to_steps(self.table, _STEP) if len(self.table) >= _ROUNDED_WORDS else self.table
+        return replace(self, table=table, typical_word=typical)._finished()
 
     def continued(self, tokens: Tokens, words: WordRows, plan: Continuation) -> "GatedRNN":
         """A copy that has trained on these rows too."""
@@ -157,6 +158,14 @@ class GatedRNN(State, tag="gated_rnn"):
             gradient = rnn_kernels.table_gradient(layers, scratch, output_weights)
             contributions += np.einsum("tvu,tvu->t", gradient, change)
         return contributions[order] / _INTEGRATION_STEPS
+
+
+def _trained(
+    start: Callable[[], GatedRNN], examples: Examples, words: WordRows, epochs: int, seed: int
+) -> GatedRNN:
+    finish: Callable[[GatedRNN], GatedRNN] = partial(GatedRNN._rounded, shares=words.shares)
+    schedule = examples.schedule(epochs, _RATE, seed)
+    return descend(start, finish, examples, schedule, *words.for_training())
 
 
 def _scratch(offsets: Ints, units: int) -> Activations:

@@ -1,8 +1,9 @@
 """The networks' targets, and their stochastic gradient descent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -34,7 +35,9 @@ class Targets(NamedTuple):
         values[rows, 0] = _standardised(rated)
         for position, name in enumerate(aspects, 1):
             values[rows, position] = _standardised(features.numbers(name)[rows])
-        values[rows, -1] = _standardised(rated - Offsets().fit(ids, rated).predict(ids))
+        if ids.label_columns:
+            rated = rated - Offsets().fit(ids, rated).predict(ids)
+        values[rows, -1] = _standardised(rated)
         return cls(values, cls.weights(values.shape[1]))
 
     @staticmethod
@@ -102,6 +105,9 @@ class Examples(NamedTuple):
         placed = inputs.colocate_rows(counts, bounds)
         return cls(inputs, targets, placed, int(counts.sum()), values.shape[1])
 
+    def schedule(self, epochs: int, rate: float, seed: int) -> Schedule:
+        return Schedule(rate, epochs * self.rows, np.random.default_rng([seed, 1]))
+
 
 def _own_targets(_: Any, values: Floats) -> Floats:
     return values.copy()
@@ -121,30 +127,40 @@ Network = TypeVar("Network", bound=Trainable)
 class _Descent(Generic[Network]):
     network: Network
     schedule: Schedule
+    finish: Callable[[Network], Network]
+
+    @classmethod
+    def of(
+        cls, start: Callable[[], Network], schedule: Schedule, finish: Callable[[Network], Network]
+    ) -> "_Descent[Network]":
+        return cls(start(), schedule, finish).copy()
 
     def copy(self) -> "_Descent[Network]":
-        return _Descent(self.network.trainable(), deepcopy(self.schedule))
+        return _Descent(self.network.trainable(), deepcopy(self.schedule), self.finish)
+
+    def see(self, shard: Any, /, *args: Any) -> None:
+        values, visits, shared = args
+        epoch = self.schedule.over(np.repeat(np.arange(len(visits)), visits))
+        self.network.learn(shard, epoch, Targets(values, Targets.weights(values.shape[1])), *shared)
+
+    def result(self) -> Network:
+        return self.finish(self.network)
 
 
 def descend(
-    network: Network,
+    start: Callable[[], Network],
+    finish: Callable[[Network], Network],
     examples: Examples,
-    epochs: int,
-    rate: float,
-    random: np.random.Generator,
+    schedule: Schedule,
     *shared: Any,
 ) -> Network:
-    """A copy of `network`, trained shard by shard, wherever those are. `learn` gets `shared`."""
-    descent = _Descent(network.trainable(), Schedule(rate, epochs * examples.rows, random))
-    beside = examples.targets, examples.visits, shared
-    return examples.inputs.visit(_learn, descent, *beside, times=epochs).network
+    """Train a copy of `start()` shard by shard, and return `finish` of it. `learn` gets `shared`.
 
-
-def _learn(
-    shard: Any, values: Floats, visits: Ints, shared: tuple[Any, ...], descent: _Descent[Any]
-) -> None:
-    epoch = descent.schedule.over(np.repeat(np.arange(len(visits)), visits))
-    descent.network.learn(shard, epoch, Targets(values, Targets.weights(values.shape[1])), *shared)
+    All three happen where the shards are, so that a driver only holds finished networks.
+    """
+    descent = partial(_Descent.of, start, schedule, finish)
+    epochs = schedule.steps // max(examples.rows, 1)
+    return examples.inputs.visit(descent, examples.targets, examples.visits, shared, times=epochs)
 
 
 class Continuation(NamedTuple):
@@ -163,5 +179,5 @@ class Continuation(NamedTuple):
         """`outputs` are the network's own for the rows of `shard`."""
         values = (outputs + self.changes).astype(np.float32)
         examples = Examples.of(LocalShards([shard]), np.array([0, len(values)]), values)
-        random = np.random.default_rng(self.seed)
-        return descend(network, examples, self.epochs, rate * self.pace, random, *shared)
+        schedule = examples.schedule(self.epochs, rate * self.pace, self.seed)
+        return descend(lambda: network, lambda trained: trained, examples, schedule, *shared)

@@ -31,8 +31,8 @@ _TERMS = TermOptions(ngrams=(1, 3), punctuation=True, min_reviews=5, max_terms=4
 _UPDATE_PACE = 0.6
 _TRIGRAM_TOKENS = 40_000_000
 """Past this, counting trigrams takes more memory than their small gain is worth."""
-_SAMPLE_TOKENS = 30_000_000
-"""A larger corpus has nearly the same commonest terms as a sample of this size."""
+_SAMPLE_TOKENS = {2: 30_000_000, 3: 15_000_000}
+"""By the longest term. A larger corpus has nearly the same commonest terms as this sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +86,10 @@ class BagComponent(TextModel):
 
 def _terms_of(shuffled: Corpus) -> tuple[Vocabulary, Matrix]:
     ends = np.cumsum(shuffled.lengths)
-    if ends[-1] < _TRIGRAM_TOKENS:
+    longest = 3 if ends[-1] < _TRIGRAM_TOKENS else 2
+    if (sampled := ends < _SAMPLE_TOKENS[longest]).all():
         return Vocabulary.fit(shuffled, _TERMS)
-    sample = shuffled.take(ends < _SAMPLE_TOKENS)
-    vocabulary = Vocabulary.fit(sample, replace(_TERMS, ngrams=(1, 2)))[0]
+    vocabulary = Vocabulary.learn(shuffled.take(sampled), replace(_TERMS, ngrams=(1, longest)))
     return vocabulary, vocabulary.transform(shuffled)
 
 
@@ -97,7 +97,7 @@ def _more_terms(old: Vocabulary, data: TrainingSet) -> tuple[Vocabulary, Matrix]
     """Only the rows that `old` has not counted are searched for terms."""
     assert data.seen is not None
     shuffled, origins = data.shuffled_text
-    sampled = np.cumsum(shuffled.lengths) < _TRIGRAM_TOKENS
+    sampled = np.cumsum(shuffled.lengths) < _SAMPLE_TOKENS[old.options.ngrams[1]]
     vocabulary = old.extended(shuffled.take(sampled & ~data.seen[origins]))
     return vocabulary, vocabulary.transform(shuffled)
 
