@@ -170,10 +170,11 @@ class ClusterShards(Shards[T]):
             files.append(submit(partial(_replaced, function, number), *parts))
         return ClusterShards(self._cluster, files, list(map(len, groups)))
 
-    def visit(self, start: Callable[[], Visitor[U]], *args: Any, times: int = 1) -> U:
+    def visit(self, start: Callable[[], Visitor[U]], directions: list[int], *args: Any) -> U:
         """The visitor is made on a worker and travels to the others. Only its result comes here."""
         visitor = self._cluster.submit(start)
-        for call, futures in [*self._calls(_visited, *args)] * times:
+        calls = {way: list(self._calls(_visited, way, *args))[::way] for way in set(directions)}
+        for call, futures in chain.from_iterable(map(calls.__getitem__, directions)):
             visitor = self._cluster.submit(call, *futures, visitor)
         visitor = self._cluster.submit(methodcaller("result"), visitor)
         result: U = self._cluster.result(visitor)
@@ -231,7 +232,8 @@ def _replaced(
 
 def _visited(shards: LocalShards[Any], *args: Any) -> Any:
     # Dask keeps a task's inputs, and uses them again if a worker is lost.
-    return shards.shown_to(args[-1].copy(), *args[:-1])
+    shards.show(visitor := args[-1].copy(), *args[:-1])
+    return visitor
 
 
 def _gathered(shards: LocalShards[Any], function: Callable[..., U], *args: Any) -> list[U]:

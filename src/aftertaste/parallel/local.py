@@ -80,13 +80,15 @@ class LocalShards(Shards[T]):
 
         return self._holding(chain.from_iterable(parallel_map(replaced, range(len(groups)), 0)))
 
-    def visit(self, start: Callable[[], Visitor[U]], *args: Any, times: int = 1) -> U:
-        return self.shown_to(start(), *args, times=times).result()
+    def visit(self, start: Callable[[], Visitor[U]], directions: list[int], *args: Any) -> U:
+        visitor = start()
+        for direction in directions:
+            self.show(visitor, direction, *args)
+        return visitor.result()
 
-    def shown_to(self, visitor: Visitor[U], *args: Any, times: int = 1) -> Visitor[U]:
-        for at in [*range(len(self))] * times:
+    def show(self, visitor: Visitor[U], direction: int, *args: Any) -> None:
+        for at in range(len(self))[::direction]:
             visitor.see(*self._arguments(at, args))
-        return visitor
 
     def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:
         return parallel_map(job, items)

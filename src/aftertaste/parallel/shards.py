@@ -79,8 +79,11 @@ class Shards(ABC, Generic[T]):
         """
 
     @abstractmethod
-    def visit(self, start: Callable[[], Visitor[U]], *args: Any, times: int = 1) -> U:
-        """Show the visitor that `start` makes each shard in order, `times` over, for its result."""
+    def visit(self, start: Callable[[], Visitor[U]], directions: list[int], *args: Any) -> U:
+        """The result of the visitor that `start` makes, once it has seen the shards.
+
+        It goes through them all once for each of `directions`: 1 for forward, and -1 for backward.
+        """
 
     @abstractmethod
     def side_by_side(self, job: Callable[[V], U], items: Iterable[V]) -> Iterator[U]:

@@ -105,12 +105,15 @@ class Examples(NamedTuple):
         placed = inputs.colocate_rows(counts, bounds)
         return cls(inputs, targets, placed, int(counts.sum()), values.shape[1])
 
-    def schedule(self, epochs: int, rate: float, seed: int) -> Schedule:
-        return Schedule(rate, epochs * self.rows, np.random.default_rng([seed, 1]))
-
 
 def _own_targets(_: Any, values: Floats) -> Floats:
     return values.copy()
+
+
+class Plan(NamedTuple):
+    epochs: int
+    rate: float
+    seed: int
 
 
 class Trainable(Protocol):
@@ -151,16 +154,21 @@ def descend(
     start: Callable[[], Network],
     finish: Callable[[Network], Network],
     examples: Examples,
-    schedule: Schedule,
+    plan: Plan,
     *shared: Any,
 ) -> Network:
     """Train a copy of `start()` shard by shard, and return `finish` of it. `learn` gets `shared`.
 
     All three happen where the shards are, so that a driver only holds finished networks.
     """
-    descent = partial(_Descent.of, start, schedule, finish)
-    epochs = schedule.steps // max(examples.rows, 1)
-    return examples.inputs.visit(descent, examples.targets, examples.visits, shared, times=epochs)
+    random = np.random.default_rng([plan.seed, 1])
+    descent = partial(
+        _Descent.of, start, Schedule(plan.rate, plan.epochs * examples.rows, random), finish
+    )
+    # Turning back spares a move between workers, and networks that start at opposite ends keep
+    # more of them busy.
+    directions = [(-1) ** (plan.seed + epoch) for epoch in range(plan.epochs)]
+    return examples.inputs.visit(descent, directions, examples.targets, examples.visits, shared)
 
 
 class Continuation(NamedTuple):
@@ -179,5 +187,5 @@ class Continuation(NamedTuple):
         """`outputs` are the network's own for the rows of `shard`."""
         values = (outputs + self.changes).astype(np.float32)
         examples = Examples.of(LocalShards([shard]), np.array([0, len(values)]), values)
-        schedule = examples.schedule(self.epochs, rate * self.pace, self.seed)
-        return descend(lambda: network, lambda trained: trained, examples, schedule, *shared)
+        plan = Plan(self.epochs, rate * self.pace, self.seed)
+        return descend(lambda: network, lambda trained: trained, examples, plan, *shared)
