@@ -3,14 +3,15 @@ import threading
 import pytest
 
 import aftertaste as at
-from aftertaste.parallel.background import overlapping_map
+from aftertaste.parallel.background import both, overlapping_map
+from aftertaste.parallel.memory import use_budget
 
 
 def test_two_items_run_at_once_and_come_back_in_order():
-    both = threading.Barrier(2, timeout=10)
+    barrier = threading.Barrier(2, timeout=10)
 
     def meet(number):
-        both.wait()
+        barrier.wait()
         return -number
 
     with at.use_threads(2):
@@ -26,3 +27,13 @@ def test_a_failure_comes_in_its_turn_and_little_is_read_past_it(threads):
         with pytest.raises(ZeroDivisionError):
             next(results)
     assert len(list(numbers)) >= 47
+
+
+def test_two_steps_overlap_only_where_there_is_room():
+    def threads_used():
+        return len(set(both(threading.get_ident, threading.get_ident, rows=100_000)))
+
+    with at.use_threads(2):
+        assert threads_used() == 2
+        with use_budget("1GB"):
+            assert threads_used() == 1

@@ -4,11 +4,13 @@ import logging
 import os
 import time
 from functools import partial
+from itertools import count
 
 import numpy as np
 import pytest
 
 import aftertaste as at
+from aftertaste.learners.blend.components import bag, text_model
 from aftertaste.learners.solvers.conjugate_gradient import RidgeSolver
 from aftertaste.parallel import cluster as on_dask
 
@@ -48,6 +50,62 @@ def assert_same(one, other, beers):
 @pytest.mark.parametrize("name", ["ridge", "bayes"])
 def test_the_same_model_as_on_one_machine(client, parts, beers, name):
     assert_same(at.train(parts, name, cluster=client), at.train(parts, name), beers)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """The default model's choices for a large file: the bag, its sample, and a warm refit."""
+    monkeypatch.setattr(bag, "MIN_ROWS", 1000)
+    monkeypatch.setattr(bag, "_SAMPLE_TOKENS", {3: 100_000})
+    monkeypatch.setattr(text_model, "_WARM_TOKENS", 0)
+
+
+def assert_as_accurate(one, other, beers):
+    """Files are cut into other shards than one machine's, so the networks see another order."""
+    np.testing.assert_array_equal(one.fingerprints.hashes, other.fingerprints.hashes)
+    for columns in ["text"], ["user", "item"], ["text", "user", "item", "aroma"]:
+        first, second = (
+            ((model.predict(beers.test[columns])["prediction"] - beers.test["rating"]) ** 2).mean()
+            for model in (one, other)
+        )
+        assert first == pytest.approx(second, rel=0.03)
+
+
+def test_the_default_model_is_whole_and_as_accurate(client, parts, beers, as_if_large):
+    there, here = at.train(parts, cluster=client), at.train(parts)
+    assert_as_accurate(there, here, beers)
+    assert there.flavours.words == here.flavours.words
+    assert there.explain(beers.test["text"][0]).aspects
+    assert len(there.recommend(user="u1")) == 10
+
+
+def test_a_small_file_trains_there_too(client, beers, tmp_path):
+    beers.train[:300].write_csv(path := tmp_path / "few.csv")
+    there, here = (at.train(path, holdout=0, cluster=where) for where in (client, None))
+    predictions = (
+        model.predict(beers.test.select("text"))["prediction"] for model in (there, here)
+    )
+    np.testing.assert_allclose(*predictions, atol=2e-3)
+
+
+def test_a_worker_killed_under_the_networks_costs_only_time(
+    client, parts, beers, as_if_large, monkeypatch
+):
+    source = {"reviews": parts, "holdout": 0, "cluster": client}
+    expected, submit, visits = at.train(**source), on_dask.Cluster.submit, count()
+
+    def submit_with_a_death(cluster, function, *futures):
+        future = submit(cluster, function, *futures)
+        if on_dask._visited in getattr(function, "args", ()) and next(visits) == 5:
+            future.result()
+            os.kill(client.run(os.getpid)[client.who_has(future)[future.key][0]], 9)
+        return future
+
+    monkeypatch.setattr(on_dask.Cluster, "submit", submit_with_a_death)
+    rows = beers.test.select("text", "user", "item")
+    assert at.train(**source).predict(rows).equals(expected.predict(rows))
+    assert next(visits) > 5
+    client.wait_for_workers(2)
 
 
 def test_any_model_predicts_there(client, parts, blend, command):

@@ -153,6 +153,10 @@ class Learner(ABC):
         """It models users and items, so a model trained with it recommends."""
         return Evidence.HISTORY in self.evidence
 
+    def least_memory(self, features: Dataset) -> float | None:
+        """About the bytes that training takes with all shards on disk. None if it cannot say."""
+        return 400e6 + 300 * len(features) if self.can_use_cluster and self.can_stream else None
+
     @abstractmethod
     def fit(self, features: Dataset, target: Floats) -> Fitted:
         """Learn `target`, one value for each row of `features`."""

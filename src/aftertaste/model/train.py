@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from aftertaste._core.options import with_options
 from aftertaste._core.progress import task
@@ -22,8 +22,9 @@ from aftertaste.model.implicit import fit_implicit
 from aftertaste.model.learner_specs import LearnerSpec, ParsedSpec, ready_for
 from aftertaste.model.model import Model
 from aftertaste.model.train_options import TrainOptions, split_options
-from aftertaste.model.training_data import choose_placement, read_rated_rows
+from aftertaste.model.training_data import choose_placement, read_rated_rows, warn_of_budget
 from aftertaste.parallel import limit_threads
+from aftertaste.parallel.background import both
 from aftertaste.parallel.memory import use_budget
 from aftertaste.recommend.flavour.profiles import FlavourProfiles
 from aftertaste.recommend.recommender import Recommender
@@ -73,9 +74,10 @@ def train(
     threads : int, optional
         By default, every core.
     memory : int or str, optional
-        A budget such as "4GB", past which tokens are kept on disk.
+        A budget such as "4GB", near which tokens and matrices move to disk. If it cannot be kept,
+        that is logged before any fitting.
     cluster : str or dask.distributed.Client, optional
-        Where to train a learner that can use a cluster.
+        Where to learn from the text. The default model, "ridge" and "bayes" can use one.
     **options
         Those of `ReadOptions`, and the learner's. `aspects` here is the reading option, so the
         learner's option of that name goes in `settings`.
@@ -111,34 +113,64 @@ def train(
             accept_implicit=implicit,
             keep_text=not learner.can_stream,
         )
-        learner, evaluation, recommender = ready_for(learner, data.features, unused), None, None
-        if data.features.schema.implicit:
-            predictor, recommender = fit_implicit(data, seed)
+        learner = ready_for(learner, data.features, unused)
+        if cluster is None:
+            warn_of_budget(memory, learner, data.features)
+        if test is None:
+            fingerprints, fit = both(
+                partial(Fingerprints.of, data.features, data.ratings),
+                partial(_fit, data, spec.name, learner, plan, unused),
+                len(data.ratings),
+            )
         else:
-            if test is None:
-                predictor, evaluation = _evaluate_and_fit(data, spec.name, learner, plan)
-            else:
-                given = GivenSplit.of(data, test, reading)
-                evaluation, fits = given.evaluate({spec.name: learner}, plan)
-                data, predictor = given.training, fits[spec.name]
-            if learner.evidence and not any(predictor.router.kinds):
-                raise lacking_evidence(learner.evidence, unused)
-            if learner.can_rank and Recommender.suits(predictor, data.features):
-                recommender = Recommender.fit(predictor, data.features, data.ratings, seed)
-        features, ratings = data.features, data.ratings
+            given = GivenSplit.of(data, test, reading)
+            scores, fits = given.evaluate({spec.name: learner}, plan)
+            data = given.training
+            fit = _with_ranking(data, learner, fits[spec.name], scores, plan, unused)
+            fingerprints = Fingerprints.of(data.features, data.ratings)
+        features, (predictor, evaluation, recommender) = data.features, fit
         options_given = (settings | spec.options).items()
         return Model(
             name=spec.name,
             settings={key: getattr(learner, key.replace("-", "_"), v) for key, v in options_given}
             | predictor.router.settings(),
-            rows=len(ratings),
+            rows=len(features),
             schema=features.schema,
             predictor=predictor,
-            fingerprints=Fingerprints.of(features, ratings),
+            fingerprints=fingerprints,
             recommender=recommender,
             evaluation=evaluation,
             flavours=FlavourProfiles.fit(features, recommender.catalog) if recommender else None,
         )
+
+
+class _Fit(NamedTuple):
+    predictor: CalibratedModel
+    evaluation: Evaluation | None
+    recommender: Recommender | None
+
+
+def _fit(data: RatedRows, name: str, learner: Learner, plan: Plan, unused: list[str]) -> _Fit:
+    if data.features.schema.implicit:
+        predictor, recommender = fit_implicit(data, plan.seed)
+        return _Fit(predictor, None, recommender)
+    return _with_ranking(data, learner, *_evaluate_and_fit(data, name, learner, plan), plan, unused)
+
+
+def _with_ranking(
+    data: RatedRows,
+    learner: Learner,
+    predictor: CalibratedModel,
+    evaluation: Evaluation | None,
+    plan: Plan,
+    unused: list[str],
+) -> _Fit:
+    if learner.evidence and not any(predictor.router.kinds):
+        raise lacking_evidence(learner.evidence, unused)
+    if not (learner.can_rank and Recommender.suits(predictor, data.features)):
+        return _Fit(predictor, evaluation, None)
+    recommender = Recommender.fit(predictor, data.features, data.ratings, plan.seed)
+    return _Fit(predictor, evaluation, recommender)
 
 
 def _evaluate_and_fit(

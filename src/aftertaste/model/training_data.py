@@ -29,7 +29,7 @@ from aftertaste.io import (
 from aftertaste.learners.base import Learner
 from aftertaste.model.implicit import as_implicit
 from aftertaste.parallel import parallel_map
-from aftertaste.parallel.memory import memory_budget, return_freed_memory
+from aftertaste.parallel.memory import memory_budget, resident_bytes, return_freed_memory
 from aftertaste.parallel.placement import OnThisMachine, Placement, on_workers
 from aftertaste.parallel.spill import paged
 from aftertaste.text.privacy import mask_contacts
@@ -95,6 +95,25 @@ def choose_placement(
     is_in_memory = isinstance(source, Reviews) or hasattr(source, "columns") or are_dicts(source)
     streams = (memory or is_large) and learner.can_stream and not is_in_memory
     return OnThisMachine(budget) if streams else None
+
+
+def warn_of_budget(memory: int | str | None, learner: Learner, features: Dataset) -> None:
+    """Before any fitting, say if the budget that the user set cannot be kept."""
+    if memory is None:
+        return
+    budget, needed = memory_budget(memory), learner.least_memory(features)
+    if needed is None:
+        log.warning(f"This model does not keep to {option('memory')}, and may need more.")
+    elif (needed := max(needed, _held())) > budget:
+        log.warning(
+            f"Training on {len(features):,} reviews needs about {needed / 2**30 + 0.05:.1f}GB, "
+            f"more than {option('memory', memory)} allows. It goes on, in as little as it can."
+        )
+
+
+def _held() -> int:
+    return_freed_memory()
+    return resident_bytes()
 
 
 def read_rated_rows(

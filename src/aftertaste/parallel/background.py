@@ -20,9 +20,22 @@ _OVERLAP_BYTES, _OVERLAP_BYTES_A_ROW = 1 << 30, 1000
 
 
 @contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """The block's end waits for them, unless the user has interrupted."""
+    pool, wait = ThreadPoolExecutor(count), True
+    try:
+        yield pool
+    except (KeyboardInterrupt, SystemExit):
+        wait = False
+        raise
+    finally:
+        pool.shutdown(wait, cancel_futures=True)
+
+
+@contextmanager
 def in_background(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
     """Start `work`, and yield a function that waits for its result. The block's end waits too."""
-    with ThreadPoolExecutor(1) as pool:
+    with _threads(1) as pool:
         yield pool.submit(copy_context().run, work).result
 
 
@@ -50,7 +63,7 @@ def overlapping_map(function: Callable[[T], U], items: Iterable[T]) -> Iterator[
         yield from map(function, items)
         return
     running: deque[Future[U]] = deque()
-    with ThreadPoolExecutor(2) as pool:
+    with _threads(2) as pool:
         for item in items:
             running.append(pool.submit(copy_context().run, function, item))
             if len(running) > 2:

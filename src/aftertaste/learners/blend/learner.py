@@ -36,6 +36,14 @@ class Blend(Learner):
     def can_stream(self) -> bool:
         return not any(component.needs_raw_text for component in self.components())
 
+    def least_memory(self, features: Dataset) -> float | None:
+        """Fitted to measured peaks: the libraries, the vocabularies, and then the factor models."""
+        if not self.can_stream:
+            return None
+        tokens = int(features.corpus.lengths.sum()) if features.texts else 0
+        ids = sum(len(features.labels(side).names) for side in ("user", "item"))
+        return 330e6 + min(28 * tokens, 330e6) + (210 if ids else 80) * len(features) + 400 * ids
+
     def components(self) -> list[Component]:
         """In the order of fitting. One may read the columns of those before it."""
         return [

@@ -87,9 +87,10 @@ class BagComponent(TextModel):
 def _terms_of(shuffled: Corpus) -> tuple[Vocabulary, Matrix]:
     ends = np.cumsum(shuffled.lengths)
     longest = 3 if ends[-1] < _TRIGRAM_TOKENS else 2
-    if (sampled := ends < _SAMPLE_TOKENS[longest]).all():
-        return Vocabulary.fit(shuffled, _TERMS)
-    vocabulary = Vocabulary.learn(shuffled.take(sampled), replace(_TERMS, ngrams=(1, longest)))
+    options, sampled = replace(_TERMS, ngrams=(1, longest)), ends < _SAMPLE_TOKENS[longest]
+    if sampled.all():
+        return Vocabulary.fit(shuffled, options)
+    vocabulary = Vocabulary.learn(shuffled.take(sampled), options)
     return vocabulary, vocabulary.transform(shuffled)
 
 
