@@ -58,6 +58,13 @@ def test_any_subset_of_columns_will_do(file_of, like, content, row):
     assert batch.clean.to_dicts() == [row]
 
 
+def test_rows_to_predict_warn_of_bad_evidence_but_not_of_ratings(file_of, like, caplog):
+    with caplog.at_level("INFO", "aftertaste"):
+        list(read_batches(file_of("Mark,Nose\n80,40\nsoon,3\n", "new.csv"), like=like))
+    (warning,) = caplog.messages
+    assert warning.startswith("Could not use 1 value of aroma")
+
+
 def test_a_file_with_no_rows_gives_one_empty_batch(file_of):
     (batch,) = read_batches(file_of("text,other\n"))
     assert (batch.raw.shape, batch.clean.shape) == ((0, 2), (0, 1))

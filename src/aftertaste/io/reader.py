@@ -110,7 +110,9 @@ def _batches(selection: Selection) -> Iterator[Batch]:
             yield Batch(conform(chunk.frame, pipeline.raw_types), clean)
     if empty:
         yield Batch(pl.DataFrame(schema=pipeline.raw_types), pl.DataFrame(schema=pipeline.types))
-    for group in pipeline.report().left_out[:5]:
+    # Rows that are read for a model are answered whatever their own rating is.
+    unread = ("rating",) if selection.like else ()
+    for group in [g for g in pipeline.report().left_out if g.column not in unread][:5]:
         log.info(group.describe(verb="Could not use"))
 
 
