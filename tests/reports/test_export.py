@@ -6,7 +6,8 @@ from markdown_it import MarkdownIt
 
 import aftertaste as at
 from aftertaste._core.figures import Chart, Section, Series, Table
-from aftertaste.reports.export import export, spelled, to_frame, to_latex, to_markdown
+from aftertaste.reports.decimals import spelled
+from aftertaste.reports.export import export, to_frame, to_latex, to_markdown
 
 TABLE = Table(
     "Errors",
@@ -59,9 +60,20 @@ def test_text_stays_text(tmp_path):
 
 
 def test_small_and_close_numbers_keep_their_digits():
-    assert spelled([0.00531790, 0.00516662]) == ["0.00532", "0.00517"]
-    assert spelled([0.99831, 0.99802]) == ["0.9983", "0.9980"]
-    assert spelled([12345.678, 3, None]) == ["12,346", "3", ""]
+    assert spelled(["x"], [[0.00531790, 0.00516662]]) == [["0.00532", "0.00517"]]
+    assert spelled(["x"], [[0.99831, 0.99802]]) == [["0.9983", "0.9980"]]
+    assert spelled(["x"], [[12345.678, 3, None]]) == [["12,346", "3", ""]]
+
+
+def test_like_numbers_in_a_row_share_their_decimals():
+    names = ["before", "after", "difference", "low", "high", "rows", "words"]
+    rows = [
+        [2.909, 4.181, 0.0186, 0.00604, 0.0312, 3, 250.26],
+        [3.5, 12.25, 0.0119, -0.00136, 0.0251, 4, 310.5],
+    ]
+    assert "| 2.909 | 4.181 | 0.0186 | 0.0060 | 0.0312 | 3 | 250.3 |" in to_markdown(
+        Table("Means", names, rows)
+    )
 
 
 def test_sections_become_files_inside_the_folder(tmp_path):

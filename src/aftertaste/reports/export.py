@@ -1,14 +1,12 @@
 """Tables and charts as frames, and as files for a paper: CSV, Markdown, LaTeX, SVG and PDF."""
 
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import polars as pl
@@ -18,10 +16,10 @@ from aftertaste._core.files import PathLike, check_output, replacing
 from aftertaste._core.options import require_one_of
 from aftertaste.errors import OutputError
 from aftertaste.io import write_table
+from aftertaste.reports.decimals import spelled
 
 Figure = Table | Chart
 
-_MOST_DECIMALS = 6
 _LONGEST_IN_LINE = 40
 """A LaTeX column with a longer cell wraps."""
 _LATEX = str.maketrans(
@@ -232,31 +230,8 @@ def with_spelled_cells(figure: Figure) -> Figure:
     """A table with its cells as text, for a display that would round them all alike."""
     if isinstance(figure, Chart):
         return figure
-    return replace(figure, rows=[*map(list, zip(*map(spelled, _columns(figure)), strict=True))])
-
-
-def spelled(cells: Sequence[Cell]) -> list[str]:
-    """A column as text. Its fractions share enough decimals to show them and tell them apart."""
-    fractions = [c for c in cells if isinstance(c, float) and math.isfinite(c) and c % 1]
-    decimals = 0
-    if fractions:
-        spread = max(fractions) - min(fractions)
-        decimals = max(3 - _magnitude(median(map(abs, fractions))), 1 - _magnitude(spread or 1))
-        decimals = min(
-            max(decimals, 4 - _magnitude(max(1, *map(abs, fractions))), 0), _MOST_DECIMALS
-        )
-
-    def spell(cell: Cell) -> str:
-        if isinstance(cell, str):
-            return cell
-        return "" if cell is None or math.isnan(cell) else f"{cell:z,.{decimals}f}"
-
-    return list(map(spell, cells))
-
-
-def _magnitude(value: float) -> int:
-    """Digits before the point: 1 for 5.3, and -2 for 0.0053."""
-    return math.floor(math.log10(value)) + 1
+    columns = spelled(figure.columns, _columns(figure))
+    return replace(figure, rows=[*map(list, zip(*columns, strict=True))])
 
 
 def _named(sections: Iterable[Section]) -> dict[str, Figure]:
@@ -311,9 +286,10 @@ def _lines(
     table: Table, text: Callable[[str], str], number: Callable[[str], str]
 ) -> list[tuple[str, ...]]:
     """The header and the rows, with each cell spelled and then passed to `text` or `number`."""
+    names, values = table.columns, _columns(table)
     columns = [
-        [text(name), *map(text if _has_text(cells) else number, spelled(cells))]
-        for name, cells in zip(table.columns, _columns(table), strict=True)
+        [text(name), *map(text if _has_text(cells) else number, words)]
+        for name, cells, words in zip(names, values, spelled(names, values), strict=True)
     ]
     return list(zip(*columns, strict=True))
 

@@ -13,7 +13,7 @@ from aftertaste._core.version import __version__
 from aftertaste._core.wording import percent, points, shortened
 from aftertaste.analysis import Quote
 from aftertaste.model.explain import Span
-from aftertaste.reports.export import spelled
+from aftertaste.reports.decimals import spelled
 from aftertaste.reports.sections.report_section import RankingTable
 
 _MOST_ROWS = 150
@@ -91,9 +91,10 @@ class TableLayout:
 
 
 def laid_out(table: Table) -> TableLayout:
+    values = list(zip(*table.rows[:_MOST_ROWS], strict=True))
     columns = [
-        [shortened(cell, _LONGEST_CELL) for cell in spelled(cells)]
-        for cells in zip(*table.rows[:_MOST_ROWS], strict=True)
+        [shortened(cell, _LONGEST_CELL) for cell in cells]
+        for cells in spelled(table.columns[: len(values)], values)
     ]
     lengths = [max(map(len, cells)) for cells in columns]
     kinds = [
