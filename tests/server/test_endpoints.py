@@ -176,7 +176,10 @@ def test_a_text_model_says_that_it_cannot_recommend(tmp_path):
     at.train(at.generate(100).table.select("text", "rating"), "ridge").save(tmp_path / "text.model")
     client = TestClient(create_app(tmp_path / "text.model"), "http://localhost")
     assert client.get("/health").json()["recommends"] is False
-    assert client.post("/recommend", json={"user": "u1"}).status_code == 422
+    for body in ({}, {"user": "u1"}, {"find": "smoky"}):
+        refused = client.post("/recommend", json=body)
+        assert (refused.status_code, refused.json()["field"]) == (422, None)
+        assert refused.json()["error"].startswith("This ridge model cannot recommend.")
     assert client.get("/items").status_code == 422
 
 

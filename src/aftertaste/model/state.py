@@ -28,6 +28,10 @@ from aftertaste.recommend.queries import (
 from aftertaste.recommend.recommender import Recommender
 
 
+class CannotRecommendError(InputError):
+    """The model did not learn who likes what, so no request for a list would do."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelState(State):
     """The fields of `Model`, which documents them."""
@@ -71,7 +75,7 @@ class ModelState(State):
     def _lists(self) -> RecommendationService:
         check_not_forked()
         if self.recommender is None:
-            raise InputError(
+            raise CannotRecommendError(
                 f"This {self.name} model cannot recommend. That takes the default model, or "
                 f"{option('model', 'factors')}, "
                 f"trained on reviews that say which item each is about ({option('item')})."

@@ -22,6 +22,7 @@ from aftertaste.io import ReadOptions
 from aftertaste.model.explain import Explanation
 from aftertaste.model.model import Model
 from aftertaste.model.novelty import Asked
+from aftertaste.model.state import CannotRecommendError
 from aftertaste.recommend.flavour.item_description import ItemDescription
 from aftertaste.recommend.flavour.taste import Taste
 from aftertaste.recommend.lookup import UnknownItemError
@@ -167,7 +168,7 @@ class Endpoints:
             raise FieldError("aspect", "the model has no such aspect. /health lists them.")
         # Which field is at fault is known only where few were given.
         suspects = ("find", "more", "less", "ratings", "candidates", "style", "maker", "abv")
-        field = next((name for name in suspects if name in asked), "user")
+        field = next((name for name in (*suspects, "user") if name in asked), None)
         return await self._answer(field, partial(_with_notes, model.recommend, **asked), "like")
 
     async def similar(self, item: _Name, n: _Count = 10) -> Response:
@@ -212,7 +213,9 @@ class Endpoints:
             "export", partial(_with_notes, _match_export, model, export, reading)
         )
 
-    async def _answer(self, field: str, work: Callable[[], object], item: str = "item") -> Response:
+    async def _answer(
+        self, field: str | None, work: Callable[[], object], item: str = "item"
+    ) -> Response:
         """A refusal names `field`, or for an unknown item, the field `item`."""
         try:
             return _json(await self._others.run(work))
@@ -220,6 +223,9 @@ class Endpoints:
             refusal = {"error": f"{item}: {error}", "field": item, "suggestions": error.suggestions}
             return _json(refusal, 404)
         except AftertasteError as error:
+            # No field is at fault where the model could answer no such request.
+            if field is None or isinstance(error, CannotRecommendError):
+                raise
             raise FieldError(field, str(error)) from error
 
     async def health(self) -> Response:
