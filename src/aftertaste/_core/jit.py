@@ -84,7 +84,7 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("aftertaste."):
-            _say_once("Compiling for this machine. This happens once; later runs start at once.")
+            _say_once("Compiling code that this machine has not run yet. Later runs reuse it.")
 
     def on_end(self, ended: Any) -> None:
         pass
