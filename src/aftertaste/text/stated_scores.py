@@ -19,6 +19,7 @@ class _Role:
     )
     FRACTION = END << 1
     """One token that reads as a score unless its neighbours say otherwise: "4/5", "92pts"."""
+    IN = END << 2
 
 
 _TOPS = (5, 10, 20, 100)
@@ -27,6 +28,7 @@ _LISTS = {
     _Role.NUMBER: _SPELLED,
     _Role.OUT: "out",
     _Role.OF: "of",
+    _Role.IN: "in",
     _Role.POINTS: "pts points stars star",
     _Role.LABEL: "score scored rating rated grade overall total appearance look aroma smell nose "
     "taste flavor flavour palate mouthfeel feel drinkability",
@@ -34,7 +36,8 @@ _LISTS = {
     _Role.MEASURE: "% inch inches finger fingers cm mm oz ounce ounces ml cl l liter litre pint "
     "full minutes seconds hours days weeks months years times people beers wines bottles",
     _Role.DATE_CUE: "on date dated bottled canned brewed packaged released purchased bought by "
-    "before since until from bb bbe best exp code stamped vintage reviewed",
+    "before since until from bb bbe best exp code stamped vintage reviewed consumed opened sampled "
+    "revisited acquired received ordered delivered arrived expires expired expiry expiration pkg",
 }
 _ROLES = {word: role for role, words in _LISTS.items() for word in words.split()}
 _VALUES = {word: float(value) for value, word in enumerate(_SPELLED.split())}
@@ -148,12 +151,13 @@ def _find(tokens: Tokens, words: ScoreWords) -> tuple[Ints, Ints]:
 
     number = has(0, _Role.NUMBER)
     fraction = has(0, _Role.FRACTION) & ~has(1, _Role.MEASURE | _Role.OF)
+    is_date = follows(_Role.DATE_CUE) | (has(-1, _Role.IN) & has(-2, _Role.DATE_CUE))
     forms = [
         (number & has(1, _Role.OUT) & has(2, _Role.OF) & is_top(3), 4),
         (number & has(1, _Role.POINTS), 2),
         # "4.5 / 5": a slash between spaces is no token.
         (has(0, _Role.DECIMAL) & is_top(1), 2),
-        (fraction & ~follows(_Role.DATE_CUE), 1),
+        (fraction & ~is_date, 1),
         (number & follows(_Role.LABEL) & has(1, _Role.END | _Role.LABEL), 1),
     ]
     lengths = np.zeros(len(at), np.int64)
