@@ -21,13 +21,6 @@ def critical_value(tests: int = 1, freedom: float = np.inf, chance: float = 1 - 
     return float(-stdtrit(np.clip(freedom, 1, 1e9), chance / 2 / max(tests, 1)))
 
 
-def discoveries(p_values: Floats, tests: int) -> Mask:
-    """Those that pass, of `tests` in all, with one in twenty false (Benjamini and Hochberg)."""
-    ranked = np.sort(p_values[p_values < 1 - LEVEL])
-    passing = ranked[ranked <= (1 - LEVEL) * np.arange(1, len(ranked) + 1) / max(tests, 1)]
-    return np.asarray(p_values <= passing.max(initial=-1))
-
-
 @dataclass(frozen=True)
 class Difference:
     """Two groups' means, and the variance of the second less the first."""

@@ -9,9 +9,9 @@ import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.analysis.inference import discoveries
 from aftertaste.analysis.phrase_model import PhraseModel, content_words
 from aftertaste.text.tokens import tokenize
+from aftertaste.validation.false_discoveries import discoveries
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

@@ -20,6 +20,7 @@ _FEWEST_BLAMES = 2
 _CUT_OFF = r"(…|[^.]\.\.\.)\s*$"
 _COMMON_FREQUENCY, _ENGLISH_SHARE = 4.0, 0.6
 _LONGEST_QUOTE = 20_000
+_STARKEST = 6
 _READABLE = 120, 520
 
 
@@ -71,10 +72,10 @@ def _tones(texts: pl.Series) -> pl.Series | None:
     return pl.Series(is_telling * net / (both + np.where(net > 0, 0.4, 1.2)))
 
 
-def starkest(found: pl.DataFrame, most: int = 6) -> pl.DataFrame:
+def starkest(found: pl.DataFrame) -> pl.DataFrame:
     """As many that rate lower than they read as higher, where there are enough of both."""
     rank = pl.int_range(pl.len()).over(pl.col("rating") > pl.col("prediction"))
-    chosen = found.sort(rank, maintain_order=True).head(most)
+    chosen = found.sort(rank, maintain_order=True).head(_STARKEST)
     return chosen.sort(pl.col("rating") > pl.col("prediction"), maintain_order=True)
 
 

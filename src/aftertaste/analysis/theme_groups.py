@@ -5,9 +5,10 @@ import polars as pl
 
 from aftertaste._core.arrays import Floats, Mask
 from aftertaste.analysis.groupings import Grouping
-from aftertaste.analysis.inference import Difference, critical_value, discoveries
+from aftertaste.analysis.inference import Difference, critical_value
 from aftertaste.analysis.mentions import COMPLAINTS, PRAISE, Mentions, column_of, column_sums
 from aftertaste.analysis.scope import Scope
+from aftertaste.validation.false_discoveries import discoveries
 
 _LEAST_REVIEWS = 3
 _LEAST_RATIO = 1.2

@@ -13,6 +13,7 @@ from aftertaste.features.dataset import Dataset
 from aftertaste.recommend.catalog import Catalog
 from aftertaste.recommend.flavour.descriptors import FLAVOURS, Descriptors, base_form
 from aftertaste.recommend.flavour.tallying import DescriptorCounts, count_mentions, rows_to_read
+from aftertaste.validation.false_discoveries import discoveries
 
 FEW_REVIEWS = 10
 MIN_LIFT = 1.5
@@ -23,7 +24,6 @@ _STYLE_PRIOR_REVIEWS = 20.0
 _MIN_PEOPLE = 3
 """No praise or fault, and nothing in a model without histories, rests on fewer reviewers."""
 _MIN_OPINION_Z = 2.6
-_FALSE_DISCOVERIES = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,9 +195,7 @@ class FlavourProfiles(State, tag="flavour_profiles"):
         one, reviews = np.array([item]), int(self.reviews[item])
         (counts,), (shares,) = self.counts(one), self.shares(one)
         chances = np.where(self.is_flavour, bdtrc(counts.astype(int) - 1, reviews, self.usual), 1)
-        ranked = np.sort(chances)
-        bars = _FALSE_DISCOVERIES * np.arange(1, len(ranked) + 1) / max(self.is_flavour.sum(), 1)
-        is_clear = chances <= ranked[ranked <= bars.clip(max=_FALSE_DISCOVERIES)].max(initial=-1)
+        is_clear = discoveries(chances, int(self.is_flavour.sum()))
         strengths = self.strengths(shares) * (is_clear | (reviews < FEW_REVIEWS))
         best = np.argsort(-strengths, kind="stable")[: min(n, np.count_nonzero(strengths))]
         return best, is_clear[best]
