@@ -99,9 +99,9 @@ def _bursts(scope: Scope) -> list[Case]:
 
 
 def _bursts_in(scope: Scope, ratings: Floats, periods: Grouping) -> list[Case]:
-    crowds = list(_crowds(scope, periods))
-    strict, cases = critical_value(len(crowds), chance=_CHANCE), []
-    for rows, of_item, usual in crowds:
+    spikes = list(_spikes(scope, periods))
+    strict, cases = critical_value(len(spikes), chance=_CHANCE), []
+    for rows, of_item, usual in spikes:
         others = ratings[np.setdiff1d(of_item, rows)]
         gap = abs(ratings[rows].mean() - others.mean()) / (ratings.std() + 1e-12)
         if gap > max(_LEAST_BURST_GAP, strict * np.sqrt(1 / len(rows) + 1 / len(others))):
@@ -116,8 +116,8 @@ def _bursts_in(scope: Scope, ratings: Floats, periods: Grouping) -> list[Case]:
     return cases
 
 
-def _crowds(scope: Scope, periods: Grouping) -> Iterator[tuple[Ints, Ints, float]]:
-    """For each crowded period of an item: its rows, all the item's rows, and the usual number.
+def _spikes(scope: Scope, periods: Grouping) -> Iterator[tuple[Ints, Ints, float]]:
+    """For each spike in an item's reviews: its rows, all the item's rows, and the usual number.
 
     Periods count only if the file has reviews in them, since dates may be rounded to months.
     """
@@ -139,9 +139,9 @@ def _crowds(scope: Scope, periods: Grouping) -> Iterator[tuple[Ints, Ints, float
     usual = np.maximum(usual, 1 / _NEIGHBOURS)
     first, last = (np.searchsorted(keys, cells - place + end) for end in (0, span))
     # A launch brings a rush of reviews too, so the item must have had some already.
-    crowded = (starts - first >= _LEAST_BURST) & (counts >= _BURST_RATIO * usual)
-    crowded &= pdtrc(counts - 1, usual) < _CHANCE / max(len(busy), 1)
-    for at in np.flatnonzero(crowded):
+    is_spike = (starts - first >= _LEAST_BURST) & (counts >= _BURST_RATIO * usual)
+    is_spike &= pdtrc(counts - 1, usual) < _CHANCE / max(len(busy), 1)
+    for at in np.flatnonzero(is_spike):
         yield rows[starts[at] : starts[at] + counts[at]], rows[first[at] : last[at]], usual[at]
 
 

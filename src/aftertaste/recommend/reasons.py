@@ -79,7 +79,7 @@ class Reasons:
             codes, theirs = listed.embeddings.codes[name], profile.tried_embeddings.codes[name]
             for row in np.flatnonzero(is_telling[codes] & (codes == theirs[sources])):
                 same[row].append(name)
-        deeds = {at: _deed(person, at) for at in {*sources.tolist()} - {-1}}
+        causes = {at: _because_of(person, at) for at in {*sources.tolist()} - {-1}}
         texts = []
         for index, source, facts in zip(indices, sources.tolist(), same, strict=True):
             if source < 0:
@@ -87,7 +87,7 @@ class Reasons:
                 continue
             shared = shared_flavours(self.flavours, int(profile.tried[source]), index)
             links = "; ".join(filter(None, [f"same {series(facts)}" if facts else "", shared]))
-            texts.append(f"{deeds[source]} ({links})" if links else deeds[source])
+            texts.append(f"{causes[source]} ({links})" if links else causes[source])
         return texts
 
     def _standing(self, index: int) -> str:
@@ -102,7 +102,7 @@ class Reasons:
         return f"rated {mean} by one person" if raters else f"rated {times}"
 
 
-def _deed(person: Person, position: int) -> str:
+def _because_of(person: Person, position: int) -> str:
     name = person.name_of(position)
     if _has_no_ratings(person.recommender):
         return f"because you chose {name}"

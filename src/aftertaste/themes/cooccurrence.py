@@ -10,7 +10,7 @@ from aftertaste.themes.clause_bags import ClauseBags
 _CONTEXT = (0.45, 0.25, 0.18)
 """How much a neighbouring clause counts as a word's context, by their link."""
 _FAINT = 0.25
-"""A difference in company this small is partly discounted."""
+"""A difference in context this small is partly discounted."""
 _WIDE_CONTEXT = (0.8, 0.5, 0.3)
 _DIMENSIONS, _MOST_CONTEXTS = 20, 600
 _STEM = 5
@@ -18,18 +18,18 @@ _STEM = 5
 
 
 def context_vectors(bags: ClauseBags, salience: Floats, vectors: Floats) -> Floats:
-    """The direction in which each word's company differs from the average company.
+    """The direction in which each word's context differs from the average context.
 
-    This tells the "head" of a beer from that of a company.
+    This tells the "head" of a beer from that of a firm.
     """
     matrix = bags.word_matrix(salience > 0)
     weighted = vectors * salience[:, None]
     clauses = matrix @ weighted
-    company = matrix.T @ (clauses + bags.neighbours(_CONTEXT) @ clauses)
+    context = matrix.T @ (clauses + bags.neighbours(_CONTEXT) @ clauses)
     counts = bags.counts.astype(np.float32)[:, None]
-    company -= counts * weighted
-    average = salience @ company / max(float(salience @ counts[:, 0]), 1)
-    excess = (company / counts - average) * (salience > 0)[:, None]
+    context -= counts * weighted
+    average = salience @ context / max(float(salience @ counts[:, 0]), 1)
+    excess = (context / counts - average) * (salience > 0)[:, None]
     return np.asarray(excess / np.sqrt((excess**2).sum(axis=1, keepdims=True) + _FAINT**2))
 
 
@@ -47,7 +47,7 @@ def own_vectors(bags: ClauseBags, chosen: Mask) -> Floats:
     contexts = np.argsort(-uses, kind="stable")[:_MOST_CONTEXTS]
     around = matrix[:, contexts]
     pairs = sparse.coo_array(matrix.T @ (around + bags.neighbours(_WIDE_CONTEXT) @ around))
-    # A word is not its own company.
+    # A word is not its own context.
     pairs.data -= uses[pairs.row] * (pairs.row == contexts[pairs.col])
     by_stem, by_context = pairs.sum(axis=1), pairs.sum(axis=0)
     expected = by_stem[pairs.row] * by_context[pairs.col] / max(by_context.sum(), 1)

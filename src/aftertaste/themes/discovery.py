@@ -46,7 +46,7 @@ def cluster_words(profile: WordProfile) -> tuple[list[Ints], Floats]:
 def _join_synonyms(clusters: list[Ints], words: list[str]) -> list[Ints]:
     """Join clusters whose first, heaviest words mean the same in general, as "smell" and "aroma".
 
-    The two may keep such different company in the file that their vectors have drifted apart.
+    The two may have such different contexts in the file that their vectors have drifted apart.
     """
     leaders = word_vectors([words[members[0]] for members in clusters])
     joined: dict[int, list[Ints]] = {}

@@ -15,7 +15,8 @@ _NEAR_BEST = 0.77
 """The share of the best theme's score that another needs."""
 _UNRELATED = 0.18
 """The cosine below which a word says nothing for a theme."""
-_RIVALRY = 3.0
+_INVERSE_TEMPERATURE = 3.0
+"""How fast a word's weight for a theme falls with its cosine's gap to the nearest theme's."""
 _CARRY = (0.85, 0.5, 0.35)
 """How much a clause's theme carries over to its neighbour, by their link."""
 _LISTED_WORDS = 20
@@ -45,7 +46,7 @@ class ThemeScorer:
         kept = kept[np.argsort(-profile.counts[kept], kind="stable")]
         cosines = profile.vectors[kept] @ centres.T
         behind = cosines - cosines.max(axis=1, keepdims=True, initial=0)
-        weights = np.maximum(cosines - _UNRELATED, 0) * np.exp(_RIVALRY * behind)
+        weights = np.maximum(cosines - _UNRELATED, 0) * np.exp(_INVERSE_TEMPERATURE * behind)
         vocabulary = {profile.words[word]: row for row, word in enumerate(kept)}
         return cls(names, vocabulary, weights * profile.salience[kept, None], threshold)
 

@@ -19,7 +19,7 @@ from aftertaste.themes.word_profile import WordProfile
 _ROUNDS = 3
 _RELATED = 0.15
 """The cosine above which a theme draws a word in."""
-_LOYALTY = 0.6
+_SEED_WEIGHT = 0.6
 """The weight of the seeds, against 1 for the words that they have drawn in."""
 _THRESHOLD = 0.17
 
@@ -31,13 +31,13 @@ def grow_themes(profile: WordProfile, named: Mapping[str, Sequence[str]]) -> The
     _, found = cluster_words(profile)
     mass, centres = profile.mass[:, None] ** 0.8, seeds
     for _ in range(_ROUNDS):
-        cosines = profile.vectors @ np.vstack([centres, _rivals(found, centres)]).T
+        cosines = profile.vectors @ np.vstack([centres, _background_clusters(found, centres)]).T
         drawn = np.maximum(cosines - _RELATED, 0) * (cosines == cosines.max(axis=1, keepdims=True))
         grown = (drawn[:, : len(seeds)] * mass).T @ profile.vectors
-        centres = unit_rows(_LOYALTY * seeds + unit_rows(grown))
-    rivals = _rivals(found, centres)
-    names = [*named, *[None] * len(rivals)]
-    scorer = ThemeScorer.of(profile, names, np.vstack([centres, rivals]), _THRESHOLD)
+        centres = unit_rows(_SEED_WEIGHT * seeds + unit_rows(grown))
+    background = _background_clusters(found, centres)
+    names = [*named, *[None] * len(background)]
+    scorer = ThemeScorer.of(profile, names, np.vstack([centres, background]), _THRESHOLD)
     return _with_seeds(scorer, phrases)
 
 
@@ -55,11 +55,11 @@ def _direction(profile: WordProfile, words: list[str]) -> Floats:
     return unit_rows(unit_rows(general - profile.centre) + 0.2 * here)
 
 
-def _rivals(found: Floats, centres: Floats) -> Floats:
+def _background_clusters(found: Floats, centres: Floats) -> Floats:
     """The file's own clusters that lie far from every named theme, and compete with them.
 
     A lone theme would otherwise spread over unrelated words. Several keep each other in bounds, and
-    are meant to share out most of the text, so the more there are, the fewer rivals they get.
+    are meant to share out most of the text, so the more there are, the fewer of these are kept.
     """
     apart = 0.3 - 0.12 * (len(centres) - 1)
     return np.asarray(found[(found @ centres.T).max(axis=1) < apart])

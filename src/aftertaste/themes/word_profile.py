@@ -35,7 +35,7 @@ _SALIENCE = {"NOUN": 1, "PROPN": 1, "ADJ": 1.15, "VERB": 0.85, "ADV": 0.2}
 _NAMEABLE = {"NOUN": 1, "PROPN": 1, "ADJ": 0.2, "VERB": 0.15}
 _OPINION = {"ADJ": 1, "VERB": 0.6, "ADV": 0.6, "NOUN": 0.2, "PROPN": 0.2, "PUNCT": 0}
 _CONTEXT_WEIGHT = 0.9
-"""How far a common word's company in this file can move its shipped vector."""
+"""How far a common word's context in this file can move its shipped vector."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def profile_words(bags: ClauseBags, table: pl.DataFrame) -> WordProfile:
     known = telling & (word_frequencies(words) > 0)
     if bags.counts @ known > _ENGLISH_SHARE * (bags.counts @ telling):
         # The words of a few foreign reviews would gather in a cluster of their own.
-        allowed *= _share_of_company(bags, known, telling) > _ENGLISH_SHARE
+        allowed *= _share_of_context(bags, known, telling) > _ENGLISH_SHARE
         return _english(bags, allowed * ~_among(words, " ".join(STOP_WORDS)), table["text"])
     return _any_language(bags, allowed, spelled)
 
@@ -190,7 +190,7 @@ def _beside(bags: ClauseBags, marked: Mask, distance: int) -> Floats:
     return np.bincount(following, minlength=len(marked)) / (bags.counts + 4)
 
 
-def _share_of_company(bags: ClauseBags, marked: Mask, among: Mask) -> Floats:
+def _share_of_context(bags: ClauseBags, marked: Mask, among: Mask) -> Floats:
     """For each word, the mean share of marked words in the reviews that use it."""
     ids, offsets = bags.tokens.ids, bags.tokens.offsets
     part, whole = (np.diff(np.append(0, np.cumsum(m.take(ids)))[offsets]) for m in (marked, among))
