@@ -21,6 +21,12 @@ ITEMS = [
     ("Napa Valley Cabernet Sauvignon", "Heron's Reach Winery", "Red"),
     ("Pauillac (Grand Cru Classé)", "Château Belle-Rive", "Red"),
     ("Goudvink", "Brouwerij Vink", "Oud Bruin"),
+    ("Vanilla Foghorn", "Quay Street Brewing", "Stout - Oatmeal"),
+    ("Tidewater Light", "Quay Street Brewing", "Lager - Light"),
+    ("Capstan - Kumquats", "Quay Street Brewing", "Wild Ale"),
+    ("Windlass Ginger", "Quay Street Brewing", "Strong Ale"),
+    ("Bollard Coffee Stout", "Quay Street Brewing", "Stout - American"),
+    ("Malbec Rosé", "Bodega Almendro", "Rosé"),
 ]
 
 
@@ -53,6 +59,8 @@ def cellar():
         ("Herons Reach Cab Sauv 2019, California", "11"),
         ("Ch. Belle Rive 1996", "12"),
         ("Goudvink (2015)", "13"),
+        ("Quay Street Vanilla Foghorn", "14"),
+        ("Quay Street Bollard", "18"),
         ("Marlowe", "ambiguous"),
         ("Porter", "ambiguous"),
         ("Harrow Lane Porter", "new item"),
@@ -66,6 +74,14 @@ def test_a_line_gives_its_item_or_is_set_apart(cellar, line, expected):
     (row,) = cellar.recommend("u0", candidates=[line]).to_dicts()
     assert row["asked"] == line
     assert (row["item"] if row["confidence"] else row["flag"]) == expected
+
+
+@pytest.mark.parametrize("name", ["Foghorn", "Tidewater", "Capstan", "Windlass", "Malbec"])
+def test_a_variant_is_suggested_but_not_taken_for_an_absent_original(cellar, name):
+    variant, maker, _ = next(item for item in ITEMS if name in item[0])
+    (row,) = cellar.recommend("u0", candidates=[f"{maker} {name}"]).to_dicts()
+    assert (row["flag"], row["confidence"]) == ("new item", None)
+    assert variant in row["reason"]
 
 
 @pytest.mark.parametrize("heading", ["", "Beer\r\n"])

@@ -16,13 +16,15 @@ from aftertaste._core.arrays import Ints
 from aftertaste.data.schema import CATEGORY_FACTS
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.ids import UNKNOWN, Index, Labels
-from aftertaste.recommend.names.agreement import ItemWords, log_odds
+from aftertaste.recommend.names.agreement import ItemWords, log_odds, may_be_variant
 from aftertaste.recommend.names.drink_words import PLACE_WORDS
 from aftertaste.recommend.names.typed import TypedLine, is_year, reads_as_name, words_of
 from aftertaste.recommend.names.word_index import WordIndex
 
 SURE = 0.7
 """The confidence from which a match is taken."""
+_IN_DOUBT = 0.5
+"""The confidence in an item that fits, but may be a variant of one that the catalog lacks."""
 _PLAUSIBLE = -1.5
 """Log odds from which an item may well be the one."""
 _NEAR = -9.0
@@ -92,7 +94,12 @@ class Matcher:
             at: log_odds(line, maker, self._item_words(at), self._index)
             for at in self._index.shortlist([*typed, *maker, *line.optional])
         }
-        return self._decide({at: each for at, each in odds.items() if each >= _NEAR}, typed, year)
+        match = self._decide({at: each for at, each in odds.items() if each >= _NEAR}, typed, year)
+        if match.item >= 0 and may_be_variant(
+            line, maker, self._item_words(match.item), self._index
+        ):
+            return match._replace(item=UNKNOWN, confidence=_IN_DOUBT)
+        return match
 
     def relabel(self, column: str, labels: list[str]) -> list[str]:
         """Each maker or style as the model spells it, where it has one."""

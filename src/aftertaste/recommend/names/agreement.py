@@ -6,10 +6,11 @@ by its rarity, and a word on one side only counts against it. The evidence for i
 """
 
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from typing import NamedTuple
 
 from aftertaste.recommend.names.drink_words import (
+    EDITION_WORDS,
     KIND_WORDS,
     PLACE_WORDS,
     SERVING_WORDS,
@@ -22,6 +23,7 @@ from aftertaste.recommend.names.typed import (
     is_year,
     main_words,
     run_together,
+    suffix_words,
     typos_allowed,
     within_edits,
     words_of,
@@ -41,6 +43,7 @@ _GENERIC_EVIDENCE = 2.0
 _RARE = 6.9
 """The rarity of a word that one item in a thousand has."""
 _GENERIC = KIND_WORDS | PLACE_WORDS | VARIANT_WORDS | SERVING_WORDS
+_OPTIONAL_PREFIXES = KIND_WORDS | {"old", "original", "estate"}
 _SAME_STYLE = {"double": "imperial", "hazy": "england"}
 _LONG_SPELLINGS = [(name, words) for name, words in SPELLINGS.items() if len(name) > 5]
 
@@ -50,6 +53,8 @@ class ItemWords(NamedTuple):
     """Without its maker's words, unless it has no others."""
     main: list[str]
     """Those of `name` outside brackets."""
+    suffix: list[str]
+    """Those that may name an edition, as in "Night Shift - Coconut"."""
     maker: frozenset[str]
     style: frozenset[str]
     forms: dict[str, tuple[str, ...]]
@@ -74,7 +79,8 @@ class ItemWords(NamedTuple):
         }
         outside = main_words(name) if "(" in name or "/" in name else own
         main = [word for word in own if word in outside]
-        return cls(own, main, frozenset(makers), frozenset(words_of(style)), forms)
+        suffix = suffix_words(name)
+        return cls(own, main, suffix, frozenset(makers), frozenset(words_of(style)), forms)
 
 
 class _Alignment(NamedTuple):
@@ -115,6 +121,30 @@ def log_odds(line: TypedLine, maker: list[str], item: ItemWords, index: WordInde
     unsaid = 0.6 * sum(omissions) + 0.2 * min(len(item.maker - found.keys()), 3)
     is_whole = not left and found.keys() >= set(item.main)
     return _evidence(shared, item, sum(omissions)) - min(unsaid, 2.7) - against + is_whole
+
+
+def may_be_variant(line: TypedLine, maker: list[str], item: ItemWords, index: WordIndex) -> bool:
+    """Whether the item's untyped words would make it a variant of the one that was typed.
+
+    People shorten a name from its end, and drop its style, place or brand. They keep the words that
+    a maker puts before a name, or after it, to tell an edition from the original.
+    """
+    found = _align(TypedLine([*line.parts, maker], line.optional), item, index).found
+    dropped = set(item.main).difference(found)
+    if not (telling := {w for w in dropped if not is_year(w)} - PLACE_WORDS - SERVING_WORDS):
+        return False
+    optional = _OPTIONAL_PREFIXES | (dropped - telling)
+    prefix = [word for word in takewhile(dropped.__contains__, item.main) if word not in optional]
+    if prefix and dropped != set(item.main) and not index.is_brand(prefix[0]):
+        return True
+    if "rose" in telling and not KIND_WORDS.isdisjoint(found):
+        return True  # Though that is its style, a maker's "Malbec" is not its "Malbec Rosé".
+    described = KIND_WORDS | item.style
+    if telling.intersection(item.suffix) - described:
+        return True
+    # In "Night Shift Coffee Stout", a flavour that goes with the style is part of the style.
+    is_style = item.name[-1] in dropped & KIND_WORDS and "light" not in telling
+    return not is_style and bool(telling & (EDITION_WORDS | (VARIANT_WORDS - described)))
 
 
 class _Shared(NamedTuple):

@@ -79,3 +79,11 @@ VARIANT_WORDS = word_set("""
     special black white red rose dark dunkel blond brown hazy
 """)
 """Words that tell one of a maker's items from the next."""
+
+EDITION_WORDS = word_set("""
+    light lite na alkoholfrei ice edition premium prestige gravity barrique oaked hopped wild kriek
+    apple apricot blackberry blueberry cherry cherries grapefruit lemon lime mango orange passion
+    peach pineapple plum raspberry strawberry tangerine watermelon cacao chili chocolate cinnamon
+    coconut coffee espresso ginger hazelnut honey maple nuts peanut pumpkin vanilla
+""")
+"""What a maker adds to a name for a flavoured, lighter or special edition of the same drink."""

@@ -10,7 +10,7 @@ from aftertaste.recommend.names.drink_words import SPELLINGS, TRADE_WORDS
 MAX_LINE_CHARACTERS = 300
 """What follows is a description, not a name."""
 
-_UNSPOKEN = re.compile(r"['’‘`´\u0300-\u036f]|(?<!\w\w)\.(?=\w\b)|(?<=\d)\.(?=\d)|\.$")
+_DROPPED = re.compile(r"['’‘`´\u0300-\u036f]|(?<!\w\w)\.(?=\w\b)|(?<=\d)\.(?=\d)|\.$")
 _BREAKS = re.compile(r"[\W_]+")
 _LETTERS = str.maketrans(
     {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i", "™": "", "®": "", "´": ""}
@@ -26,6 +26,7 @@ _MEASURES = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SEPARATORS = re.compile(r"[,;:|()\[\]\t•·–—]|\s[-/]\s|\.{3,}|…")
+_SUFFIX = re.compile(r"(?:\s[-–—]|:|\swith)\s(.*)", re.IGNORECASE)
 _BRACKETED = re.compile(r"\([^()]*\)| / .*")
 
 
@@ -33,7 +34,7 @@ _BRACKETED = re.compile(r"\([^()]*\)| / .*")
 def folded(text: str) -> str:
     """Lower case, with no accents or punctuation."""
     plain = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS))
-    return _BREAKS.sub(" ", _UNSPOKEN.sub("", plain)).strip()
+    return _BREAKS.sub(" ", _DROPPED.sub("", plain)).strip()
 
 
 def words_of(text: str | None) -> list[str]:
@@ -58,6 +59,11 @@ def run_together(first: str, second: str) -> str:
 def main_words(name: str) -> list[str]:
     """Without what stands in brackets or after a slash, which people leave out."""
     return words_of(_BRACKETED.sub(" ", name))
+
+
+def suffix_words(name: str) -> list[str]:
+    """What follows a dash, a colon or "with", where sites name an edition."""
+    return words_of(found[1]) if (found := _SUFFIX.search(name)) else []
 
 
 def is_year(word: str) -> bool:

@@ -15,6 +15,7 @@ from aftertaste.recommend.names.typed import run_together, typos_allowed, within
 _NAME_WORDS, _MAKER_WORDS = 12, 6
 _UNSEEN_ITEMS = 1000
 """Added to the catalog's size: a word that one of 50 items has is rarer than one in 50."""
+_ITEMS_OF_A_BRAND = 3
 _MAX_SEEDS = 400
 _MAX_COMPLETIONS = 20
 _SHORTLIST = 8
@@ -69,6 +70,13 @@ class WordIndex:
 
     def makers_using(self, word: str) -> int:
         return 0 if (found := self._ids.get(word)) is None else int(self._makers[found])
+
+    def is_brand(self, word: str) -> bool:
+        """Whether it runs through a range: few makers use it, each for several items."""
+        if (found := self._ids.get(word)) is None:
+            return False
+        items: int = self._starts[found + 1] - self._starts[found]
+        return items >= _ITEMS_OF_A_BRAND * self.makers_using(word)
 
     def rarity(self, word: str) -> float:
         """Its inverse document frequency, in nats."""
