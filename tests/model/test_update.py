@@ -112,6 +112,18 @@ def test_intervals_widen_when_the_new_rows_are_noisier(old, new, table):
     assert (wide["high"] - wide["low"]).mean() > 1.03 * (calm["high"] - calm["low"]).mean()
 
 
+def test_intervals_widen_for_newcomers_when_they_alone_are_noisier(old, new, table):
+    strangers = table[1000:1300].with_columns(user="new" + pl.col("user"))
+    rows = pl.concat([table[1000:1300], strangers.with_columns(pl.col("rating").shuffle(0))])
+    noisy, asked = old.update(rows.drop("text")), table[1300:].select("user", "item")
+
+    def widening(rows):
+        calm, wide = (m.predict(rows) for m in (new, noisy))
+        return (wide["high"] - wide["low"]).mean() / (calm["high"] - calm["low"]).mean()
+
+    assert widening(asked.with_columns(user=pl.lit("nobody"))) > 1.03 * widening(asked)
+
+
 def test_the_mean_is_that_of_all_rows(table):
     model = at.train(table[:100], "mean", holdout=0).update(table[100:200])
     assert predicted(model, "Fine.")[0] == pytest.approx(table["rating"][:200].mean())

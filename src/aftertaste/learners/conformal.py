@@ -29,6 +29,8 @@ _PRIOR_ROWS_TO_NARROW, _NEWCOMERS = 400, (Situation.NEW_USER, Situation.NEW_ITEM
 """More, since training's newcomers are the few with one rating, and tomorrow's are anyone."""
 _PRIOR_ROWS_IN_AN_UPDATE = 2000
 """More, since one day's reviews may be a few people's, and would swing the intervals."""
+_UPDATED_SITUATIONS = {Situation.FUTURE: _PRIOR_ROWS_IN_AN_UPDATE} | dict.fromkeys(_NEWCOMERS, 400)
+"""With their prior rows. Those of newcomers are many people's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,20 +79,26 @@ class Calibration(State, tag="conformal_calibration"):
         factor = max(self.factors.get(Situation.FUTURE, 1) * needed, 1.0)
         return replace(self, factors=self.factors | {Situation.FUTURE.value: factor})
 
-    def updated(self, misses: Floats, is_future: Mask, level: float) -> "Calibration":
+    def updated(self, misses: Floats, situations: Ints, level: float) -> "Calibration":
         """Move towards the widths that new rows needed, the further the more rows there are.
 
         `misses` are as for `checked_on_the_future`. Rows that are not later than training speak
-        for all intervals, and the others for those of the future.
+        for all intervals, later ones for those of the future, and newcomers for their own.
         """
 
-        def needed(own: Floats) -> float:
-            factor = float(np.quantile(own, level)) if len(own) else 1.0
-            return _shrunk(factor, len(own), _PRIOR_ROWS_IN_AN_UPDATE)
+        def needed(rows: Mask, prior_rows: int) -> float:
+            # The usual quantile of a few rows is too low, which many updates would compound.
+            own = misses[rows]
+            factor = float(np.quantile(own, level, method="weibull")) if len(own) else 1.0
+            return _shrunk(factor, len(own), prior_rows)
 
-        overall = needed(misses[~is_future])
-        future = self.factors.get(Situation.FUTURE, 1) * needed(misses[is_future] / overall)
-        factors = self.factors | {Situation.FUTURE.value: future}
+        overall = needed(situations >> Situation.FUTURE & 1 == 0, _PRIOR_ROWS_IN_AN_UPDATE)
+        misses, factors = misses / overall, dict(self.factors)
+        for bit, prior_rows in _UPDATED_SITUATIONS.items():
+            if (own := situations >> bit & 1 == 1).any():
+                old = factors.get(bit, 1.0)
+                factors[bit.value] = _bounded(bit, old * needed(own, prior_rows))
+                misses[own] *= old / factors[bit]
         return replace(self, scores=self.scores * overall, factors=factors)
 
     def probabilities(self, predictions: Floats) -> Floats:
@@ -124,10 +132,14 @@ def _situation_factors(scores: Floats, situations: Ints, typical: Mask) -> dict[
         ratio = np.quantile(own, LEVEL) / (np.quantile(others, LEVEL) or np.inf) or 1
         prior_rows = _PRIOR_ROWS_TO_NARROW if ratio < 1 and bit in _NEWCOMERS else _PRIOR_ROWS
         factor = _shrunk(ratio, min(len(own), len(others)), prior_rows)
-        # One calm period is no promise of the next.
-        factors[bit] = max(factor, float(bit == Situation.FUTURE))
+        factors[bit] = _bounded(bit, factor)
         scores[rows[bit]] = own / factors[bit]
     return factors
+
+
+def _bounded(situation: int, factor: float) -> float:
+    """One calm period is no promise of the next, so the future's intervals are never narrower."""
+    return max(factor, float(situation == Situation.FUTURE))
 
 
 def _shrunk(factor: float, rows: int, prior_rows: int = _PRIOR_ROWS) -> float:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from aftertaste._core.arrays import Floats, Mask
+from aftertaste._core.arrays import Floats, Ints
 from aftertaste._core.caller import option
 from aftertaste._core.progress import log, task
 from aftertaste._core.wording import counted
@@ -15,6 +15,7 @@ from aftertaste.evaluation.results import Evaluation
 from aftertaste.evaluation.scorecard import Scorecard
 from aftertaste.features.dataset import Dataset
 from aftertaste.features.evidence import Evidence, has_evidence
+from aftertaste.features.known_ids import Situation
 from aftertaste.io import ReadOptions, Source, read
 from aftertaste.learners.calibrated import CalibratedModel
 from aftertaste.learners.conformal import LEVEL
@@ -48,7 +49,8 @@ def updated(old: M, rows: Source, reading: ReadOptions) -> M:
         predictor = old.predictor.updated(features, ratings, old.rows)
         evaluation = _scores(old.name, old.predictor, features, ratings, known)
         if evaluation:
-            predictor = _recalibrated(predictor, evaluation, is_later[is_new])
+            situations = old.predictor.known.situations(old.predictor.complete(features))
+            predictor = _recalibrated(predictor, evaluation, situations)
         recommender, flavours = old.recommender, old.flavours
         if recommender:
             features = predictor.complete(predictor.known.usable(features))
@@ -109,7 +111,7 @@ def _scores(
 
 
 def _recalibrated(
-    predictor: CalibratedModel, scores: Evaluation, is_later: Mask
+    predictor: CalibratedModel, scores: Evaluation, situations: Ints
 ) -> CalibratedModel:
     calibrations = dict(predictor.calibrations)
     for (label,), own in scores.predictions.group_by("evidence"):
@@ -119,8 +121,10 @@ def _recalibrated(
         misses = np.abs(rating - prediction) / np.maximum(high - prediction, prediction - low).clip(
             1e-9
         )
-        is_future = is_later[own["row"].to_numpy()]
-        calibrations[str(label)] = calibrations[str(label)].updated(misses, is_future, scores.level)
+        theirs = situations[own["row"].to_numpy()]
+        if Evidence.HISTORY not in Evidence.named(str(label)):  # Those were scored with no ids.
+            theirs &= 1 << Situation.FUTURE
+        calibrations[str(label)] = calibrations[str(label)].updated(misses, theirs, scores.level)
     return replace(predictor, calibrations=calibrations)
 
 
