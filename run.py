@@ -36,7 +36,9 @@ def main(arguments: list[str]) -> int:
         sys.exit("Aftertaste needs Python 3.11 or newer.")
     if arguments[:1] == ["test"]:
         install("[test]")
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        # The tests of a file share its trained models, so each file stays in one process.
+        spread = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+        return subprocess.call([PYTHON, "-m", "pytest", *spread, *arguments[1:]], cwd=ROOT)
     install("")
     return subprocess.call([PYTHON, "-m", "aftertaste", *arguments])
 

@@ -86,7 +86,7 @@ def test_the_command_prints_both_errors(beers, command):
     beers.train[:400].write_csv("reviews.csv")
     out = command("train", "reviews.csv", "-o", "m.model", "--model", "offsets").out
     assert "cross-validation at random" in out
-    assert "the latest 25%" in out
+    assert "On the latest reviews" in " ".join(out.split()) and "Latest MSE" in out
     undated = command(
         "train", "reviews.csv", "-o", "m.model", "--model", "offsets", "--ignore", "time"
     )
