@@ -1,25 +1,21 @@
-"""Whole commands on generated reviews of the papers' size, under a memory cap, and on a cluster.
+"""Whole commands on generated reviews of the papers' size, within a budget, and on a cluster.
 
-python -m benchmarks.scale FOLDER [machine] [growth] [cap] [cluster]
+python -m benchmarks.scale FOLDER [machine] [budget] [cluster]
 
-The files are made in FOLDER, which needs about 12 GB, and are reused. Linux only.
+The files are made in FOLDER, which needs about 4 GB, and are reused. Linux only.
 """
 
 import argparse
-import gzip
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.harness import Command, aftertaste, measure, own_peak_megabytes
-from benchmarks.suites.reading import DUMP_KEYS
 
 ROWS, USERS, ITEMS, WORDS = 2_900_000, 30_000, 110_000, 52
-CAP = 1_150_000_000
-LONG_ROWS, LONG_WORDS = 1_900_000, 280
+LONG_ROWS, LONG_WORDS = 530_000, 280
+BUDGET = "1.5GB"
 
 
 def batches(rows: int, words: int, seed: int = 0) -> Iterator:
@@ -44,86 +40,86 @@ def batches(rows: int, words: int, seed: int = 0) -> Iterator:
         yield batch.with_columns(text=pl.col("text") + " " + drawn.arr.join(" "))
 
 
-def write_dump(path: Path, rows: int) -> None:
-    import polars as pl
-
-    with gzip.open(path, "wt", compresslevel=4) as file:
-        for batch in batches(rows, WORDS):
-            dump = batch.with_columns(pl.col("time").dt.epoch("s")).rename(DUMP_KEYS)
-            file.writelines(f"{row!a}\n" for row in dump.iter_rows(named=True))
-
-
 def write_table(path: Path, rows: int, words: int, seed: int = 0) -> None:
     import aftertaste as at
 
     at.write_table(batches(rows, words, seed), path)
 
 
-def made(path: Path, write, *arguments: int) -> Path:
+def made(path: Path, write, *arguments: object) -> Path:
     """Made in another process, since a child's peak memory starts from its parent's."""
     if not path.exists():
         unfinished = path.with_name(f"unfinished-{path.name}")
-        with ProcessPoolExecutor(1) as pool:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             pool.submit(write, unfinished, *arguments).result()
         unfinished.rename(path)
     return path
 
 
-def timed(label: str, argv: list[str]) -> None:
-    result = measure(Command(label, argv, repeats=1))
-    print(f"{label:48}{result.seconds:8.1f} s{result.peak_megabytes:8.0f} MB", flush=True)
+def write_texts(path: Path, rows: int, words: int, seed: int) -> None:
+    import aftertaste as at
+
+    at.write_table((batch.select("text", "rating") for batch in batches(rows, words, seed)), path)
 
 
-def machine(folder: Path, rows: int = ROWS) -> None:
-    dump, model = made(folder / f"dump-{rows}.json.gz", write_dump, rows), folder / f"{rows}.model"
-    commands = {
-        "inspect": ["inspect", dump],
-        "convert": ["convert", dump, "-o", folder / "clean.parquet"],
-        "train --model ridge": ["train", dump, "-o", model, "--model", "ridge"],
-        "train --report": ["train", dump, "-o", model, "--report", folder / "report.html"],
-        "predict": ["predict", model, dump, "-o", folder / "scored.parquet"],
-        "recommend --user": ["recommend", model, "--user", "u17"],
-        "evaluate --model ridge": ["evaluate", dump, "--model", "ridge"],
-        "insights": ["insights", dump],
-        "study": ["study", dump],
-    }
-    for label, arguments in commands.items():
-        timed(f"{rows:,} reviews: {label}", aftertaste(*arguments))
+def write_error(path: Path, model: Path) -> None:
+    import aftertaste as at
+
+    comparisons = at.load(model).evaluation.comparisons[:3]
+    errors = (f"{each.evidence} {each.entries[0].scores.mse.value:.4f}" for each in comparisons)
+    path.write_text(", ".join(errors))
 
 
-def growth(folder: Path) -> None:
-    machine(folder, ROWS // 10)
+def timed(label: str, *arguments: object) -> None:
+    result = measure(Command(label, aftertaste(*arguments), repeats=1))
+    print(f"{label:56}{result.seconds:8.1f} s{result.peak_megabytes:8.0f} MB", flush=True)
 
 
-def capped(argv: list[str]) -> None:
-    """Run `argv`, and kill it the moment that its resident memory passes the cap."""
-    import psutil
-
-    with psutil.Popen(argv, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            if process.memory_info().rss > CAP:
-                process.kill()
-                sys.exit("killed: over the cap")
-            time.sleep(0.005)
-    sys.exit(process.returncode)
+def trained(label: str, folder: Path, *arguments: object) -> None:
+    """Time `train`, and show the held-out errors and the size of its model."""
+    model, errors = folder / "latest.model", folder / "errors.txt"
+    timed(label, "train", *arguments, "-o", model)
+    errors.unlink(missing_ok=True)
+    text = made(errors, write_error, model).read_text()
+    print(f"  MSE: {text}; file of {model.stat().st_size / 1e6:.0f} MB", flush=True)
 
 
-def cap(folder: Path) -> None:
-    table = made(folder / "long.csv", write_table, LONG_ROWS, LONG_WORDS)
-    print(f"{table.stat().st_size / 1e9:.2f} GB of CSV, and a cap of {CAP / 1e9:g} GB")
-    guard = [sys.executable, "-c", "import sys, benchmarks.scale as s; s.capped(sys.argv[1:])"]
-    for name in "ridge", "bayes":
-        models = [folder / f"{name}-{where}.model" for where in ("capped", "free")]
-        train = aftertaste("train", table, "--model", name)
-        timed(f"{name} under the cap", [*guard, *train, "-o", str(models[0]), "--memory", str(CAP)])
-        timed(f"{name} in memory", [*train, "-o", str(models[1]), "--memory", "1TB"])
-        print("the same file" if len({m.read_bytes() for m in models}) == 1 else "the files differ")
-    timed(
-        "convert under the cap",
-        guard + aftertaste("convert", table, "-o", folder / "clean.parquet"),
+def reviews(folder: Path, rows: int, seed: int = 0) -> Path:
+    return made(folder / f"reviews-{rows}-{seed}.parquet", write_table, rows, WORDS, seed)
+
+
+def machine(folder: Path) -> None:
+    model, new = folder / "latest.model", reviews(folder, 1000, seed=1)
+    for rows in 1000, 100_000, ROWS:
+        file = reviews(folder, rows)
+        trained(f"{rows:,} reviews: train", folder, file)
+        commands = {
+            "predict": ["predict", model, file, "-o", folder / "scored.parquet"],
+            "explain --text": ["explain", model, "--text", "Lovely aroma, but thin."],
+            "recommend --user": ["recommend", model, "--user", "u17"],
+            "describe --user": ["describe", model, "--user", "u17"],
+            "update, with 1,000": ["update", model, new, "-o", folder / "updated.model"],
+            "inspect": ["inspect", file],
+            "convert": ["convert", file, "-o", folder / "clean.parquet"],
+            "train --model ridge": ["train", file, "-o", model, "--model", "ridge"],
+            "insights": ["insights", file],
+            "study": ["study", file],
+        }
+        for label, arguments in commands.items():
+            timed(f"{rows:,} reviews: {label}", *arguments)
+
+
+def budget(folder: Path) -> None:
+    """`machine` has the large file's runs with no budget."""
+    within, long = (
+        ("--memory", BUDGET),
+        made(folder / "long.csv", write_table, LONG_ROWS, LONG_WORDS),
     )
-    scored = folder / "scored.parquet"
-    timed("predict under the cap", guard + aftertaste("predict", models[0], table, "-o", scored))
+    trained(f"{ROWS:,} reviews: train within {BUDGET}", folder, reviews(folder, ROWS), *within)
+    timed(f"{ROWS:,} reviews: insights within {BUDGET}", "insights", reviews(folder, ROWS), *within)
+    for name in "blend", "ridge":
+        trained(f"long reviews: {name}", folder, long, "--model", name)
+        trained(f"long reviews: {name} within {BUDGET}", folder, long, "--model", name, *within)
 
 
 def loopback_bytes() -> int:
@@ -133,35 +129,32 @@ def loopback_bytes() -> int:
 
 
 def cluster(folder: Path) -> None:
+    def texts(rows: int, words: int) -> list[Path]:
+        paths = [folder / f"texts-{rows}-{words}-{seed}.parquet" for seed in range(2)]
+        return [made(path, write_texts, rows // 2, words, n) for n, path in enumerate(paths)]
+
+    for rows, words in (500_000, WORDS), (200_000, LONG_WORDS):
+        trained(f"{rows:,} texts of {words} words: one machine", folder, *texts(rows, words))
+        for workers in 1, 2:
+            on_workers(workers, folder, texts(rows, words), warm_up=texts(20_000, 10))
+
+
+def on_workers(count: int, folder: Path, files: list[Path], warm_up: list[Path]) -> None:
+    """The workers have loaded the libraries already, as those of a running cluster have."""
     from distributed import Client, LocalCluster
 
-    parts = [made(folder / f"part-{n}.parquet", write_table, 500_000, WORDS, n) for n in range(2)]
-    model = folder / "cluster.model"
-    commands = {
-        "train --model bayes": ["train", *parts, "-o", model, "--model", "bayes"],
-        "train --model ridge": ["train", *parts, "-o", model, "--model", "ridge"],
-        "predict": ["predict", model, *parts, "-o", folder / "scored.parquet"],
-    }
-    for label, arguments in commands.items():
-        timed(f"1,000,000 reviews, one machine: {label}", aftertaste(*arguments))
-        options = {"host": "127.0.0.1", "dashboard_address": None}
-        with (
-            LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
-            Client(local) as client,
-        ):
-            before = loopback_bytes()
-            timed(
-                f"  two workers: {label}",
-                aftertaste(*arguments, "--cluster", local.scheduler_address),
-            )
-            peaks = sum(client.run(own_peak_megabytes).values())
-            print(
-                f"  workers' peaks {peaks:.0f} MB; moved {(loopback_bytes() - before) / 1e6:.0f} MB"
-            )
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=count, **options) as local, Client(local) as client:
+        there = "--cluster", local.scheduler_address
+        measure(Command("", aftertaste("train", *warm_up, *there, "-o", folder / "warm.model"), 1))
+        before = loopback_bytes()
+        trained(f"  workers: {count}", folder, *files, *there)
+        peaks, moved = sum(client.run(own_peak_megabytes).values()), loopback_bytes() - before
+        print(f"  workers' peaks {peaks:.0f} MB; moved {moved / 1e6:.0f} MB", flush=True)
 
 
 def main() -> None:
-    runs = {run.__name__: run for run in (machine, growth, cap, cluster)}
+    runs = {run.__name__: run for run in (machine, budget, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("runs", nargs="*", default=list(runs), help=", ".join(runs))
