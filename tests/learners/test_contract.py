@@ -83,7 +83,7 @@ def test_awkward_tables_give_an_answer_or_a_clear_error(name, change, beers):
         model = at.train(table, name, holdout=0)
     except at.InputError as error:
         assert name != "blend" or change == "ratings alone", error
-        assert "--" in str(error)
+        assert "=`" in str(error)
         return
     predictions = model.predict(beers.test[:20].drop("rating"))["prediction"]
     assert predictions.is_between(1, 5).all()

@@ -136,7 +136,7 @@ def test_experience_counts_strictly_earlier_training_reviews():
 
 
 def test_experience_needs_users_and_times():
-    with pytest.raises(at.InputError, match="--time"):
+    with pytest.raises(at.InputError, match="time="):
         TextVectorizer.fit(rows("x", user=["a"]), TextOptions(experience=True))
 
 

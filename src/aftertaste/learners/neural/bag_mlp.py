@@ -22,7 +22,7 @@ from aftertaste.learners.neural.output_layer import (
     huber_gradient,
     next_random,
 )
-from aftertaste.learners.neural.sgd import Continuation, Epoch, Examples, Plan, Targets, descend
+from aftertaste.learners.neural.sgd import Continuation, Descent, Epoch, Examples, Targets, descend
 
 U = np.uint64
 _UNITS = 16
@@ -45,7 +45,7 @@ class BagMLP(State, tag="bag_mlp"):
     def train(cls, examples: Examples, width: int, epochs: int, seed: int) -> "BagMLP":
         """The inputs are `Csr` shards with `width` columns."""
         start = partial(cls._initial, examples.outputs, width, seed)
-        return descend(start, cls._rounded, examples, Plan(epochs, _RATE, seed))
+        return descend(start, cls._rounded, examples, Descent(epochs, _RATE, seed))
 
     @classmethod
     def _initial(cls, outputs: int, width: int, seed: int) -> "BagMLP":
@@ -55,7 +55,7 @@ class BagMLP(State, tag="bag_mlp"):
     def retrained(self, examples: Examples, width: int, epochs: int, seed: int) -> "BagMLP":
         """As `train`, but starting from this network, whose terms are the first columns."""
         start = partial(self._grown, width)
-        return descend(start, BagMLP._rounded, examples, Plan(epochs, _RATE, seed))
+        return descend(start, BagMLP._rounded, examples, Descent(epochs, _RATE, seed))
 
     def continued(self, matrix: Csr, width: int, plan: Continuation) -> "BagMLP":
         """A copy that has trained on these rows too."""

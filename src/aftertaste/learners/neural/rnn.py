@@ -32,7 +32,7 @@ from aftertaste.learners.neural.rnn_kernels import (
     Layers,
     TokenSequences,
 )
-from aftertaste.learners.neural.sgd import Continuation, Epoch, Examples, Plan, Targets, descend
+from aftertaste.learners.neural.sgd import Continuation, Descent, Epoch, Examples, Targets, descend
 from aftertaste.text.tokens import Tokens
 
 _UNITS = 32
@@ -164,7 +164,7 @@ def _trained(
     start: Callable[[], GatedRNN], examples: Examples, words: WordRows, epochs: int, seed: int
 ) -> GatedRNN:
     finish: Callable[[GatedRNN], GatedRNN] = partial(GatedRNN._rounded, shares=words.shares)
-    plan = Plan(epochs, _RATE, seed)
+    plan = Descent(epochs, _RATE, seed)
     return descend(start, finish, examples, plan, *words.for_training())
 
 

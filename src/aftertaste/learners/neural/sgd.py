@@ -110,7 +110,9 @@ def _own_targets(_: Any, values: Floats) -> Floats:
     return values.copy()
 
 
-class Plan(NamedTuple):
+class Descent(NamedTuple):
+    """The settings of one network's training."""
+
     epochs: int
     rate: float
     seed: int
@@ -127,7 +129,7 @@ Network = TypeVar("Network", bound=Trainable)
 
 
 @dataclass
-class _Descent(Generic[Network]):
+class _Training(Generic[Network]):
     network: Network
     schedule: Schedule
     finish: Callable[[Network], Network]
@@ -135,11 +137,11 @@ class _Descent(Generic[Network]):
     @classmethod
     def of(
         cls, start: Callable[[], Network], schedule: Schedule, finish: Callable[[Network], Network]
-    ) -> "_Descent[Network]":
+    ) -> "_Training[Network]":
         return cls(start(), schedule, finish).copy()
 
-    def copy(self) -> "_Descent[Network]":
-        return _Descent(self.network.trainable(), deepcopy(self.schedule), self.finish)
+    def copy(self) -> "_Training[Network]":
+        return _Training(self.network.trainable(), deepcopy(self.schedule), self.finish)
 
     def see(self, shard: Any, /, *args: Any) -> None:
         values, visits, shared = args
@@ -154,7 +156,7 @@ def descend(
     start: Callable[[], Network],
     finish: Callable[[Network], Network],
     examples: Examples,
-    plan: Plan,
+    plan: Descent,
     *shared: Any,
 ) -> Network:
     """Train a copy of `start()` shard by shard, and return `finish` of it. `learn` gets `shared`.
@@ -162,13 +164,13 @@ def descend(
     All three happen where the shards are, so that a driver only holds finished networks.
     """
     random = np.random.default_rng([plan.seed, 1])
-    descent = partial(
-        _Descent.of, start, Schedule(plan.rate, plan.epochs * examples.rows, random), finish
+    training = partial(
+        _Training.of, start, Schedule(plan.rate, plan.epochs * examples.rows, random), finish
     )
     # Turning back spares a move between workers, and networks that start at opposite ends keep
     # more of them busy.
     directions = [(-1) ** (plan.seed + epoch) for epoch in range(plan.epochs)]
-    return examples.inputs.visit(descent, directions, examples.targets, examples.visits, shared)
+    return examples.inputs.visit(training, directions, examples.targets, examples.visits, shared)
 
 
 class Continuation(NamedTuple):
@@ -187,5 +189,5 @@ class Continuation(NamedTuple):
         """`outputs` are the network's own for the rows of `shard`."""
         values = (outputs + self.changes).astype(np.float32)
         examples = Examples.of(LocalShards([shard]), np.array([0, len(values)]), values)
-        plan = Plan(self.epochs, rate * self.pace, self.seed)
+        plan = Descent(self.epochs, rate * self.pace, self.seed)
         return descend(lambda: network, lambda trained: trained, examples, plan, *shared)
