@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -45,6 +46,8 @@ class Measurement:
     seconds: float
     peak_megabytes: float
     error: float | None = None
+    output: str = ""
+    """What a command printed."""
 
 
 def aftertaste(*arguments: object) -> list[str]:
@@ -78,9 +81,14 @@ def own_peak_megabytes() -> float:
 
 def _run_command(argv: list[str]) -> Measurement:
     started = time.perf_counter()
-    with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    with (
+        tempfile.TemporaryFile("w+") as output,
+        subprocess.Popen(argv, stdout=output, stderr=subprocess.PIPE) as process,
+    ):
         messages = process.stderr.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(argv)} failed:\n{messages[-2000:]}")
-    return Measurement(time.perf_counter() - started, usage.ru_maxrss / 1024)
+        seconds = time.perf_counter() - started
+        if status:
+            raise RuntimeError(f"{' '.join(argv)} failed:\n{messages[-2000:]}")
+        output.seek(0)
+        return Measurement(seconds, usage.ru_maxrss / 1024, output=output.read())

@@ -6,6 +6,7 @@ The files are made in FOLDER, which needs about 4 GB, and are reused. Linux only
 """
 
 import argparse
+import json
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -46,7 +47,7 @@ def write_table(path: Path, rows: int, words: int, seed: int = 0) -> None:
     at.write_table(batches(rows, words, seed), path)
 
 
-def made(path: Path, write, *arguments: object) -> Path:
+def made(path: Path, write, *arguments: int) -> Path:
     """Made in another process, since a child's peak memory starts from its parent's."""
     if not path.exists():
         unfinished = path.with_name(f"unfinished-{path.name}")
@@ -62,26 +63,21 @@ def write_texts(path: Path, rows: int, words: int, seed: int) -> None:
     at.write_table((batch.select("text", "rating") for batch in batches(rows, words, seed)), path)
 
 
-def write_error(path: Path, model: Path) -> None:
-    import aftertaste as at
-
-    comparisons = at.load(model).evaluation.comparisons[:3]
-    errors = (f"{each.evidence} {each.entries[0].scores.mse.value:.4f}" for each in comparisons)
-    path.write_text(", ".join(errors))
-
-
-def timed(label: str, *arguments: object) -> None:
+def timed(label: str, *arguments: object) -> str:
     result = measure(Command(label, aftertaste(*arguments), repeats=1))
     print(f"{label:56}{result.seconds:8.1f} s{result.peak_megabytes:8.0f} MB", flush=True)
+    return result.output
 
 
 def trained(label: str, folder: Path, *arguments: object) -> None:
     """Time `train`, and show the held-out errors and the size of its model."""
-    model, errors = folder / "latest.model", folder / "errors.txt"
-    timed(label, "train", *arguments, "-o", model)
-    errors.unlink(missing_ok=True)
-    text = made(errors, write_error, model).read_text()
-    print(f"  MSE: {text}; file of {model.stat().st_size / 1e6:.0f} MB", flush=True)
+    model = folder / "latest.model"
+    result = json.loads(timed(label, "train", *arguments, "-o", model, "--json"))
+    errors = ", ".join(
+        f"{each['evidence']} {each['entries'][0]['scores']['mse']['value']:.4f}"
+        for each in result["evaluation"]["comparisons"][:3]
+    )
+    print(f"  MSE: {errors}; file of {model.stat().st_size / 1e6:.0f} MB", flush=True)
 
 
 def reviews(folder: Path, rows: int, seed: int = 0) -> Path:
