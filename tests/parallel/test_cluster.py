@@ -57,7 +57,7 @@ def as_if_large(monkeypatch):
     """The default model's choices for a large file: the bag, its sample, and a warm refit."""
     monkeypatch.setattr(bag, "MIN_ROWS", 1000)
     monkeypatch.setattr(bag, "_SAMPLE_TOKENS", {3: 100_000})
-    monkeypatch.setattr(text_model, "_WARM_TOKENS", 0)
+    monkeypatch.setattr(text_model, "_MANY_TOKENS", 0)
 
 
 def assert_as_accurate(one, other, beers):

@@ -6,8 +6,9 @@ import os
 import re
 import sys
 import textwrap
+import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -137,15 +138,25 @@ def progress_bars() -> Iterator[None]:
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    lock = threading.Lock()
 
     @contextmanager
     def bar(label: str, steps: int | None) -> Iterator[Advance]:
-        with ExitStack() as cleanup:
-            if not bars.tasks:
-                cleanup.enter_context(bars)
+        # Tasks on other threads overlap, so the first to start need not be the last to end.
+        with lock:
+            bars.start()
             task = bars.add_task(harmless(label), total=steps)
-            cleanup.callback(bars.remove_task, task)
+        try:
             yield partial(bars.advance, task)
+        finally:
+            with lock:
+                bars.remove_task(task)
+                if not bars.tasks:
+                    bars.stop()
 
-    with watched_by(bar):
-        yield
+    try:
+        with watched_by(bar):
+            yield
+    finally:
+        if bars.tasks:  # An interrupt leaves those of other threads.
+            bars.stop()

@@ -85,7 +85,7 @@ class CalibratedModel(State, tag="calibrated_model"):
 
     def refitted(self, refit: Callable[[], Fitted], features: Dataset) -> "CalibratedModel":
         """The same calibration around what `refit` learns from these rows, which are more."""
-        described, router = both(_describing(self.router, features), refit, len(features))
+        router, described = both(refit, _describing(self.router, features), len(features))
         assert isinstance(router, Router)
         return replace(self, router=router, **described)
 

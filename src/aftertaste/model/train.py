@@ -117,18 +117,16 @@ def train(
         if cluster is None:
             warn_of_budget(memory, learner, data.features)
         if test is None:
-            fingerprints, fit = both(
-                partial(Fingerprints.of, data.features, data.ratings),
-                partial(_fit, data, spec.name, learner, plan, unused),
-                len(data.ratings),
-            )
+            fitting = partial(_fit, data, spec.name, learner, plan, unused)
         else:
             given = GivenSplit.of(data, test, reading)
             scores, fits = given.evaluate({spec.name: learner}, plan)
             data = given.training
-            fit = _with_ranking(data, learner, fits[spec.name], scores, plan, unused)
-            fingerprints = Fingerprints.of(data.features, data.ratings)
-        features, (predictor, evaluation, recommender) = data.features, fit
+            fitting = partial(_with_ranking, data, learner, fits[spec.name], scores, plan, unused)
+        features = data.features
+        (predictor, evaluation, recommender), (fingerprints, flavours) = both(
+            fitting, partial(_records, data, learner), len(features)
+        )
         options_given = (settings | spec.options).items()
         return Model(
             name=spec.name,
@@ -140,8 +138,17 @@ def train(
             fingerprints=fingerprints,
             recommender=recommender,
             evaluation=evaluation,
-            flavours=FlavourProfiles.fit(features, recommender.catalog) if recommender else None,
+            flavours=flavours if recommender else None,
         )
+
+
+def _records(data: RatedRows, learner: Learner) -> tuple[Fingerprints, FlavourProfiles | None]:
+    """What a model keeps of its rows that needs no fit."""
+    features = data.features
+    has_items = learner.can_rank and features.any_present("item")
+    return Fingerprints.of(features, data.ratings), FlavourProfiles.fit(
+        features
+    ) if has_items else None
 
 
 class _Fit(NamedTuple):

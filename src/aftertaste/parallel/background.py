@@ -13,8 +13,8 @@ from aftertaste.parallel.threads import thread_count
 T = TypeVar("T")
 U = TypeVar("U")
 
-_LEAST_OVERLAPPED_ROWS = 5_000
-"""With fewer, the steps are mostly Python, and would only wait for each other."""
+_OVERLAPPED_ROWS = range(5_000, 1_000_000)
+"""With fewer, steps are mostly Python. With more, they gain little and add a tenth to the peak."""
 _OVERLAP_BYTES, _OVERLAP_BYTES_A_ROW = 1 << 30, 1000
 """Room for two steps of training at once, with much to spare."""
 
@@ -42,16 +42,18 @@ def in_background(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
 def is_worth_overlapping(rows: int) -> bool:
     """Whether two steps of training on this many rows should run at the same time."""
     has_room = not is_memory_tight(_OVERLAP_BYTES + _OVERLAP_BYTES_A_ROW * rows)
-    return has_room and rows >= _LEAST_OVERLAPPED_ROWS and thread_count() > 1
+    return has_room and rows in _OVERLAPPED_ROWS and thread_count() > 1
 
 
 def both(first: Callable[[], T], second: Callable[[], U], rows: int) -> tuple[T, U]:
-    """The results of two steps of training, of which neither needs the other."""
+    """The results of two steps of training, of which neither needs the other.
+
+    `second` is the shorter. It runs beside `first` where that pays, and otherwise after it.
+    """
     if not is_worth_overlapping(rows):
         return first(), second()
-    with in_background(first) as wait:
-        other = second()
-        return wait(), other
+    with in_background(second) as wait:
+        return first(), wait()
 
 
 def overlapping_map(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:

@@ -31,7 +31,7 @@ def test_a_warm_refit_is_as_good_and_learns_the_words_of_the_latest_rows(beers, 
         text=pl.col("text") + pl.when(latest).then(pl.lit(" zorp")).otherwise(pl.lit(""))
     )
     cold = error(rows, beers)
-    monkeypatch.setattr(text_model, "_WARM_TOKENS", 0)
+    monkeypatch.setattr(text_model, "_MANY_TOKENS", 0)
     model = at.train(rows)
     texts = beers.test["text"]
     plain, marked = (

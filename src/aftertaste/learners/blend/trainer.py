@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -30,8 +31,9 @@ from aftertaste.learners.blend.history_fits import (
 )
 from aftertaste.learners.blend.samples import OutOfFoldBlock, out_of_fold_blocks, samples_for
 from aftertaste.learners.blend.stacker import Stacker
+from aftertaste.parallel import thread_count
 from aftertaste.parallel.background import both
-from aftertaste.parallel.memory import map_within_budget
+from aftertaste.parallel.memory import map_within_budget, return_freed_memory
 from aftertaste.validation.sampling import subsample
 from aftertaste.validation.splits import SMALL_FILE, assign_folds, hold_out
 
@@ -78,10 +80,12 @@ class BlendTrainer:
         usable = Evidence(sum(kind for kind in ~Evidence.NONE if self._has_enough(kind)))
         for mix in (usable & CONTENT).subsets()[1:]:
             self._fit_content(mix)
+        if len(self.data) > _STACKER_ROWS:
+            return_freed_memory()  # That of the text's matrices, which history cannot reuse.
         content, wanted = self.blend, self.cv.final and CONTENT in usable
-        of_aspects, of_text = both(
-            lambda: self._aspect_predictor(content) if wanted else None,
+        of_text, of_aspects = both(
             lambda: self._stack(usable),
+            lambda: self._aspect_predictor(content) if wanted else None,
             len(self.data),
         )
         blend = replace(self.blend, aspect_predictor=of_aspects)
@@ -149,7 +153,11 @@ class BlendTrainer:
             return self._blocks(mixes, fit(rest), KnownIds.of(rest.features), rows)
 
         # The whole goes last, since it alone is kept.
-        jobs = map_within_budget(job, [*folds, None], FIT_BYTES_A_ROW * len(data))
+        each, held_out = FIT_BYTES_A_ROW * len(data), [*folds, None]
+        # Where it would be left to one thread, it goes alone, and its components share them all.
+        alone = len(folds) % thread_count() == 0
+        together, last = (held_out[:-1], [None]) if alone else (held_out, [])
+        jobs = chain(map_within_budget(job, together, each), map(job, last))
         *by_fold, whole = track(jobs, "Learning from history", len(folds) + 1)
         self.blend = cast(FittedBlend, whole)
         return [block for blocks in by_fold for block in cast(list[OutOfFoldBlock], blocks)]

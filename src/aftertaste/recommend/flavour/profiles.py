@@ -10,7 +10,7 @@ from aftertaste._core.progress import task
 from aftertaste._core.serialization import State
 from aftertaste.features.csr import Csr
 from aftertaste.features.dataset import Dataset
-from aftertaste.recommend.catalog import Catalog
+from aftertaste.features.item_facts import ItemFacts
 from aftertaste.recommend.flavour.descriptors import FLAVOURS, Descriptors, base_form
 from aftertaste.recommend.flavour.tallying import DescriptorCounts, count_mentions, rows_to_read
 from aftertaste.validation.false_discoveries import discoveries
@@ -97,14 +97,15 @@ class FlavourProfiles(State, tag="flavour_profiles"):
             self.require(((tally.descriptors >= 0) & (tally.descriptors < size)).all(), "its words")
 
     @classmethod
-    def fit(cls, features: Dataset, catalog: Catalog) -> "FlavourProfiles | None":
+    def fit(cls, features: Dataset) -> "FlavourProfiles | None":
         """Read the reviews' tokens. None if they describe no item."""
         if not features.any_present("text"):
             return None
         with task("Reading flavours"):
-            items, corpus = catalog.facts.index.encode(features.labels("item")), features.corpus
+            facts, corpus = ItemFacts.of(features), features.corpus
+            items = facts.index.encode(features.labels("item"))
             chosen = rows_to_read(features, items)
-            reviews = np.bincount(items[chosen], minlength=len(catalog))
+            reviews = np.bincount(items[chosen], minlength=len(facts.index))
             items = np.where(chosen, items, -1)
             if chosen.mean() < 0.8:
                 corpus, items = corpus.take(chosen), items[chosen]
@@ -123,7 +124,7 @@ class FlavourProfiles(State, tag="flavour_profiles"):
                 is_flavour | (not descriptors.is_tasting),
                 np.maximum(usual, 1e-6).astype(np.float32),
                 reviews.astype(np.uint8),
-                catalog.facts.labels("style").learned[1],
+                facts.labels("style").learned[1],
                 Tally.of(found.items, found.descriptors, found.counts, kept, len(reviews)),
                 agreed_opinions(found, found.praise, found.faults, reviews),
                 agreed_opinions(found, found.faults, found.praise, reviews),

@@ -27,7 +27,7 @@ Shard = TypeVar("Shard")
 
 TEXT = "text"
 _JITTER = 0.06
-_WARM_TOKENS, _WARM_SPEED_UP = 10_000_000, 3
+_MANY_TOKENS, _WARM_SPEED_UP = 10_000_000, 3
 
 
 class FittedTextModel(FittedComponent, ABC):
@@ -90,7 +90,11 @@ def starts_warm(data: TrainingSet) -> bool:
 
     With little text the vocabularies still change with the rows, and a fresh start costs little.
     """
-    return data.seen is not None and int(data.shuffled_text.corpus.lengths.sum()) >= _WARM_TOKENS
+    return data.seen is not None and _has_much_text(data)
+
+
+def _has_much_text(data: TrainingSet) -> bool:
+    return int(data.shuffled_text.corpus.lengths.sum()) >= _MANY_TOKENS
 
 
 def train_networks(
@@ -107,7 +111,7 @@ def train_networks(
     """
     (corpus, origins), scores, folds = data.shuffled_text, data.scores, data.folds
     masks = [] if folds is None else [folds == fold for fold in range(folds.max() + 1)]
-    epochs, fold_epochs = _epochs(len(data))
+    epochs, fold_epochs = _epochs(data)
     visits: Ints | int = 1
     if data.seen is not None and starts_warm(data):
         # The rows that are new to the networks get as many passes as the others have had.
@@ -147,8 +151,9 @@ def _run_held(
     return run(shard, network, np.flatnonzero(held))
 
 
-def _epochs(rows: int) -> tuple[int, int]:
+def _epochs(data: TrainingSet) -> tuple[int, int]:
     """For the networks that are kept, and for the folds', which only inform the stacker."""
     sizes = [5_000, 20_000, 50_000, 70_000, 200_000, 1_000_000]
     kept, of_folds = [4, 6, 6, 5, 5, 2], [4, 4, 4, 3, 3, 2]
-    return round(np.interp(rows, sizes, kept)), round(np.interp(rows, sizes, of_folds))
+    epochs, fold_epochs = (round(np.interp(len(data), sizes, each)) for each in (kept, of_folds))
+    return min(epochs, 4) if _has_much_text(data) else epochs, fold_epochs
