@@ -22,8 +22,10 @@ from aftertaste._core.serialization import State, UnknownNameError, encode, need
 from aftertaste.errors import AftertasteError, ModelFileError
 from aftertaste.model.compression import compress, decompress
 from aftertaste.parallel import parallel_map
+from aftertaste.parallel.memory import return_freed_memory
 
 FORMAT = 2
+_LARGE_BYTES = 100_000_000
 
 Tensors = dict[str, Array]
 
@@ -39,6 +41,8 @@ def save_state(state: State, path: PathLike) -> None:
 
 def write_tensors(tensors: Tensors, path: PathLike) -> None:
     stored, layouts = dict(tensors), {}
+    if sum(tensor.nbytes for tensor in tensors.values()) > _LARGE_BYTES:
+        return_freed_memory()  # Writing takes copies, which would come on top of training's peak.
     # `state` stays plain, so that a search of the file shows which names and words it holds.
     names = [name for name in tensors if name != "state"]
     compressed = parallel_map(lambda name: compress(tensors[name]), names, len(names))
