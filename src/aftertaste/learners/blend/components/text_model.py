@@ -27,7 +27,7 @@ Shard = TypeVar("Shard")
 
 TEXT = "text"
 _JITTER = 0.06
-_MANY_TOKENS, _WARM_SPEED_UP = 10_000_000, 3
+_MANY_TOKENS, _WARM_SPEED_UP = 20_000_000, 3
 
 
 class FittedTextModel(FittedComponent, ABC):
@@ -88,7 +88,7 @@ def _output_columns(name: str, outputs: Floats) -> Columns:
 def starts_warm(data: TrainingSet) -> bool:
     """Whether a refit's networks go on from the previous fit's, in fewer epochs.
 
-    With little text the vocabularies still change with the rows, and a fresh start costs little.
+    That can cost 1% in error, so it is kept for files on which a fresh start takes long.
     """
     return data.seen is not None and _has_much_text(data)
 
@@ -153,7 +153,6 @@ def _run_held(
 
 def _epochs(data: TrainingSet) -> tuple[int, int]:
     """For the networks that are kept, and for the folds', which only inform the stacker."""
-    sizes = [5_000, 20_000, 50_000, 70_000, 200_000, 1_000_000]
-    kept, of_folds = [4, 6, 6, 5, 5, 2], [4, 4, 4, 3, 3, 2]
+    sizes, kept, of_folds = [5_000, 20_000, 200_000, 1_000_000], [4, 6, 6, 2], [4, 4, 3, 2]
     epochs, fold_epochs = (round(np.interp(len(data), sizes, each)) for each in (kept, of_folds))
     return min(epochs, 4) if _has_much_text(data) else epochs, fold_epochs
