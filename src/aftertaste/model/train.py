@@ -146,9 +146,8 @@ def _records(data: RatedRows, learner: Learner) -> tuple[Fingerprints, FlavourPr
     """What a model keeps of its rows that needs no fit."""
     features = data.features
     has_items = learner.can_rank and features.any_present("item")
-    return Fingerprints.of(features, data.ratings), FlavourProfiles.fit(
-        features
-    ) if has_items else None
+    fingerprints = Fingerprints.of(features, data.ratings)
+    return fingerprints, FlavourProfiles.fit(features) if has_items else None
 
 
 class _Fit(NamedTuple):

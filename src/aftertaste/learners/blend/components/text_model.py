@@ -88,7 +88,7 @@ def _output_columns(name: str, outputs: Floats) -> Columns:
 def starts_warm(data: TrainingSet) -> bool:
     """Whether a refit's networks go on from the previous fit's, in fewer epochs.
 
-    That can cost 1% in error, so it is kept for files on which a fresh start takes long.
+    That can cost 2% in error, so it is kept for files on which a fresh start takes long.
     """
     return data.seen is not None and _has_much_text(data)
 
